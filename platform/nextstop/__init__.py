@@ -1,0 +1,1 @@
+"""An online recommender of places."""

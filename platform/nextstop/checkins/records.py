@@ -1,0 +1,25 @@
+"""One check-in and one place, as every layer above the reader sees them."""
+
+from typing import NamedTuple
+
+
+class Place(NamedTuple):
+    """What is said about a place. `None` means "not said"."""
+
+    poi_id: str
+    latitude: float | None = None
+    longitude: float | None = None
+    category: str | None = None
+    name: str | None = None
+    zone: str | None = None
+    private: bool | None = None
+    closed: bool | None = None
+
+
+class Checkin(NamedTuple):
+    """Who was where, when. `place` holds only what this check-in says, so nothing later can leak into it."""
+
+    user_id: str
+    place: Place
+    time_s: float  # since 1970, UTC
+    utc_offset_s: int  # local time minus UTC

@@ -1,0 +1,5 @@
+"""The error that users are meant to read."""
+
+
+class NextstopError(ValueError):
+    """A mistake in what the user gave. The message names its cause and its remedy."""
