@@ -1,0 +1,51 @@
+"""What a valid check-in is, and the causes for which one is refused. Files and live check-ins share them."""
+
+from enum import Enum
+
+MAX_ID_CHARS = 256
+MAX_TEXT_CHARS = 1000
+MAX_LINE_BYTES = 1 << 20
+MAX_REJECTED_SHARE = 0.01
+EARLIEST_S = 365 * 86_400  # 1971: a date in 1970 is a clock that was never set
+MAX_AHEAD_S = 300  # devices' clocks run a little fast
+
+FLAGS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0", "wahr", "vrai", "verdadero"), True)
+FLAGS |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "falsch", "faux", "falso"), False)
+# What databases, R and spreadsheets write in an empty cell. Only optional columns read them so: `NA` is a valid id.
+EMPTY_MARKS = frozenset(("", "null", "NULL", "None", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "\\N"))
+
+
+class Cause(Enum):
+    """Why a row is left out, and what to do about it."""
+
+    FIELD_COUNT = "wrong number of fields", "Quote values that hold the separator, and check that the file is whole."
+    NOT_AN_OBJECT = "not a JSON object", "Write one whole object on each line, and check that the file is whole."
+    NESTED = "a list or an object in place of a value", "Give one value for each column."
+    NO_ID = "empty id", "Give every row its ids."
+    LONG_ID = f"id over {MAX_ID_CHARS} characters", "Use shorter ids."
+    INEXACT_ID = "id that is neither text nor an exact whole number", "Store ids as text."
+    LONG_TEXT = f"text over {MAX_TEXT_CHARS:,} characters", "Shorten it."
+    NOT_TEXT = "not valid text", "Give it as Unicode text."
+    NOT_A_FLAG = "neither true nor false", "Write true or false, or leave it empty."
+    NO_POSITION = "no position", "Give latitude and longitude, in the row or in a catalogue of places (--places)."
+    HALF_POSITION = "only one of latitude and longitude", "Give both."
+    NOT_A_NUMBER = "coordinate that is not a number", "Write decimal degrees, such as -74.0026."
+    LATITUDE = "latitude outside -90 to 90", "Write decimal degrees, and check that longitude is not in its place."
+    LONGITUDE = "longitude outside -180 to 180", "Write decimal degrees, negative in the west."
+    NULL_ISLAND = "position 0,0", "Devices report it when they have no fix: give the real position, or none."
+    NO_TIME = "empty timestamp", "Give every row a date and time."
+    UNREADABLE_TIME = "unreadable timestamp", "Write ISO 8601, such as 2024-03-01T18:30:00-05:00, or epoch seconds."
+    IMPOSSIBLE_TIME = "impossible date or time", "Correct it, or check the order of day and month (--date-order)."
+    TOO_EARLY = "time in 1970 or before", "Give the real time. In a spreadsheet, format the column as date and time."
+    FUTURE = "time in the future", "Check the clock that recorded it, and its time zone (--timezone)."
+    BAD_OFFSET = "unreadable UTC offset", "Write minutes east of UTC, such as -240, or -04:00."
+
+    def __init__(self, reason: str, remedy: str) -> None:
+        self.reason = reason
+        self.remedy = remedy
+
+
+def quoted(value: object) -> str:
+    """A user's value as a message shows it: short, and with no character that a terminal would act on."""
+    text = str(value)
+    return repr(text if len(text) <= 40 else text[:39] + "…")
