@@ -5,6 +5,7 @@ import sys
 import typer
 
 from nextstop.errors import NextstopError
+from nextstop_cli.inspect import inspect
 
 app = typer.Typer(
     help="Tell each user where to go next, from a stream of check-ins.",
@@ -12,6 +13,12 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,  # they can show local variables, which hold people's movements
 )
+app.command()(inspect)
+
+
+@app.callback()
+def _commands() -> None:
+    """Without a callback, Typer makes a lone command the whole program."""
 
 
 def main() -> None:

@@ -1,12 +1,13 @@
 """Validated check-ins in stream order."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from nextstop.checkins.findings import Findings
 from nextstop.checkins.records import Checkin, Place
 
 SCHEMA = pa.schema(
@@ -35,6 +36,7 @@ class Checkins:
 
     table: pa.Table  # with SCHEMA
     catalogue: tuple[Place, ...] = ()
+    findings: Findings = field(default_factory=Findings)  # of the whole reading, in a slice too
 
     def __len__(self) -> int:
         return self.table.num_rows

@@ -1,0 +1,34 @@
+"""The catalogue of places (`--places`)."""
+
+import pyarrow as pa
+
+from nextstop.checkins import cells
+from nextstop.checkins.records import Place
+from nextstop.checkins.source import Source
+
+
+def read_catalogue(sources: list[Source]) -> pa.Table:
+    """One row for each place, with `Place`'s columns, in the order of first mention."""
+    listed = pa.concat_tables(map(_places, sources))
+    # Of two rows for one place, the first value holds, but either can make it private or closed.
+    merges = [(column, "max" if column in ("private", "closed") else "first") for column in Place._fields[1:]]
+    listed = listed.append_column("row", pa.arange(0, listed.num_rows))
+    merged = listed.group_by("poi_id", use_threads=False).aggregate([*merges, ("row", "min")]).sort_by("row_min")
+    if merged.num_rows < listed.num_rows:
+        repeats = listed.num_rows - merged.num_rows
+        sources[-1].note("places", f"Rows that list a place again ({repeats:,}) only fill in what it still lacks.")
+    return merged.drop_columns("row_min").rename_columns(list(Place._fields))
+
+
+def as_places(catalogue: pa.Table) -> tuple[Place, ...]:
+    return tuple(map(Place, *(catalogue[column].to_pylist() for column in Place._fields)))
+
+
+def _places(source: Source) -> pa.Table:
+    columns = {"poi_id": cells.read_ids(source, "poi_id")}
+    for column, degrees in zip(("latitude", "longitude"), cells.read_positions(source), strict=True):
+        columns[column] = pa.array(degrees, from_pandas=True)
+    columns |= {column: cells.read_texts(source, column) for column in ("category", "name", "zone")}
+    columns |= {column: cells.read_flags(source, column) for column in ("private", "closed")}
+    source.stop_if_too_many_are_bad()
+    return pa.table(columns).filter(source.good)

@@ -1,0 +1,96 @@
+"""Whole columns of ids, texts, flags and positions. Each function marks the rows that it cannot accept."""
+
+import unicodedata
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from nextstop.checkins import rules
+from nextstop.checkins.rules import Cause
+from nextstop.checkins.source import Source, mask
+
+Floats = NDArray[np.float64]
+_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?$"
+
+
+def trimmed(values: pa.Array) -> pa.Array:
+    """The column as text without the spaces around it, and with "" for null."""
+    return pc.utf8_trim_whitespace(values.cast(pa.large_string())).fill_null("")
+
+
+def read_ids(source: Source, column: str) -> pa.Array:
+    values = source.columns[column]
+    if pa.types.is_floating(values.type):  # what pandas makes of whole numbers once one is missing
+        numbers = values.to_numpy(zero_copy_only=False)
+        exact = (np.abs(numbers) < 2.0 ** (np.finfo(numbers.dtype).nmant + 1)) & (numbers == np.round(numbers))
+        source.reject(~exact & ~np.isnan(numbers), Cause.INEXACT_ID, column, values)
+        values = pa.array(np.where(exact, numbers, 0).astype(np.int64), mask=~exact)
+    ids = trimmed(values)
+    lengths = pc.utf8_length(ids).to_numpy()
+    source.reject(lengths == 0, Cause.NO_ID, column)
+    source.reject(lengths > rules.MAX_ID_CHARS, Cause.LONG_ID, column, ids)
+    distinct = pc.unique(ids)
+    if len(odd := distinct.filter(pc.match_substring_regex(distinct, r"^\d+\.0$|^\d[.,]\d+E\+\d+$"))):
+        source.note(
+            "ids",
+            f"Some values of {column}, such as {rules.quoted(odd[0])}, look like numbers that another program has "
+            "rewritten. They are read as written, so they match no other spelling. Export ids as text.",
+        )
+    return ids
+
+
+def read_texts(source: Source, column: str) -> pa.Array:
+    if column not in source.columns:
+        return pa.nulls(len(source.lines), pa.large_string())
+    encoded = trimmed(source.columns[column]).dictionary_encode()
+    # One spelling for an accent, which macOS stores as a separate character.
+    distinct = [unicodedata.normalize("NFC", text) for text in encoded.dictionary.to_pylist()]
+    texts = pa.array([None if text in rules.EMPTY_MARKS else text for text in distinct], pa.large_string())
+    texts = texts.take(encoded.indices)
+    source.reject(mask(pc.greater(pc.utf8_length(texts), rules.MAX_TEXT_CHARS)), Cause.LONG_TEXT, column, texts)
+    return texts
+
+
+def read_flags(source: Source, column: str) -> pa.Array:
+    texts = read_texts(source, column)
+    flags = pa.array(list(rules.FLAGS.values())).take(pc.index_in(pc.utf8_lower(texts), pa.array(list(rules.FLAGS))))
+    source.reject(mask(texts.is_valid()) & mask(flags.is_null()), Cause.NOT_A_FLAG, column, texts)
+    return flags
+
+
+def read_positions(source: Source) -> tuple[Floats, Floats]:
+    """Latitudes and longitudes, with NaN where a row gives none or is bad."""
+    cells = source.columns
+    if "latitude" in cells:
+        pair = cells["latitude"], cells["longitude"]
+    elif "position" in cells:
+        halves = pc.extract_regex(trimmed(cells["position"]), r"(?s)^\(?(?P<north>[^,]*),?(?P<east>.*?)\)?$")
+        pair = halves.field("north"), halves.field("east")
+    else:
+        return np.full(len(source.lines), np.nan), np.full(len(source.lines), np.nan)
+    latitudes = _degrees(source, "latitude", pair[0], 90, Cause.LATITUDE)
+    longitudes = _degrees(source, "longitude", pair[1], 180, Cause.LONGITUDE)
+    source.reject(np.isnan(latitudes) != np.isnan(longitudes), Cause.HALF_POSITION)
+    source.reject((latitudes == 0) & (longitudes == 0), Cause.NULL_ISLAND)
+    return np.where(source.good, latitudes, np.nan), np.where(source.good, longitudes, np.nan)
+
+
+def to_numbers(texts: pa.Array) -> Floats:
+    """Numbers with a decimal point or comma and no thousands separator. NaN where a text is none."""
+    texts = pc.replace_substring(pc.replace_substring(texts, ",", "."), "\N{MINUS SIGN}", "-")
+    numbers = pc.if_else(pc.match_substring_regex(texts, _NUMBER), texts, None).cast(pa.float64())
+    return numbers.to_numpy(zero_copy_only=False)
+
+
+def _degrees(source: Source, column: str, values: pa.Array, limit: int, beyond: Cause) -> Floats:
+    if pa.types.is_floating(values.type):
+        degrees = values.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    else:
+        values = trimmed(values)
+        encoded = values.dictionary_encode()
+        degrees = to_numbers(pc.utf8_rtrim(encoded.dictionary, "°"))[encoded.indices.to_numpy()]
+        source.reject(np.isnan(degrees) & mask(pc.not_equal(values, "")), Cause.NOT_A_NUMBER, column, values)
+    source.reject(np.abs(degrees) > limit, beyond, column, values)
+    return degrees

@@ -1,0 +1,84 @@
+"""Where the table starts in a CSV or TSV file, what separates its fields, and what its columns are."""
+
+import csv
+import io
+import re
+from collections import Counter
+from itertools import islice
+from typing import NamedTuple
+
+from nextstop.checkins.headers import Headers
+from nextstop.checkins.layouts import LAYOUTS
+from nextstop.errors import NextstopError
+
+_SEPARATORS = "\t,;|"
+_LINES_SEARCHED = 100
+
+
+class TableStart(NamedTuple):
+    line: int  # of the first row of data, from 1
+    offset: int  # of that line, in bytes
+    separator: str
+    headers: list[str]
+    found: dict[str, int]  # the product's columns, and their indexes
+    layout: str | None = None  # the public layout that stands in for a header
+
+
+def find_table(name: str, text: bytes, wanted: Headers) -> TableStart:
+    """The header is the line that names the most known columns. What is above it is a title."""
+    top = list(islice(io.BytesIO(text), _LINES_SEARCHED))
+    rows = {separator: [_cells(line, separator) for line in top] for separator in _SEPARATORS}
+    known, _, separator, index = max(
+        (len(set(filter(wanted.knows, row))), -index, separator, index)
+        for separator in _SEPARATORS
+        for index, row in enumerate(rows[separator])
+    )
+    if known < 2 and (start := _find_layout(name, top, rows, wanted)):
+        return start
+    if known == 0:
+        index = next(index for index, line in enumerate(top) if line.strip() or index == len(top) - 1)
+    if known < 2:
+        separator = max(_SEPARATORS, key=lambda separator: len(rows[separator][index]))
+    headers = [cell.strip() for cell in rows[separator][index]]
+    if known < 2 and any(re.search(r"\d[-.:/]\d|^\d+$", cell) for cell in headers):  # a row of data: do not show it
+        example = "poi_id,latitude,longitude" if wanted.catalogue else "user_id,poi_id,timestamp,latitude,longitude"
+        raise NextstopError(
+            f"{name} line {index + 1}: there is no header, and the rows are in no known layout. "
+            f"Add a first line that names the columns, such as {example}."
+        )
+    found = wanted.choose(headers, f"{name} line {index + 1}")
+    headers = _as_wide_as_the_rows(headers, rows[separator][index + 1 :])
+    return TableStart(index + 2, sum(map(len, top[: index + 1])), separator, headers, found)
+
+
+def _find_layout(name: str, top: list[bytes], rows: dict[str, list[list[str]]], wanted: Headers) -> TableStart | None:
+    for layout in LAYOUTS:
+        for separator in _SEPARATORS:
+            full = [index for index, row in enumerate(rows[separator]) if len(row) == len(layout.cells)]
+            if not any(layout.fits(rows[separator][index]) for index in full):
+                continue
+            if not any(re.search(r"\d[.,]\d", cell) for cell in rows[separator][full[0]]):
+                return None  # a header in unknown words, which may put the columns in another order
+            if layout.catalogue != wanted.catalogue:
+                holds, remedy = ("places", "--places") if layout.catalogue else ("check-ins", "DATA")
+                raise NextstopError(f"{name} holds {holds}, in the layout of {layout.title}. Give it as {remedy}.")
+            # A damaged first row is still a row, to be counted; a title has no separator.
+            first = next(index for index, row in enumerate(rows[separator]) if sum(map(bool, row)) > 1)
+            headers = list(layout.cells)
+            found = {header: index for index, header in enumerate(headers)}
+            return TableStart(first + 1, sum(map(len, top[:first])), separator, headers, found, layout.title)
+    return None
+
+
+def _as_wide_as_the_rows(headers: list[str], rows: list[list[str]]) -> list[str]:
+    """Some exports end every row with a separator but not the header, and some the reverse."""
+    widths = Counter(len(row) for row in rows if any(row))
+    width = widths.most_common(1)[0][0] if widths else len(headers)
+    if any(headers[width:]) or any(any(row[len(headers) :]) for row in rows if len(row) == width):
+        return headers
+    return (headers + [""] * width)[:width]
+
+
+def _cells(line: bytes, separator: str) -> list[str]:
+    text = line.decode()[: csv.field_size_limit() - 1].rstrip("\n")
+    return next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])

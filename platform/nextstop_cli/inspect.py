@@ -1,0 +1,75 @@
+"""`nextstop inspect`: what the reader makes of some check-ins."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from nextstop_cli import reading
+
+if TYPE_CHECKING:
+    from nextstop.checkins.summary import Summary
+
+_BAR_WIDTH = 24
+
+
+def inspect(
+    data: reading.Data,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    rejected: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="List every row that was left out in this CSV file.")
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Overwrite that file.")] = False,
+    places: reading.Places = None,
+    timezone: reading.Timezone = None,
+    date_order: reading.DateOrder = None,
+    columns: reading.Columns = None,
+) -> None:
+    """Check that check-ins read correctly, and count what they hold."""
+    from nextstop.checkins.findings import write_rejected
+    from nextstop.checkins.summary import summarise
+    from nextstop.errors import NextstopError
+
+    if rejected and rejected.exists() and not force:
+        raise NextstopError(f"{rejected} already exists. Name another file, or overwrite it with --force.")
+    checkins = reading.read(data, places, timezone, date_order, columns)
+    if rejected:
+        write_rejected(checkins.findings, rejected)
+    summary = summarise(checkins)
+    if as_json:
+        print(json.dumps(asdict(summary)))
+    else:
+        _show(summary)
+
+
+def _show(summary: "Summary") -> None:
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    console = Console(markup=False, emoji=False, highlight=False)
+    totals = Table(Column(style="bold"), Column(justify="right"), Column(style="dim"), box=None, show_header=False)
+    left_out = f"of {summary.rows:,} rows: {summary.duplicates:,} duplicate, {summary.rejected:,} rejected"
+    totals.add_row("Check-ins", f"{summary.checkins:,}", left_out)
+    totals.add_row("Users", f"{summary.users:,}")
+    totals.add_row(
+        "Places", f"{summary.places:,}", f"{summary.private_places:,} private: offered only to their visitors"
+    )
+    totals.add_row("Categories", f"{summary.categories:,}")
+    totals.add_row("First", summary.first[:10], f"{summary.first[11:19]} UTC")
+    totals.add_row("Last", summary.last[:10], f"{summary.last[11:19]} UTC")
+    console.print(totals)
+
+    block = "#" if console.options.ascii_only else "█"
+    hours = {f"{hour:02}:00": count for hour, count in enumerate(summary.by_hour)}
+    for title, counts in (("Local hour", hours), ("Top categories", summary.top_categories)):
+        if counts:
+            chart = Table(
+                Column(title, max_width=40), Column("Check-ins", justify="right"), Column(style="cyan"), box=None
+            )
+            for label, count in counts.items():
+                shown = reading.printable(label).encode(console.encoding, "replace").decode(console.encoding)
+                chart.add_row(shown, f"{count:,}", block * round(_BAR_WIDTH * count / max(counts.values())))
+            console.print()
+            console.print(chart)
