@@ -1,0 +1,43 @@
+"""From sightings to experience: rank the candidates, choose one, and see how close it came."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nextstop.feed.follower import Follower, Sighting
+from nextstop.graph.layout import NONE
+from nextstop.observation.observer import observations_of
+from nextstop.policy.experience import Experience
+from nextstop.policy.exploration import epsilon_greedy
+from nextstop.policy.policy import Policy
+from nextstop.policy.reward import reward_terms
+from nextstop.policy.similarity import CategorySimilarity
+
+RANKED = 20  # how many places a prediction lists
+
+
+def best_first(logits: NDArray[np.float32]) -> NDArray[np.int64]:
+    return np.argsort(-logits, axis=-1, kind="stable")
+
+
+def act(policy: Policy, follower: Follower, sightings: list[Sighting], similarity: CategorySimilarity) -> Experience:
+    positions, users, places, facts = zip(*sightings, strict=True)
+    observations = observations_of(list(facts))
+    candidates, logits = observations.candidate_ids, policy.score(observations)
+    actions = epsilon_greedy(logits, np.array(positions), follower.config.policy.epsilon, follower.config.seed)
+    chosen, described = candidates[np.arange(len(actions)), actions].tolist(), follower.graph.descriptions
+    terms = [
+        reward_terms(described[choice], described[place], similarity) if choice != NONE else (0.0, 0.0, 0.0)
+        for choice, place in zip(chosen, places, strict=True)
+    ]
+    is_true = candidates == np.array(places)[:, None]
+    return Experience(
+        position=np.array(positions),
+        user=np.array(users),
+        state=observations.state,
+        features=observations.features,
+        mask=observations.mask,
+        ranking=np.take_along_axis(candidates, best_first(logits)[:, :RANKED], axis=1),
+        truth=np.where(is_true.any(1), is_true.argmax(1), NONE),
+        action=actions,
+        reward_terms=np.array(terms),
+    )

@@ -1,0 +1,115 @@
+"""Predict, then learn, in one process. RLlib spreads these same steps over several."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from nextstop.acting import act
+from nextstop.checkins.records import Checkin, Place
+from nextstop.checkins.stream import Checkins
+from nextstop.config import Config
+from nextstop.feed.events import Erasure
+from nextstop.feed.follower import Sighting
+from nextstop.feed.writer import Writer
+from nextstop.graph.entities import Entity
+from nextstop.model import Model
+from nextstop.policy.experience import Experience
+from nextstop.policy.policy import Policy
+from nextstop.policy.replay import Batch, Replay
+from nextstop.policy.similarity import CategorySimilarity, WordVectors
+
+
+class Agent:
+    """Every check-in changes the graph at once. Embeddings and policy learn whenever a block of them is complete."""
+
+    def __init__(self, writer: Writer, policy: Policy, word_vectors: WordVectors, name: str, revision: int) -> None:
+        self.writer, self.policy, self.name, self.revision = writer, policy, name, revision
+        self.config = config = writer.config
+        self.similarity = CategorySimilarity(word_vectors)
+        self.replay = Replay(config.replay, config.reward, config.policy.gamma > 0, config.seed)
+        self._optimizer = policy.optimizer()
+        self._sightings: list[Sighting] = []
+        self._learned_to = writer.graph.position
+        writer.graph.on_exit.append(self._forget)
+
+    @classmethod
+    def untrained(cls, config: Config, word_vectors: WordVectors | None = None) -> "Agent":
+        return cls(Writer(config), Policy(config.policy, config.seed), word_vectors or {}, config.preset, 0)
+
+    @classmethod
+    def of(cls, model: Model) -> "Agent":
+        writer = Writer(model.config, model.snapshot, model.representation)
+        return cls(writer, model.policy(), model.word_vectors, model.name, model.revision)
+
+    def to_model(self) -> Model:
+        return Model(
+            name=self.name,
+            revision=self.revision,
+            config=self.config,
+            snapshot=self.writer.snapshot(),
+            weights=self.policy.weights(),
+            representation=self.writer.representation.state(),
+            word_vectors=self.similarity.word_vectors,
+        )
+
+    def run(self, checkins: Checkins) -> Iterator[tuple[list[Checkin], Experience | None]]:
+        """Go through a stream, giving each block's check-ins and what was predicted for them."""
+        for place in checkins.catalogue:
+            self.apply(place)
+        for block in blocks(checkins, self.config.block):
+            for checkin in block:
+                self.observe(checkin)
+            yield block, self.learn()
+
+    def observe(self, checkin: Checkin) -> bool:
+        """Note what could have been recommended, then apply the check-in. Return whether it was news."""
+        position = self.writer.graph.position
+        if sighting := self.writer.observe_and_apply(checkin):
+            self._sightings.append(sighting)
+        return self.writer.graph.position > position
+
+    def apply(self, event: Place | Erasure) -> bool:
+        if isinstance(event, Erasure):
+            self._act()  # while the places that the sightings name are all still there
+        return self.writer.apply(event)
+
+    @property
+    def is_due(self) -> bool:
+        return self.writer.graph.position - self._learned_to >= self.config.block
+
+    def learn(self) -> Experience | None:
+        """Predict the check-ins observed so far with the weights from before them, then learn from them."""
+        experience = self._act()
+        self.writer.learn()
+        self.replay.train(self._learned_to, self.writer.graph.position, self._update)
+        self._learned_to = self.writer.graph.position
+        self.revision += 1
+        return experience
+
+    def _act(self) -> Experience | None:
+        sightings, self._sightings = self._sightings, []
+        if not sightings:
+            return None
+        experience = act(self.policy, self.writer, sightings, self.similarity)
+        self.replay.add(experience)
+        return experience
+
+    def _update(self, batch: Batch) -> NDArray[np.float32]:
+        device = self.policy.updates.device
+        loss = self.policy.loss({name: torch.from_numpy(column).to(device) for name, column in batch.items()})
+        self._optimizer.zero_grad()
+        loss.total.backward()
+        self._optimizer.step()
+        self.policy.after_update()
+        return loss.td_errors.cpu().numpy()
+
+    def _forget(self, kind: Entity, row: int) -> None:
+        if kind == Entity.USER:
+            self.replay.forget(row)
+
+
+def blocks(checkins: Checkins, size: int) -> Iterator[list[Checkin]]:
+    for start in range(0, len(checkins), size):
+        yield list(checkins[start : start + size])

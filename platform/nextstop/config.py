@@ -1,0 +1,111 @@
+"""All settings of a run, and the ways to give them."""
+
+import difflib
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import Field, ValidationError
+
+from nextstop.checkins.privacy import PrivacyConfig
+from nextstop.errors import NextstopError
+from nextstop.graph.config import GraphConfig
+from nextstop.observation.config import CandidatesConfig
+from nextstop.policy.config import PolicyConfig, ReplayConfig, RewardConfig
+from nextstop.representation.config import RepresentationConfig
+from nextstop.settings import Settings
+
+_PRESETS = Path(__file__).with_name("presets")
+
+
+class Config(Settings):
+    preset: str = Field("nextstop", min_length=1)
+    """The name that results go by."""
+
+    seed: int = Field(0, ge=0, lt=2**31)
+    """Of all that is left to chance."""
+
+    holdout: float = Field(0.2, ge=0, lt=1)
+    """The share of the stream, at its end, that is scored before it is learned."""
+
+    block: int = Field(512, ge=1)
+    """Check-ins between two rounds of learning. The graph itself changes with every one."""
+
+    runners: int = Field(1, ge=1)
+    """RLlib env runners. Each observes the check-ins of its share of the users."""
+
+    graph: GraphConfig = GraphConfig()
+    privacy: PrivacyConfig = PrivacyConfig()
+    candidates: CandidatesConfig = CandidatesConfig()
+    representation: RepresentationConfig = RepresentationConfig()
+    policy: PolicyConfig = PolicyConfig()
+    reward: RewardConfig = RewardConfig()
+    replay: ReplayConfig = ReplayConfig()
+
+    def to_yaml(self) -> str:
+        return yaml.safe_dump(self.model_dump(mode="json"), sort_keys=False, allow_unicode=True)
+
+
+def load_config(
+    preset: str | None = None, file: str | Path | None = None, settings: Mapping[str, Any] | None = None
+) -> Config:
+    """A preset, then a YAML file over it, then single settings such as `{"graph.window": 100}` over both."""
+    given = dict(_flat(_read(Path(file)) if file else {})) | dict(_flat(settings or {}))
+    presets = {path.stem: path for path in _PRESETS.glob("*.yaml")}
+    if (preset := preset or "nextstop") not in presets:
+        raise NextstopError(f"There is no preset {preset!r}. Choose from: {', '.join(sorted(presets))}.")
+    known, tree = [key for key, _ in _flat(Config().model_dump())], Config().model_dump()
+    for key, value in (dict(_flat(_read(presets[preset]))) | given).items():
+        if key not in known:
+            raise NextstopError(f"There is no setting {key!r}. Did you mean {_nearest(key, known)!r}?")
+        section, _, name = key.rpartition(".")
+        (tree[section] if section else tree)[name] = value
+    try:
+        return Config.model_validate(tree)
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = ".".join(map(str, first["loc"]))
+        raise NextstopError(f"The setting {key} cannot be {first['input']!r}. {first['msg']}.") from None
+
+
+def parse_settings(assignments: Iterable[str]) -> dict[str, Any]:
+    """Settings from texts like `graph.window=100`. A value is read as YAML."""
+    settings = {}
+    for assignment in assignments:
+        key, equals, value = assignment.partition("=")
+        if not equals:
+            raise NextstopError(f"{assignment!r} is not a setting. Write KEY=VALUE, as in graph.window=100.")
+        settings[key.strip()] = _parse(value, f"The value of {key}")
+    return settings
+
+
+def _read(path: Path) -> Mapping[str, Any]:
+    try:
+        tree = _parse(path.read_bytes(), str(path)) or {}
+    except OSError as error:
+        raise NextstopError(f"Cannot read the config file {path}: {error.strerror}.") from None
+    if not isinstance(tree, dict):
+        raise NextstopError(f"{path} must hold settings as `key: value` lines, like the config.yaml of a run.")
+    return tree
+
+
+def _parse(text: str | bytes, source: str) -> Any:
+    try:
+        return yaml.safe_load(text)
+    except yaml.YAMLError as error:
+        raise NextstopError(f"{source} is not valid YAML: {error}") from None
+
+
+def _flat(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in tree.items():
+        if isinstance(value, Mapping):
+            yield from _flat(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def _nearest(key: str, known: list[str]) -> str:
+    """The most alike of the known keys, with or without its section."""
+    spellings = {name.rpartition(".")[2]: name for name in reversed(known)} | {name: name for name in known}
+    return spellings[difflib.get_close_matches(key, spellings, n=1, cutoff=0)[0]]

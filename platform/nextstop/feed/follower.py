@@ -1,0 +1,70 @@
+"""A copy of the graph and its embeddings, kept current by events."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nextstop.checkins.records import Checkin, Place
+from nextstop.config import Config
+from nextstop.feed.events import Erasure, Event
+from nextstop.graph import snapshot
+from nextstop.graph.graph import Graph
+from nextstop.graph.snapshot import GraphSnapshot
+from nextstop.observation.observer import Facts, look, query_before
+from nextstop.representation.vectors import Vectors
+
+
+class Snapshot(NamedTuple):
+    graph: GraphSnapshot
+    vectors: dict[str, NDArray[np.float32]]
+
+
+class Sighting(NamedTuple):
+    """The facts just before a check-in, and the check-in that followed."""
+
+    position: int
+    user: int
+    place: int
+    facts: Facts
+
+
+class Follower:
+    def __init__(self, config: Config, start: Snapshot | None = None) -> None:
+        self.config = config
+        self.vectors = Vectors(config.representation.dimensions)
+        if start is None:
+            self.graph = Graph(config.graph, config.privacy)
+        else:
+            self.graph = snapshot.restore(start.graph, config.graph, config.privacy)
+            self.vectors.restore(start.vectors)
+        self.graph.on_exit.append(self.vectors.forget)
+
+    def apply(self, event: Event) -> bool:
+        """Return whether the event was news: a repeated check-in is not, nor the erasure of a stranger."""
+        if isinstance(event, Checkin):
+            return self._add(event)
+        if isinstance(event, Erasure):
+            return self.graph.erase(event.user_id)
+        if isinstance(event, Place):
+            self.graph.edit(event)
+        else:
+            self.vectors.apply(event)
+        return True
+
+    def observe_and_apply(self, checkin: Checkin) -> Sighting | None:
+        """Look, then apply. A late or repeated check-in is not looked at: the graph already knows what followed it."""
+        graph = self.graph
+        if graph.is_late(checkin):
+            self._add(checkin)
+            return None
+        facts = look(graph, self.vectors, query_before(graph, checkin), self.config.candidates)
+        if not self._add(checkin):
+            return None
+        return Sighting(graph.position - 1, graph.users.find(checkin.user_id), graph.places.find(checkin.place.poi_id), facts)
+
+    def snapshot(self) -> Snapshot:
+        return Snapshot(snapshot.take(self.graph), self.vectors.state())
+
+    def _add(self, checkin: Checkin) -> bool:
+        return self.graph.add(checkin)

@@ -1,0 +1,57 @@
+"""Writing results: whole or not at all, never over earlier ones unasked, and for the owner's eyes only."""
+
+import contextlib
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import BinaryIO
+
+from nextstop.errors import NextstopError
+
+RUN_FILES = ("model", "config.yaml", "metrics.json", "predictions.parquet", "report.html", "rejected.csv", "ray.log")
+
+
+def open_private(path: Path) -> BinaryIO:
+    return open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600))
+
+
+def write_private(path: Path, content: bytes) -> None:
+    with open_private(path) as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def check_free(out: Path, names: Sequence[str], force: bool) -> None:
+    """Refuse a folder that holds one of the named results, unless forced."""
+    if out.exists() and not out.is_dir():
+        raise NextstopError(f"{out} is a file. Name a folder for the results.")
+    if not force and any((out / name).exists() for name in names):
+        raise NextstopError(f"{out} holds an earlier result. Name another folder, or add --force to replace it.")
+
+
+@contextlib.contextmanager
+def staged(out: Path, names: Sequence[str], force: bool) -> Iterator[Path]:
+    """A scratch folder whose content replaces the named results in `out` if all goes well. Other files there stay."""
+    check_free(out, names, force)
+    is_new = not out.exists()
+    try:
+        out.mkdir(mode=0o700, parents=True, exist_ok=True)
+        stage = Path(tempfile.mkdtemp(prefix=".unfinished-", dir=out))
+    except OSError as error:
+        raise NextstopError(f"Cannot write to {out}: {error.strerror}. Name another folder.") from None
+    try:
+        yield stage
+    except BaseException:
+        shutil.rmtree(stage)
+        if is_new and not any(out.iterdir()):
+            out.rmdir()
+        raise
+    for name in names:
+        if (out / name).exists():
+            (out / name).rename(stage / f"earlier-{name}")
+        if (stage / name).exists():
+            (stage / name).rename(out / name)
+    shutil.rmtree(stage)

@@ -1,0 +1,1 @@
+"""The dynamic knowledge graph and its exit mechanism."""

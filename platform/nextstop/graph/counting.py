@@ -1,0 +1,151 @@
+"""Kernels that put a visit's edges into the graph and take them out again.
+
+Both directions run the same code with opposite signs, so every count is a sum over the visits now in users' windows.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nextstop.graph import layout, tally
+from nextstop.graph.geometry import CUBE_KM, cube_at, cube_id
+from nextstop.graph.layout import DAY_S, HALF_LIVES_DAYS, NONE, Arrays
+from nextstop.kernel import kernel
+
+LONGEST_SILENCE_DAYS = 3.0  # a longer pause of the whole stream ages popularity no more than this
+_EPOCH_DAYS = 256.0  # how far the clock may run ahead of the epoch; 2 ** 256 is well within a float
+
+
+@kernel
+def stamp(graph: Arrays, time_s: float) -> float:
+    """Move the clock on to a check-in's time, if that is later, and return the check-in's day of the stream."""
+    clock = graph.clock[0]
+    days = (time_s - clock["time_s"]) / DAY_S
+    if days <= 0:
+        return clock["stream_day"] + days
+    clock["time_s"] = time_s
+    clock["stream_day"] += min(days, LONGEST_SILENCE_DAYS)
+    if clock["stream_day"] > clock["epoch_day"] + _EPOCH_DAYS:
+        for place in range(len(graph.places)):
+            for scale in range(len(HALF_LIVES_DAYS)):
+                graph.places[place]["recent"][scale] = layout.recent_visits(graph, place, scale)
+        clock["epoch_day"] = clock["stream_day"]
+    return clock["stream_day"]
+
+
+@kernel
+def position_for(window: NDArray[np.void], place: int, time_s: float) -> int:
+    """Where a visit belongs in a window, or NONE if it is there already."""
+    at = len(window)
+    while at and window[at - 1]["time_s"] > time_s:
+        at -= 1
+    for i in range(at - 1, -1, -1):
+        if window[i]["time_s"] < time_s:
+            break
+        if window[i]["place"] == place:
+            return NONE
+    return at
+
+
+@kernel
+def insert(graph: Arrays, user: int, old: NDArray[np.void], new: NDArray[np.void], at: int) -> None:
+    """Count the visit in `new[at]`, fill the rest of `new` from `old`, and relink the visits on either side."""
+    for i in range(len(old)):
+        new[i + (i >= at)] = old[i]
+    _count_move(graph, old, at, -1, NONE)
+    _count_visit(graph, user, new, at, 1)
+    _count_move(graph, new, at, 1, at + 1)
+    _count_move(graph, new, at + 1, 1, NONE)
+
+
+@kernel
+def drop_oldest(graph: Arrays, user: int, window: NDArray[np.void]) -> None:
+    """Take away all edges of `window[0]`: DRPR's exit mechanism."""
+    _count_move(graph, window, 1, -1, NONE)
+    _count_visit(graph, user, window, 0, -1)
+
+
+@kernel
+def remember(graph: Arrays, user: int, place: int, capacity: int) -> None:
+    """Note a visit that is outside the window. When the user has too many former places, the least visited goes."""
+    former = layout.ranked(graph, layout.FORMER, user)
+    if len(former) >= capacity and not layout.count(graph, layout.FORMER, user, place):
+        forget_former(graph, user)
+    graph.places[place]["visitors"] += not layout.has_visited(graph, user, place)
+    _add(graph, layout.FORMER, user, place, 1)
+    reindex(graph, place)
+
+
+@kernel
+def forget_former(graph: Arrays, user: int) -> int:
+    """Forget the user's least visited former place, and return it."""
+    last = layout.ranked(graph, layout.FORMER, user)[-1]
+    place = int(np.int64(last["member"]))
+    _add(graph, layout.FORMER, user, place, -last["count"])
+    graph.places[place]["visitors"] -= not layout.has_visited(graph, user, place)
+    reindex(graph, place)
+    return place
+
+
+@kernel
+def reindex(graph: Arrays, place: int) -> None:
+    """Bring the indexes up to date with a place's popularity, privacy and closure."""
+    record = graph.places[place]
+    wanted = record["people"] + 1 if record["open"] and not layout.is_private(graph, place) else 0
+    change = wanted - record["indexed_as"]
+    if change == 0:
+        return
+    record["indexed_as"] = wanted
+    _add(graph, layout.ANYWHERE, 0, place, change)
+    _add(graph, layout.IN_ZONE, record["zone"], place, change)
+    if record["category"] != NONE:
+        _add(graph, layout.IN_CATEGORY, record["category"], place, change)
+    for level in range(len(CUBE_KM)):
+        x, y, z = cube_at(level, layout.point_of(graph, place), 0.0)
+        _add(graph, layout.IN_CUBE, cube_id(level, x, y, z), place, change)
+
+
+@kernel
+def _count_visit(graph: Arrays, user: int, window: NDArray[np.void], at: int, sign: int) -> None:
+    visit = window[at]
+    place, record = visit["place"], graph.places[visit["place"]]
+    local_s = visit["time_s"] + visit["utc_offset_s"]
+    record["visits"] += sign
+    record["by_hour"][layout.hour_of(local_s)] += sign
+    record["weekend_visits"] += sign * (layout.weekday_of(local_s) >= 5)
+    for scale in range(len(HALF_LIVES_DAYS)):
+        weight = 2.0 ** ((visit["stream_day"] - graph.clock[0]["epoch_day"]) / HALF_LIVES_DAYS[scale])
+        record["recent"][scale] = record["recent"][scale] + sign * weight if record["visits"] else 0.0
+    if visit["category"] != NONE:
+        graph.categories[visit["category"]]["visits"] += sign
+        graph.categories[visit["category"]]["by_hour"][layout.hour_of(local_s)] += sign
+    _add(graph, layout.ON_DAY, math.floor(visit["stream_day"]), place, sign)
+    if _add(graph, layout.VISITED_BY, place, user, sign) == max(sign, 0):  # the user's first visit, or their last
+        record["people"] += sign
+        record["visitors"] += sign * (layout.count(graph, layout.FORMER, user, place) == 0)
+        reindex(graph, place)
+
+
+@kernel
+def _count_move(graph: Arrays, window: NDArray[np.void], at: int, sign: int, uncounted: int) -> None:
+    """Count the move that ends in `window[at]`, if there is one. All others are counted but that to `uncounted`."""
+    if not 0 < at < len(window):
+        return
+    start, end = window[at - 1], window[at]
+    _add(graph, layout.ALSO_VISIT, start["place"], end["place"], sign)
+    if end["time_s"] - start["time_s"] < layout.OUTING_GAP_S:
+        _add(graph, layout.ALSO_VISIT_OUTING, start["place"], end["place"], sign)
+    if start["category"] != NONE and end["category"] != NONE:
+        _add(graph, layout.NEXT_CATEGORY, start["category"], end["category"], sign)
+    for i in range(1, len(window)):
+        same = window[i]["place"] == end["place"] and window[i - 1]["place"] == start["place"]
+        if same and i != at and i != uncounted:
+            return
+    _add(graph, layout.ALSO_VISIT_PEOPLE, start["place"], end["place"], sign)
+    _add(graph, layout.REACHED_FROM, end["place"], start["place"], sign)
+
+
+@kernel
+def _add(graph: Arrays, relation: int, owner: int, member: int, change: int) -> int:
+    return tally.add(graph.tally, layout.key(relation, owner), member, change)

@@ -1,0 +1,177 @@
+"""The dynamic knowledge graph of users and places."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nextstop.checkins.privacy import PrivacyConfig
+from nextstop.checkins.records import Checkin, Place
+from nextstop.graph import counting, expiry, geometry, layout, places, tally
+from nextstop.graph.config import GraphConfig
+from nextstop.graph.directory import Directory, with_row
+from nextstop.graph.entities import Entity
+from nextstop.graph.layout import NONE, VISIT, Arrays
+
+NO_VISITS = np.empty(0, VISIT)
+
+
+class Graph:
+    """Users, places, categories and zones, and the edges that the visits in users' windows make between them.
+
+    It is deterministic: copies that are told the same things in the same order are equal, row for row.
+    """
+
+    def __init__(self, config: GraphConfig, privacy: PrivacyConfig) -> None:
+        self.config, self.privacy = config, privacy
+        self.users, self.places, self.categories, self.zones = Directory(), Directory(), Directory(), Directory()
+        self.windows: dict[int, NDArray[np.void]] = {}  # by user; VISIT records, oldest first
+        self.descriptions: dict[int, Place] = {}  # by place
+        self.position = 0  # how many check-ins have been counted
+        self.arrays = Arrays(
+            np.zeros(0, layout.PLACE),
+            np.zeros(0, layout.CATEGORY),
+            np.zeros(1, layout.CLOCK),
+            tally.build(np.empty(0, tally.EDGE)),
+            privacy.min_visitors,
+        )
+        self.on_exit: list[Callable[[Entity, int], None]] = []  # told of each row that becomes free
+
+    @property
+    def time_s(self) -> float:
+        """The time of the latest check-in."""
+        return float(self.arrays.clock["time_s"][0])
+
+    def window(self, user: int) -> NDArray[np.void]:
+        return self.windows.get(user, NO_VISITS)
+
+    def is_late(self, checkin: Checkin) -> bool:
+        """Whether the user has a later check-in already."""
+        window = self.window(self.users.find(checkin.user_id))
+        return len(window) > 0 and bool(window["time_s"][-1] > checkin.time_s)
+
+    def is_duplicate(self, checkin: Checkin) -> bool:
+        """Whether the user's window has this very check-in."""
+        window, place = self.window(self.users.find(checkin.user_id)), self.places.find(checkin.place.poi_id)
+        return counting.position_for(window, place, checkin.time_s) == NONE
+
+    def add(self, checkin: Checkin) -> bool:
+        """Count a check-in, at its place by time. Return false, and change nothing, if it is a duplicate."""
+        if self.is_duplicate(checkin):
+            return False
+        self._expire(checkin)
+        user, place = self.users.add(checkin.user_id), self._meet(checkin.place)
+        old = self.window(user)
+        at = counting.position_for(old, place, checkin.time_s)
+        stream_day = counting.stamp(self.arrays, checkin.time_s)
+        if at == 0 and len(old) == self.config.window:
+            counting.remember(self.arrays, user, place, self.config.former_places)
+        else:
+            new = np.empty(len(old) + 1, VISIT)
+            new[at] = checkin.time_s, stream_day, place, self.arrays.places["category"][place], checkin.utc_offset_s
+            counting.insert(self.arrays, user, old, new, at)
+            if len(new) > self.config.window:
+                counting.remember(self.arrays, user, int(new["place"][0]), self.config.former_places)
+                counting.drop_oldest(self.arrays, user, new)
+            self.windows[user] = new[-self.config.window :]
+        self.position += 1
+        self._make_room()
+        return True
+
+    def edit(self, edit: Place) -> None:
+        """Add, correct, close or reopen a place. One without a position waits, unseen, for a check-in to give one."""
+        place = self.places.add(edit.poi_id)
+        self._describe(place, places.edited(self.descriptions.get(place, edit), edit))
+        self.arrays.places["catalogued"][place] = True
+        self.arrays.places["privacy_catalogued"][place] |= edit.private is not None
+
+    def erase(self, user_id: str) -> bool:
+        """Remove a user, all of their edges, and the private places that only they visited."""
+        if user_id not in self.users:
+            return False
+        for place in self._remove_user(self.users.find(user_id)):
+            record = self.arrays.places[place]
+            # A catalogue's place that is private only for want of visitors says nothing about anyone.
+            personal = record["privacy"] == layout.PRIVATE or not record["catalogued"]
+            if record["visitors"] == 0 and personal and layout.is_private(self.arrays, place):
+                self._remove_place(place)
+        self._remove_unused_names()
+        return True
+
+    def _meet(self, said: Place) -> int:
+        place = self.places.add(said.poi_id)
+        known = self.descriptions.get(place)
+        if known is None:
+            self._describe(place, said)
+        elif known != said:
+            completed = places.completed(known, said, self.arrays.places["privacy_catalogued"][place])
+            if completed != known:
+                self._describe(place, completed)
+        return place
+
+    def _describe(self, place: int, description: Place) -> None:
+        self.descriptions[place] = description
+        category = self.categories.add(places.category_key(description.category)) if description.category else NONE
+        self.arrays = self.arrays._replace(
+            places=with_row(self.arrays.places, place), categories=with_row(self.arrays.categories, category)
+        )
+        record = self._withdraw(place)
+        record["category"], record["zone"] = category, NONE
+        stated = self.privacy.stated(description)
+        record["privacy"] = layout.UNSTATED if stated is None else layout.PRIVATE if stated else layout.PUBLIC
+        if description.latitude is not None:
+            record["point"] = geometry.point(*places.position(description))
+            record["zone"] = self.zones.add(places.zone_key(description, self.config.zone_km))
+            record["open"] = not description.closed
+            counting.reindex(self.arrays, place)
+            self._make_room()
+
+    def _withdraw(self, place: int) -> np.void:
+        """Take a place out of the indexes, as must be done before its keys in them change."""
+        record = self.arrays.places[place]
+        record["open"] = False
+        counting.reindex(self.arrays, place)
+        return record
+
+    def _expire(self, checkin: Checkin) -> None:
+        if self.config.idle_days and checkin.time_s // layout.DAY_S > self.time_s // layout.DAY_S:
+            for user in expiry.idle(self.windows, checkin.time_s - self.config.idle_days * layout.DAY_S):
+                self._remove_user(user)
+        if len(self.users) >= self.config.max_users and checkin.user_id not in self.users:
+            for user in expiry.least_needed(self.windows):
+                self._remove_user(user)
+
+    def _remove_user(self, user: int) -> list[int]:
+        """Take away all that a user added, and return the places they had visited."""
+        window = self.windows.pop(user)
+        for oldest in range(len(window)):
+            counting.drop_oldest(self.arrays, user, window[oldest:])
+        former = layout.ranked(self.arrays, layout.FORMER, user)["member"].tolist()
+        for _ in former:
+            counting.forget_former(self.arrays, user)
+        self._release(self.users, Entity.USER, user)
+        return sorted({*window["place"].tolist(), *former})
+
+    def _remove_place(self, place: int) -> None:
+        self._withdraw(place)
+        self.arrays.places[place] = np.zeros((), layout.PLACE)
+        del self.descriptions[place]
+        self._release(self.places, Entity.PLACE, place)
+
+    def _remove_unused_names(self) -> None:
+        """A zone that held only someone's home would still say where that was."""
+        records = self.arrays.places[list(self.descriptions)]
+        visited = np.flatnonzero(self.arrays.categories["visits"])
+        for category in np.setdiff1d(list(self.categories.rows.values()), np.union1d(records["category"], visited)):
+            self._release(self.categories, Entity.CATEGORY, int(category))
+        for zone in np.setdiff1d(list(self.zones.rows.values()), records["zone"]):
+            self._release(self.zones, Entity.ZONE, int(zone))
+
+    def _release(self, directory: Directory, kind: Entity, row: int) -> None:
+        directory.remove(row)
+        for listener in self.on_exit:
+            listener(kind, row)
+
+    def _make_room(self) -> None:
+        if tally.is_crowded(self.arrays.tally):
+            self.arrays = self.arrays._replace(tally=tally.build(tally.edges(self.arrays.tally)))

@@ -1,0 +1,37 @@
+"""How what is said about a place becomes its description."""
+
+from nextstop.checkins.records import Place
+from nextstop.graph.geometry import cell_centre
+
+
+def edited(known: Place, edit: Place) -> Place:
+    """The operator's word replaces what was known."""
+    return _first_said(edit, known)
+
+
+def completed(known: Place, said: Place, privacy_catalogued: bool) -> Place:
+    """A check-in only fills blanks, except that it can make a place private unless the operator has ruled on that."""
+    place = _first_said(known, said)
+    return place._replace(private=True) if said.private and not privacy_catalogued else place
+
+
+def category_key(category: str) -> str:
+    """Spellings that differ only in case or spacing are one category."""
+    return " ".join(category.casefold().split())
+
+
+def zone_key(place: Place, zone_km: float) -> str:
+    if place.zone is not None:
+        return f"named {place.zone}"
+    return "cell {:.5f},{:.5f}".format(*cell_centre(*position(place), zone_km))
+
+
+def position(place: Place) -> tuple[float, float]:
+    """The latitude and longitude of a place that is known to have them."""
+    assert place.latitude is not None
+    assert place.longitude is not None
+    return place.latitude, place.longitude
+
+
+def _first_said(first: Place, second: Place) -> Place:
+    return Place._make([a if a is not None else b for a, b in zip(first, second, strict=True)])

@@ -1,0 +1,74 @@
+"""The graph as plain arrays and text, to store or to send."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nextstop.checkins.privacy import PrivacyConfig
+from nextstop.checkins.records import Place
+from nextstop.graph import layout, tally
+from nextstop.graph.config import GraphConfig
+from nextstop.graph.directory import Directory
+from nextstop.graph.graph import NO_VISITS, Graph
+
+
+class GraphSnapshot(NamedTuple):
+    arrays: dict[str, NDArray[Any]]  # one for each field of each kind of record, so that fields can come and go
+    text: dict[str, Any]  # fit for JSON
+
+
+def take(graph: Graph) -> GraphSnapshot:
+    users = sorted(graph.windows)
+    records = {
+        "places": graph.arrays.places[: len(graph.places.ids)],
+        "categories": graph.arrays.categories[: len(graph.categories.ids)],
+        "clock": graph.arrays.clock,
+        "edges": tally.edges(graph.arrays.tally),
+        "visits": np.concatenate([NO_VISITS, *(graph.windows[user] for user in users)]),
+    }
+    arrays = {f"{name}.{field}": array[field].copy() for name, array in records.items() for field in _fields(array.dtype)}
+    arrays["windows.length"] = np.array([len(graph.windows[user]) for user in users], np.int64)
+    text = {
+        "position": graph.position,
+        "users": list(graph.users.ids),
+        "categories": list(graph.categories.ids),
+        "zones": list(graph.zones.ids),
+        "place_fields": Place._fields,
+        "places": [graph.descriptions.get(place) for place in range(len(graph.places.ids))],
+    }
+    return GraphSnapshot(arrays, text)
+
+
+def restore(snapshot: GraphSnapshot, config: GraphConfig, privacy: PrivacyConfig) -> Graph:
+    arrays, text = snapshot
+
+    def records(name: str, dtype: np.dtype[np.void]) -> NDArray[np.void]:
+        array = np.zeros(len(arrays[f"{name}.{_fields(dtype)[0]}"]), dtype)
+        for field in _fields(dtype):
+            array[field] = arrays[f"{name}.{field}"]
+        return array
+
+    graph = Graph(config, privacy)
+    graph.position = text["position"]
+    graph.users, graph.categories, graph.zones = (Directory(text[name]) for name in ("users", "categories", "zones"))
+    graph.descriptions = {
+        place: Place(**dict(zip(text["place_fields"], values, strict=True)))
+        for place, values in enumerate(text["places"])
+        if values
+    }
+    graph.places = Directory(values and values[0] for values in text["places"])
+    visits, ends = records("visits", layout.VISIT), arrays["windows.length"].cumsum().tolist()
+    users = sorted(graph.users.rows.values())
+    graph.windows = {user: visits[start:end].copy() for user, start, end in zip(users, [0, *ends], ends, strict=False)}
+    graph.arrays = graph.arrays._replace(
+        places=records("places", layout.PLACE),
+        categories=records("categories", layout.CATEGORY),
+        clock=records("clock", layout.CLOCK),
+        tally=tally.build(records("edges", tally.EDGE)),
+    )
+    return graph
+
+
+def _fields(dtype: np.dtype[np.void]) -> tuple[str, ...]:
+    return dtype.names or ()

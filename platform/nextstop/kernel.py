@@ -1,0 +1,53 @@
+"""The decorator for Numba kernels."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+import numba
+
+_Function = TypeVar("_Function", bound=Callable[..., object])
+_PACKAGE = Path(__file__).parent
+
+
+def _cache_folder() -> str:
+    """A folder named after the source of all kernels.
+
+    Numba recompiles a kernel when its own file changes, but not when a kernel or constant that it uses does.
+    """
+    sources = (path.read_bytes() for path in sorted(_PACKAGE.rglob("*.py")))
+    digest = hashlib.sha256(b"".join(source for source in sources if b"@kernel" in source)).hexdigest()
+    return str(Path(numba.config.CACHE_DIR or _PACKAGE / "__pycache__") / f"kernels-{digest[:12]}")
+
+
+_CACHE_FOLDER = _cache_folder()
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile a function that allocates nothing: its caller hands it every array.
+
+    That lets Numba leave out reference counting, which would cost more than the work of most kernels.
+    """
+    return _compiled(function, _nrt=False)
+
+
+def inlined(function: _Function) -> _Function:
+    """Compile a function that returns a view of an array, which a kernel may not, into each kernel that calls it."""
+    return _compiled(function, inline="always")
+
+
+def _compiled(function: _Function, **options: object) -> _Function:
+    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_FOLDER
+    try:
+        compiled = numba.njit(cache=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    finally:
+        numba.config.CACHE_DIR = usual
+    # Left alone, Numba compiles a copy for each width of integer, and each constant, that another kernel passes.
+    resolve = compiled.get_call_template
+    compiled.get_call_template = lambda types, keywords: resolve(tuple(map(_widened, types)), keywords)
+    return compiled
+
+
+def _widened(type_: numba.types.Type) -> numba.types.Type:
+    return numba.int64 if isinstance(type_, numba.types.Integer) else type_

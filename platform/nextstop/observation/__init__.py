@@ -1,0 +1,1 @@
+"""What the policy sees: candidates, their features, and the reasons to give for them."""

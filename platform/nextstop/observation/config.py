@@ -1,0 +1,43 @@
+"""Settings of the candidate sources."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from nextstop.settings import Settings
+
+
+class CandidatesConfig(Settings):
+    """How many candidates each source gives. What one cannot fill is shared among those after it."""
+
+    own: int = Field(45, ge=0)
+    """user → visit → place."""
+
+    also_visit: int = Field(25, ge=0)
+    """user → visit → place → also visit → RPOI."""
+
+    same_category: int = Field(3, ge=0)
+    """user → visit → place → belong to → category → place."""
+
+    same_zone: int = Field(5, ge=0)
+    """user → visit → place → locate at → zone → place."""
+
+    nearby: int = Field(17, ge=0)
+    """Popular places around the user."""
+
+    trending: int = Field(5, ge=0)
+    """The most visited places of the last days."""
+
+    @property
+    def quotas(self) -> tuple[int, ...]:
+        return self.own, self.also_visit, self.same_category, self.same_zone, self.nearby, self.trending
+
+    @property
+    def total(self) -> int:
+        return sum(self.quotas)
+
+    @model_validator(mode="after")
+    def _has_candidates(self) -> Self:
+        if self.total == 0:
+            raise ValueError("at least one source must give candidates")
+        return self

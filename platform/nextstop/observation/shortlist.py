@@ -1,0 +1,50 @@
+"""The candidates of one query, as the sources fill them in one after another."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nextstop.graph.layout import Arrays
+from nextstop.kernel import kernel
+from nextstop.observation.query import Query, passes
+
+SPAN = np.dtype([("start", "i8"), ("filled", "i8"), ("stop", "i8")])
+
+
+class Shortlist(NamedTuple):
+    places: NDArray[np.int32]
+    scores: NDArray[np.float64]  # comparable only within one source's span
+    span: NDArray[np.void]  # one record: the part that the current source fills, best first
+    cubes: NDArray[np.int64]  # room for a search by distance
+
+
+@kernel
+def open_span(shortlist: Shortlist, quota: int) -> bool:
+    """Settle the places so far and give the next source room for `quota` more. Return whether it has any."""
+    span = shortlist.span[0]
+    span["start"] = span["filled"]
+    span["stop"] = min(span["filled"] + quota, len(shortlist.places))
+    return span["stop"] > span["start"]
+
+
+@kernel
+def is_full(shortlist: Shortlist) -> bool:
+    return shortlist.span[0]["filled"] == shortlist.span[0]["stop"]
+
+
+@kernel
+def offer(graph: Arrays, query: Query, shortlist: Shortlist, place: int, score: float) -> None:
+    """Take a place if it passes the filters, is not there yet, and is among the current source's best so far."""
+    places, scores, span = shortlist.places, shortlist.scores, shortlist.span[0]
+    if (is_full(shortlist) and score <= scores[span["stop"] - 1]) or not passes(graph, query, place):
+        return
+    for i in range(span["filled"]):
+        if places[i] == place:
+            return
+    span["filled"] = min(span["filled"] + 1, span["stop"])
+    at = span["filled"] - 1
+    while at > span["start"] and scores[at - 1] < score:
+        places[at], scores[at] = places[at - 1], scores[at - 1]
+        at -= 1
+    places[at], scores[at] = place, score

@@ -1,0 +1,137 @@
+"""Candidate sources: DRPR's four meta-paths (section 3.3.2), nearby places and trending ones.
+
+Each reads only the top of a few sorted lists. Filters apply as it reads, so they choose the candidates.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nextstop.graph import layout
+from nextstop.graph.geometry import cubes_within
+from nextstop.graph.layout import NONE, Arrays
+from nextstop.kernel import kernel
+from nextstop.observation.habits import Habits
+from nextstop.observation.paths import RECENT_PLACES, appeal
+from nextstop.observation.query import Query
+from nextstop.observation.shortlist import Shortlist, is_full, offer, open_span
+
+_DEPTH = 32  # how far down a list a source reads
+_TRENDING_DAYS = 3
+_NEARBY_KM = (1.0, 4.0, 16.0, 64.0)  # the search widens until it has enough
+
+
+@kernel
+def choose(graph: Arrays, habits: Habits, query: Query, quotas: tuple[int, ...], shortlist: Shortlist) -> None:
+    """Fill the shortlist. It stays short only if no other place passes the filters."""
+    unspent = 0
+    for quota in quotas:
+        unspent += quota
+    for source, quota in enumerate(quotas):
+        room = len(shortlist.places) - shortlist.span[0]["filled"]
+        if quota and open_span(shortlist, room * quota // unspent):
+            _draw(source, graph, habits, query, shortlist)
+        unspent -= quota
+    if open_span(shortlist, len(shortlist.places)):
+        _any_public(graph, query, shortlist)
+    if open_span(shortlist, len(shortlist.places)):
+        _own(graph, habits, query, shortlist, 1 << 31)  # the only way to the user's private places
+
+
+@kernel
+def _draw(source: int, graph: Arrays, habits: Habits, query: Query, shortlist: Shortlist) -> None:
+    """Sources are numbered as in `CandidatesConfig.quotas`."""
+    if source == 0:
+        _own(graph, habits, query, shortlist, _DEPTH)
+    elif source == 1:
+        _also_visit(graph, habits, query, shortlist)
+    elif source in (2, 3):
+        _same_group(graph, habits, query, shortlist, layout.IN_CATEGORY if source == 2 else layout.IN_ZONE)
+    elif source == 4:
+        _nearby(graph, query, shortlist)
+    else:
+        _trending(graph, query, shortlist)
+
+
+@kernel
+def _own(graph: Arrays, habits: Habits, query: Query, shortlist: Shortlist, former_depth: int) -> None:
+    for row, place in enumerate(habits.places):
+        habit = habits.features[row]
+        score = habit["visits_30d"] + habit["visits_1d"] + habit["near_hour"] / 4 + habit["after_last"] / 2
+        offer(graph, query, shortlist, place, score + habit["visits"] / 10)
+    for entry in layout.ranked(graph, layout.FORMER, query.user)[:former_depth]:
+        offer(graph, query, shortlist, entry["member"], entry["count"] / 50)
+
+
+@kernel
+def _also_visit(graph: Arrays, habits: Habits, query: Query, shortlist: Shortlist) -> None:
+    for row, start in enumerate(habits.places[:RECENT_PLACES]):
+        weight = 1 / ((1 + 2 * row) * math.sqrt(graph.places[start]["people"] + 2))
+        for entry in layout.ranked(graph, layout.ALSO_VISIT_PEOPLE, start)[: 2 * _DEPTH if row == 0 else _DEPTH]:
+            score = weight * entry["count"] * appeal(graph, query, entry["member"]) ** 0.25
+            offer(graph, query, shortlist, entry["member"], score)
+
+
+@kernel
+def _same_group(graph: Arrays, habits: Habits, query: Query, shortlist: Shortlist, index: int) -> None:
+    """Places that share a category, or a zone, with the user's latest ones."""
+    for row, start in enumerate(habits.places[: 2 * RECENT_PLACES]):
+        group = graph.places[start]["category"] if index == layout.IN_CATEGORY else graph.places[start]["zone"]
+        for entry in layout.ranked(graph, index, group)[: _DEPTH // 2]:
+            score = habits.features[row]["visits_30d"] * entry["count"]
+            offer(graph, query, shortlist, entry["member"], score * appeal(graph, query, entry["member"]) ** 0.25)
+
+
+@kernel
+def _nearby(graph: Arrays, query: Query, shortlist: Shortlist) -> None:
+    if not query.located:
+        _offer_by_appeal(graph, query, shortlist, layout.ranked(graph, layout.ANYWHERE, 0)[: 16 * _DEPTH])
+        return
+    for radius_km in _NEARBY_KM:
+        for cube in shortlist.cubes[: cubes_within(query.origin, min(radius_km, query.reach_km), shortlist.cubes)]:
+            _offer_by_appeal(graph, query, shortlist, layout.ranked(graph, layout.IN_CUBE, cube)[:_DEPTH])
+        if is_full(shortlist) or radius_km >= query.reach_km:
+            return
+
+
+@kernel
+def _trending(graph: Arrays, query: Query, shortlist: Shortlist) -> None:
+    today = math.floor(graph.clock[0]["stream_day"])
+    for day in range(today, today - _TRENDING_DAYS, -1):
+        for entry in layout.ranked(graph, layout.ON_DAY, day)[:_DEPTH]:
+            record = graph.places[entry["member"]]
+            people_lately = layout.recent_visits(graph, entry["member"], 0) * math.sqrt(record["people"] / record["visits"])
+            offer(graph, query, shortlist, entry["member"], people_lately)
+
+
+@kernel
+def _any_public(graph: Arrays, query: Query, shortlist: Shortlist) -> None:
+    """Read the narrowest index that the filters allow, as deep as it takes."""
+    listed = layout.ranked(graph, layout.ANYWHERE, 0)
+    if query.category != NONE:
+        listed = layout.ranked(graph, layout.IN_CATEGORY, query.category)
+    if query.reach_km < math.inf:
+        cubes = shortlist.cubes[: cubes_within(query.origin, query.reach_km, shortlist.cubes)]
+        in_cubes = 0
+        for cube in cubes:
+            in_cubes += len(layout.ranked(graph, layout.IN_CUBE, cube))
+        if in_cubes < len(listed):
+            for cube in cubes:
+                _offer_until_full(graph, query, shortlist, layout.ranked(graph, layout.IN_CUBE, cube), _DEPTH)
+            return
+    _offer_until_full(graph, query, shortlist, listed, 8 * _DEPTH)
+
+
+@kernel
+def _offer_until_full(graph: Arrays, query: Query, shortlist: Shortlist, listed: NDArray[np.void], step: int) -> None:
+    for start in range(0, len(listed), step):
+        _offer_by_appeal(graph, query, shortlist, listed[start : start + step])
+        if is_full(shortlist):
+            return
+
+
+@kernel
+def _offer_by_appeal(graph: Arrays, query: Query, shortlist: Shortlist, listed: NDArray[np.void]) -> None:
+    for entry in listed:
+        offer(graph, query, shortlist, entry["member"], appeal(graph, query, entry["member"]))

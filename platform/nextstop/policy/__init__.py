@@ -1,0 +1,1 @@
+"""The Q-learning policy: its head, reward, loss and replay."""

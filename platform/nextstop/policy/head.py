@@ -1,0 +1,51 @@
+"""The state-action Q-head (DRPR figure 5)."""
+
+import itertools
+
+import torch
+from torch import Tensor, nn
+
+
+class ScaledLinear(nn.Linear):
+    """A linear layer over inputs that are standardised by running statistics of what it was trained on."""
+
+    mean: Tensor
+    variance: Tensor
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__(inputs, outputs)
+        self.register_buffer("mean", torch.zeros(inputs))
+        self.register_buffer("variance", torch.ones(inputs))
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        # Scaling the weights is the same as scaling the inputs, and there are far fewer of them.
+        weight = self.weight * (self.variance + 0.01).rsqrt()
+        return nn.functional.linear(inputs, weight, self.bias - weight @ self.mean)
+
+    @torch.no_grad()
+    def track(self, rows: Tensor, rate: float) -> None:
+        if len(rows):
+            self.mean.lerp_(rows.mean(0), rate)
+            self.variance.lerp_((rows - self.mean).square().mean(0), rate)
+
+
+class QHead(nn.Module):
+    """Scores each (state, candidate) pair on its own, so the number of candidates is free to vary."""
+
+    def __init__(self, state_width: int, feature_width: int, hidden: tuple[int, ...]) -> None:
+        super().__init__()
+        self.state = ScaledLinear(state_width, hidden[0])
+        self.features = ScaledLinear(feature_width, hidden[0])
+        self.layers = nn.ModuleList(nn.Linear(*widths) for widths in itertools.pairwise((*hidden, 1)))
+
+    def forward(self, state: Tensor, features: Tensor, mask: Tensor) -> Tensor:
+        """Logits, (batch, candidates). They are minus infinity where there is no candidate."""
+        hidden = self.features(features.float()) + self.state(state)[:, None]
+        for layer in self.layers:
+            hidden = layer(hidden.relu())
+        return hidden.squeeze(-1).masked_fill(~mask, -torch.inf)
+
+
+def q_values(logits: Tensor) -> Tensor:
+    """One head serves both losses: rewards span about 0.2 where the logits of likely and unlikely places span 7."""
+    return 0.5 + 0.03 * logits

@@ -1,0 +1,2 @@
+# The default: every setting as its config class gives it.
+preset: nextstop

@@ -1,0 +1,1 @@
+"""From the graph to vectors (DRPR eq. 5-9)."""
