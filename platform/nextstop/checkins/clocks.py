@@ -19,6 +19,7 @@ from nextstop.checkins.timestamps import US, Readings
 from nextstop.errors import NextstopError
 
 Ints = NDArray[np.int64]
+_SAMPLED_ROWS = 5000
 
 
 class Moments(NamedTuple):
@@ -58,6 +59,7 @@ def settle(source: Source, readings: Readings, latitudes: Floats, longitudes: Fl
     source.reject(time_us < rules.EARLIEST_S * US, Cause.TOO_EARLY, "timestamp", written)
     source.reject(time_us > (time.time() + rules.MAX_AHEAD_S) * US, Cause.FUTURE, "timestamp", written)
     _note_assumptions(source, zoneless & source.good, in_utc & source.good, by_position, zone)
+    _note_foreign_offsets(source, ~by_position & source.good, time_us, local_s, latitudes, longitudes)
     return Moments(time_us, np.nan_to_num(local_s).astype(np.int32))
 
 
@@ -74,6 +76,23 @@ def _note_assumptions(source: Source, zoneless: Mask, in_utc: Mask, by_position:
         source.note(
             "time_zone",
             "Times with no zone are read as local time at each place. If they are UTC, give --timezone UTC.",
+        )
+
+
+def _note_foreign_offsets(
+    source: Source, stated: Mask, time_us: Ints, local_s: Floats, latitudes: Floats, longitudes: Floats
+) -> None:
+    """An export in the server's zone looks valid, and shifts every hour of the day. A sample is enough to see it."""
+    rows = np.flatnonzero(stated)
+    rows = rows[:: len(rows) // _SAMPLED_ROWS + 1]
+    foreign = np.zeros(len(rows), bool)
+    for zone, among in _by_zone(np.ones(len(rows), bool), latitudes[rows], longitudes[rows]):
+        foreign[among] = _offsets_at_instant_s(time_us[rows[among]], zone) != local_s[rows[among]]
+    if foreign.sum() > rules.MAX_REJECTED_SHARE * len(rows):
+        source.note(
+            "time_zone",
+            f"Offsets are read as local time, but {foreign.mean():.0%} are not those of the place's time zone, as on "
+            f"{source.unit} {source.lines[rows[foreign.argmax()]]}. If they are a server's, write the times in UTC.",
         )
 
 

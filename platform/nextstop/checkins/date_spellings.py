@@ -90,7 +90,10 @@ def _numbers(texts: pa.Array) -> Floats:
     named = pa.array(list(_MONTHS.values()), pa.float64()).take(
         pc.index_in(encoded.dictionary, pa.array(list(_MONTHS)))
     )
-    return np.fmax(to_numbers(encoded.dictionary), named.to_numpy(zero_copy_only=False))[encoded.indices.to_numpy()]
+    numbers = np.fmax(to_numbers(encoded.dictionary), named.to_numpy(zero_copy_only=False))
+    # The year 0001 is a database's "no date", and must not pass for 01, which is 2001.
+    numbers[mask(pc.match_substring_regex(encoded.dictionary, r"^00\d\d$"))] = 1000
+    return numbers[encoded.indices.to_numpy()]
 
 
 def _clock_s(parts: dict[str, pa.Array]) -> Floats:

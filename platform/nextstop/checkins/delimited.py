@@ -25,7 +25,7 @@ def read_delimited(name: str, text: bytes, wanted: Headers) -> Source:
     quoting = start.separator != "\t" or not _has_stray_quote(text, start.offset)
     table, invalid = _split(name, text, start, quoting)
     records = table.num_rows + len(invalid)
-    if records == text.count(b"\n", start.offset):
+    if records >= text.count(b"\n", start.offset):
         lines = start.line + np.arange(records)
     else:
         lines = _first_lines(name, text, start)
@@ -97,7 +97,7 @@ def _first_lines(name: str, text: bytes, start: TableStart) -> NDArray[np.int64]
     """The line on which each record starts, when some records span lines."""
     stream = io.TextIOWrapper(io.BytesIO(text), "utf-8", newline="\n")
     reader = csv.reader(islice(stream, start.line - 1, None), delimiter=start.separator, strict=True)
-    lines = []
+    lines: list[int] = []
     while True:
         line = start.line + reader.line_num
         try:

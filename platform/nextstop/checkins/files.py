@@ -25,6 +25,7 @@ Part: TypeAlias = str | os.PathLike[str] | pd.DataFrame | pa.Table
 Data: TypeAlias = Part | Sequence[Part]
 
 _FORMATS = "Give CSV, TSV, Parquet or JSON Lines, gzipped or not."
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252"]
 _OTHER_FORMATS = {
     b"PK\x03\x04": "a spreadsheet or a zip archive. Save the sheet as CSV, or unpack the archive",
     b"\xd0\xcf\x11\xe0": "an Excel workbook. Save the sheet as CSV",
@@ -60,11 +61,12 @@ def open_part(part: Part, wanted: Headers) -> Source:
     except OSError as error:
         raise NextstopError(f"{name} cannot be read: {error.strerror}. Check the path and its permissions.") from None
     if content.startswith(b"PAR1"):
-        return read_parquet(name, pa.BufferReader(content), wanted)
+        return read_parquet(name, content, wanted)
 
-    match = charset_normalizer.from_bytes(content).best()
+    # Ids and coordinates are no language: asked to judge a sample of them, it can take valid UTF-8 for Korean.
+    match = charset_normalizer.from_bytes(content, steps=1, chunk_size=1, cp_isolation=_ENCODINGS).best()
     if match is None:
-        raise NextstopError(f"{name} is not text, or not in one encoding. {_FORMATS} Text is best saved as UTF-8.")
+        raise NextstopError(f"{name} is not text in a known encoding. {_FORMATS} Save text as UTF-8.")
     encoding = match.encoding
     content = str(match).removeprefix("\ufeff").encode(errors="replace")
     del match  # it holds two more copies of the file
@@ -79,8 +81,8 @@ def open_part(part: Part, wanted: Headers) -> Source:
 def _read_text(name: str, text: bytes, wanted: Headers) -> Source:
     if re.fullmatch(rb"\s*", text):
         raise NextstopError(f"{name} is empty. Export or copy it again.")
-    if re.search(rb"[\x00-\x08]{2}", text[:200]):
-        raise NextstopError(f"{name} is not text. {_FORMATS}")
+    if re.search(rb"(?s)[\x00-\x08].?[\x00-\x08]", text[:40]):
+        raise NextstopError(f"{name} is not text in a known encoding. {_FORMATS} Save text as UTF-8.")
     if re.match(rb"\s*\[\s*[{\[\]]", text):
         raise NextstopError(f"{name} is one JSON array. Write one object on each line: jq -c '.[]' does it.")
     is_json = re.match(rb'\s*\{|(?:[^\n]*\n){1,5}\s*\{\s*"', text)

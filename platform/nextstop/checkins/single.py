@@ -53,9 +53,11 @@ def make_place(
     closed: bool | None = None,
 ) -> Place:
     """Validate what is said about one place. It may lack a position."""
+    latitude, longitude = make_position(latitude, longitude)
     return Place(
         make_id("poi_id", poi_id),
-        *make_position(latitude, longitude),
+        latitude,
+        longitude,
         _text("category", category),
         _text("name", name),
         _text("zone", zone),

@@ -44,9 +44,6 @@ class Source:
     def note(self, topic: Topic, text: str) -> None:
         self.notes.append(Note(topic, text))
 
-    def where(self, row: int) -> str:
-        return f"{self.name} {self.unit} {self.lines[row]}"
-
     def reject(self, bad: Mask, cause: Cause, column: str = "", values: pa.Array | None = None) -> None:
         """Leave rows out. A row counts once, under the first cause found."""
         rows = np.flatnonzero(bad & self.good)

@@ -3,8 +3,8 @@
 import csv
 import io
 import re
-from collections import Counter
 from itertools import islice
+from statistics import mode
 from typing import NamedTuple
 
 from nextstop.checkins.headers import Headers
@@ -35,10 +35,10 @@ def find_table(name: str, text: bytes, wanted: Headers) -> TableStart:
     )
     if known < 2 and (start := _find_layout(name, top, rows, wanted)):
         return start
-    if known == 0:
-        index = next(index for index, line in enumerate(top) if line.strip() or index == len(top) - 1)
-    if known < 2:
-        separator = max(_SEPARATORS, key=lambda separator: len(rows[separator][index]))
+    if known < 2:  # the first row as wide as most
+        separator = max(_SEPARATORS, key=lambda separator: _usual_width(rows[separator]))
+        width = _usual_width(rows[separator])
+        index = next((index for index, row in enumerate(rows[separator]) if len(row) == width and any(row)), 0)
     headers = [cell.strip() for cell in rows[separator][index]]
     if known < 2 and any(re.search(r"\d[-.:/]\d|^\d+$", cell) for cell in headers):  # a row of data: do not show it
         example = "poi_id,latitude,longitude" if wanted.catalogue else "user_id,poi_id,timestamp,latitude,longitude"
@@ -57,7 +57,7 @@ def _find_layout(name: str, top: list[bytes], rows: dict[str, list[list[str]]], 
             full = [index for index, row in enumerate(rows[separator]) if len(row) == len(layout.cells)]
             if not any(layout.fits(rows[separator][index]) for index in full):
                 continue
-            if not any(re.search(r"\d[.,]\d", cell) for cell in rows[separator][full[0]]):
+            if not any(re.match(r"-?\d", cell) for cell in rows[separator][full[0]]):
                 return None  # a header in unknown words, which may put the columns in another order
             if layout.catalogue != wanted.catalogue:
                 holds, remedy = ("places", "--places") if layout.catalogue else ("check-ins", "DATA")
@@ -72,11 +72,14 @@ def _find_layout(name: str, top: list[bytes], rows: dict[str, list[list[str]]], 
 
 def _as_wide_as_the_rows(headers: list[str], rows: list[list[str]]) -> list[str]:
     """Some exports end every row with a separator but not the header, and some the reverse."""
-    widths = Counter(len(row) for row in rows if any(row))
-    width = widths.most_common(1)[0][0] if widths else len(headers)
+    width = _usual_width(rows) or len(headers)
     if any(headers[width:]) or any(any(row[len(headers) :]) for row in rows if len(row) == width):
         return headers
     return (headers + [""] * width)[:width]
+
+
+def _usual_width(rows: list[list[str]]) -> int:
+    return mode([len(row) for row in rows if any(row)] or [0])
 
 
 def _cells(line: bytes, separator: str) -> list[str]:

@@ -1,7 +1,6 @@
 """Tables whose columns have types: Parquet, Arrow and pandas."""
 
 from collections.abc import Callable
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,12 +12,12 @@ from nextstop.checkins.source import Source
 from nextstop.errors import NextstopError
 
 
-def read_parquet(name: str, file: Path | pa.BufferReader, wanted: Headers) -> Source:
+def read_parquet(name: str, content: bytes, wanted: Headers) -> Source:
     try:
-        with pq.ParquetFile(file) as parquet:
+        with pq.ParquetFile(pa.BufferReader(content)) as parquet:
             names = parquet.schema_arrow.names
             return _source(name, names, lambda index: parquet.read([names[index]]).column(0), wanted)
-    except (pa.ArrowException, OSError):
+    except (pa.ArrowException, OSError, UnicodeError):
         raise NextstopError(f"{name} is Parquet, but cut short or damaged. Copy or export it again.") from None
 
 
@@ -65,4 +64,4 @@ def _from_pandas(series: pd.Series) -> pa.ChunkedArray:
 def _cell_text(cell: object) -> str:
     if isinstance(cell, bytes):
         return cell.decode(errors="replace")
-    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+    return str(cell).removesuffix(".0") if isinstance(cell, float | np.floating) else str(cell)

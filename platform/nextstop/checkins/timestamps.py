@@ -1,5 +1,6 @@
 """A column of timestamps, as clock readings and the UTC offsets that came with them."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -32,15 +33,15 @@ def read_timestamps(source: Source, date_order: str | None) -> Readings:
     values = source.columns["timestamp"]
     if "day_label" in source.columns:
         clock_us, offset_s = _on_stand_in_calendar(source)
-    elif pa.types.is_string(values.type) or pa.types.is_large_string(values.type):
+    elif pa.types.is_large_string(values.type):
         clock_us, offset_s = _from_texts(source, _with_dates(source, trimmed(values)), date_order)
     else:
         source.reject(mask(values.is_null(nan_is_null=True)), Cause.NO_TIME)
         clock_us, offset_s = _from_typed(values)
-    if "utc" in source.headers["timestamp"].lower():
+    if re.search(r"(?i)utc(?!.?(offset|[-+]\d))", source.headers["timestamp"]):
         offset_s = np.nan_to_num(offset_s)
-    clock_us = np.clip(np.nan_to_num(clock_us), 0, _LAST_US).round().astype(np.int64)
-    return Readings(clock_us, offset_s, _column_offsets_s(source))
+    whole_us = np.clip(np.nan_to_num(clock_us), 0, _LAST_US).round().astype(np.int64)
+    return Readings(whole_us, offset_s, _column_offsets_s(source))
 
 
 def _from_typed(values: pa.Array) -> tuple[Floats, Floats]:
