@@ -14,7 +14,7 @@ _PANEL = "Reading check-ins"
 Data = Annotated[
     list[Path],
     typer.Argument(
-        metavar="DATA...",
+        metavar="DATA",
         help="Check-ins: CSV, TSV, Parquet or JSON Lines, gzipped or not; files or a folder of parts.",
         show_default=False,
     ),

@@ -29,6 +29,8 @@ def read_delimited(name: str, text: bytes, wanted: Headers) -> Source:
         lines = start.line + np.arange(records)
     else:
         lines = _first_lines(name, text, start)
+        if len(lines) != records:  # two parsers disagree only about broken quotes
+            raise _unsplittable(name)
     columns = {column: table.column(index).combine_chunks() for column, index in start.found.items()}
     row_lines = np.delete(lines, [row.number - 1 for row in invalid])
 
@@ -84,8 +86,12 @@ def _split(name: str, text: bytes, start: TableStart, quoting: bool) -> tuple[pa
         )
     except pa.ArrowInvalid:
         _first_lines(name, text, start)  # Arrow's own message has no line, and may quote a whole row
-        raise NextstopError(f"{name} cannot be split into columns. Check its quotes, or export it again.") from None
+        raise _unsplittable(name) from None
     return table, invalid
+
+
+def _unsplittable(name: str) -> NextstopError:
+    return NextstopError(f"{name} cannot be split into columns. Check its quotes, or export it again.")
 
 
 def _has_stray_quote(text: bytes, offset: int) -> bool:

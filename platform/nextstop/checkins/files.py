@@ -41,7 +41,9 @@ def list_parts(data: Data) -> list[Part]:
             parts.append(part)
         elif not isinstance(part, str | os.PathLike):
             raise NextstopError(f"Cannot read a {type(part).__name__}. Give paths, or a pandas or Arrow table.")
-        elif (path := Path(part).expanduser()).is_dir():
+        elif not os.fspath(part):
+            raise NextstopError("A path is empty. Name a file or a folder of parts.")
+        elif os.path.isdir(path := Path(part).expanduser()):  # noqa: PTH112 (Path.is_dir can raise)
             parts += _files_in(path)
         else:
             parts.append(path)
@@ -115,7 +117,7 @@ def _read_bytes(name: str, path: Path) -> bytes:
 
 
 def _files_in(folder: Path) -> list[Path]:
-    # Spark and Hive mark their own files with _ or a dot, and leave a file of no bytes for a part with no rows.
+    # Spark marks its own files with _ or a dot, and leaves a file of no bytes for a part with no rows.
     files = [
         path
         for path in sorted(folder.rglob("*"))
@@ -123,7 +125,7 @@ def _files_in(folder: Path) -> list[Path]:
         and path.name.lower() not in ("thumbs.db", "desktop.ini")
         and path.stem.lower() not in ("readme", "license")
         and path.is_file()
-        and path.stat().st_size
+        and (path.stat().st_size or not path.name.startswith("part-"))
     ]
     if not files:
         raise NextstopError(f"The folder {folder} has no files to read. {_FORMATS}")

@@ -32,10 +32,10 @@ def read_json_lines(name: str, text: bytes, wanted: Headers) -> Source:
         columns = {"": pa.nulls(len(rows))}  # holds the length of a batch that has no known key
         for key in filter(wanted.knows, keys):
             values = [row.get(key) for row in rows.values()]
-            columns[key] = pa.array(
+            columns[repr(key)] = pa.array(
                 [v if type(v) is str and v.isascii() else _text(v) for v in values], pa.large_string()
             )
-            columns[f"{key}\0nested"] = pa.array([isinstance(value, list | dict) for value in values], pa.bool_())
+            columns[f"nested {key!r}"] = pa.array([isinstance(value, list | dict) for value in values], pa.bool_())
         tables.append(pa.table(columns))
     row_lines = np.concatenate(lines)
     if not len(row_lines):
@@ -45,10 +45,10 @@ def read_json_lines(name: str, text: bytes, wanted: Headers) -> Source:
     found = wanted.choose(list(keys), f"{name} line {row_lines[0]}")
     headers = {column: list(keys)[index] for column, index in found.items()}
     faults = [Fault(Cause.NOT_AN_OBJECT, "", np.array(broken), pa.repeat("", len(broken)))] if broken else []
-    columns = {column: table[key].combine_chunks() for column, key in headers.items()}
+    columns = {column: table[repr(key)].combine_chunks() for column, key in headers.items()}
     source = Source(name, columns, headers, row_lines, faults=faults)
     for column, key in headers.items():
-        source.reject(table[f"{key}\0nested"].fill_null(False).to_numpy(), Cause.NESTED, column)
+        source.reject(table[f"nested {key!r}"].fill_null(False).to_numpy(), Cause.NESTED, column)
     return source
 
 

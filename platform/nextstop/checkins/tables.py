@@ -64,4 +64,5 @@ def _from_pandas(series: pd.Series) -> pa.ChunkedArray:
 def _cell_text(cell: object) -> str:
     if isinstance(cell, bytes):
         return cell.decode(errors="replace")
-    return str(cell).removesuffix(".0") if isinstance(cell, float | np.floating) else str(cell)
+    text = str(cell).encode(errors="replace").decode()
+    return text.removesuffix(".0") if isinstance(cell, float | np.floating) else text
