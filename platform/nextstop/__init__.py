@@ -1,1 +1,31 @@
 """An online recommender of places."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from nextstop.checkins.reader import read_checkins
+    from nextstop.checkins.stream import Checkins
+    from nextstop.config import Config, load_config
+    from nextstop.errors import NextstopError
+    from nextstop.evaluation.later import evaluate
+    from nextstop.recommender import Recommender
+
+__all__ = ["Checkins", "Config", "NextstopError", "Recommender", "evaluate", "load_config", "read_checkins"]
+
+_MODULES = {
+    "Checkins": "checkins.stream",
+    "Config": "config",
+    "NextstopError": "errors",
+    "Recommender": "recommender",
+    "evaluate": "evaluation.later",
+    "load_config": "config",
+    "read_checkins": "checkins.reader",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use: reading a file should not wait for torch, nor `--help` for anything."""
+    if name not in _MODULES:
+        raise AttributeError(f"module 'nextstop' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"nextstop.{_MODULES[name]}"), name)

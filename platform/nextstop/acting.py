@@ -19,7 +19,11 @@ def best_first(logits: NDArray[np.float32]) -> NDArray[np.int64]:
     return np.argsort(-logits, axis=-1, kind="stable")
 
 
-def act(policy: Policy, follower: Follower, sightings: list[Sighting], similarity: CategorySimilarity) -> Experience:
+def act(
+    policy: Policy, follower: Follower, sightings: list[Sighting], similarity: CategorySimilarity
+) -> Experience | None:
+    if not sightings:
+        return None
     positions, users, places, facts = zip(*sightings, strict=True)
     observations = observations_of(list(facts))
     candidates, logits = observations.candidate_ids, policy.score(observations)

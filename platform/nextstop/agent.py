@@ -54,11 +54,12 @@ class Agent:
             word_vectors=self.similarity.word_vectors,
         )
 
-    def run(self, checkins: Checkins) -> Iterator[tuple[list[Checkin], Experience | None]]:
+    def run(self, checkins: Checkins) -> Iterator[tuple[Checkins, Experience | None]]:
         """Go through a stream, giving each block's check-ins and what was predicted for them."""
         for place in checkins.catalogue:
             self.apply(place)
-        for block in blocks(checkins, self.config.block):
+        for start in range(0, len(checkins), self.config.block):
+            block = checkins[start : start + self.config.block]
             for checkin in block:
                 self.observe(checkin)
             yield block, self.learn()
@@ -90,10 +91,8 @@ class Agent:
 
     def _act(self) -> Experience | None:
         sightings, self._sightings = self._sightings, []
-        if not sightings:
-            return None
-        experience = act(self.policy, self.writer, sightings, self.similarity)
-        self.replay.add(experience)
+        if experience := act(self.policy, self.writer, sightings, self.similarity):
+            self.replay.add(experience)
         return experience
 
     def _update(self, batch: Batch) -> NDArray[np.float32]:
@@ -108,8 +107,3 @@ class Agent:
     def _forget(self, kind: Entity, row: int) -> None:
         if kind == Entity.USER:
             self.replay.forget(row)
-
-
-def blocks(checkins: Checkins, size: int) -> Iterator[list[Checkin]]:
-    for start in range(0, len(checkins), size):
-        yield list(checkins[start : start + size])

@@ -20,19 +20,19 @@ _PRESETS = Path(__file__).with_name("presets")
 
 
 class Config(Settings):
-    preset: str = Field("nextstop", min_length=1)
+    preset: str = Field(default="nextstop", min_length=1)
     """The name that results go by."""
 
-    seed: int = Field(0, ge=0, lt=2**31)
+    seed: int = Field(default=0, ge=0, lt=2**31)
     """Of all that is left to chance."""
 
-    holdout: float = Field(0.2, ge=0, lt=1)
+    holdout: float = Field(default=0.2, ge=0, lt=1)
     """The share of the stream, at its end, that is scored before it is learned."""
 
-    block: int = Field(512, ge=1)
+    block: int = Field(default=512, ge=1)
     """Check-ins between two rounds of learning. The graph itself changes with every one."""
 
-    runners: int = Field(1, ge=1)
+    runners: int = Field(default=1, ge=1)
     """RLlib env runners. Each observes the check-ins of its share of the users."""
 
     graph: GraphConfig = GraphConfig()

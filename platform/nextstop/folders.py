@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 from nextstop.errors import NextstopError
 
-RUN_FILES = ("model", "config.yaml", "metrics.json", "predictions.parquet", "report.html", "rejected.csv", "ray.log")
+RUN_FILES = ("model", "config.yaml", "metrics.json", "predictions.parquet", "report.html", "rejected.csv")
 
 
 def open_private(path: Path) -> BinaryIO:

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+from rich.table import Column, Table
 
-from nextstop_cli import reading
+from nextstop_cli import display, options, reading
 
 if TYPE_CHECKING:
     from nextstop.checkins.summary import Summary
@@ -17,11 +18,11 @@ _BAR_WIDTH = 24
 
 def inspect(
     data: reading.Data,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    as_json: options.Json = False,
     rejected: Annotated[
         Path | None, typer.Option(metavar="FILE", help="List every row that was left out in this CSV file.")
     ] = None,
-    force: Annotated[bool, typer.Option("--force", help="Overwrite that file.")] = False,
+    force: options.Force = False,
     places: reading.Places = None,
     timezone: reading.Timezone = None,
     date_order: reading.DateOrder = None,
@@ -45,10 +46,7 @@ def inspect(
 
 
 def _show(summary: "Summary") -> None:
-    from rich.console import Console
-    from rich.table import Column, Table
-
-    console = Console(markup=False, emoji=False, highlight=False)
+    console = display.console()
     totals = Table(Column(style="bold"), Column(justify="right"), Column(style="dim"), box=None, show_header=False)
     left_out = f"of {summary.rows:,} rows: {summary.duplicates:,} duplicate, {summary.rejected:,} rejected"
     totals.add_row("Check-ins", f"{summary.checkins:,}", left_out)
@@ -69,7 +67,7 @@ def _show(summary: "Summary") -> None:
                 Column(title, max_width=40), Column("Check-ins", justify="right"), Column(style="cyan"), box=None
             )
             for label, count in counts.items():
-                shown = reading.printable(label).encode(console.encoding, "replace").decode(console.encoding)
-                chart.add_row(shown, f"{count:,}", block * round(_BAR_WIDTH * count / max(counts.values())))
+                bar = block * round(_BAR_WIDTH * count / max(counts.values()))
+                chart.add_row(display.printable(label), f"{count:,}", bar)
             console.print()
             console.print(chart)

@@ -1,11 +1,16 @@
 """The `nextstop` program. Commands import the library only when they run, so that `--help` is quick."""
 
+import io
 import sys
 
 import typer
 
 from nextstop.errors import NextstopError
+from nextstop_cli.demo import demo
+from nextstop_cli.evaluate import evaluate
 from nextstop_cli.inspect import inspect
+from nextstop_cli.recommend import recommend
+from nextstop_cli.train import train
 
 app = typer.Typer(
     help="Tell each user where to go next, from a stream of check-ins.",
@@ -13,16 +18,15 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,  # they can show local variables, which hold people's movements
 )
-app.command()(inspect)
-
-
-@app.callback()
-def _commands() -> None:
-    """Without a callback, Typer makes a lone command the whole program."""
+for command in demo, inspect, train, evaluate, recommend:
+    app.command()(command)
 
 
 def main() -> None:
     """Run a command. A user's mistake ends in one message and exit status 2."""
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")  # a place's name may have letters that the terminal lacks
     try:
         app()
     except NextstopError as error:

@@ -78,11 +78,6 @@ def read(
     return checkins
 
 
-def printable(text: str) -> str:
-    """A user's text with its control characters spelled out, so that a terminal shows them and does not obey them."""
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
-
-
 def _pairs(columns: list[str] | None) -> dict[str, str]:
     from nextstop.errors import NextstopError
 

@@ -1,1 +1,5 @@
 """Training on RLlib."""
+
+from nextstop_rllib.training import train
+
+__all__ = ["train"]

@@ -54,6 +54,12 @@ class Checkins:
             yield from map(Checkin, batch["user_id"].to_pylist(), places, times_s, batch["utc_offset_s"].to_pylist())
 
     @property
+    def categories(self) -> set[str]:
+        """Every category that a check-in or the catalogue names."""
+        named = (*self.table["category"].unique().to_pylist(), *(place.category for place in self.catalogue))
+        return {category for category in named if category}
+
+    @property
     def times_s(self) -> NDArray[np.float64]:
         """Each check-in's instant, in seconds since 1970."""
         return _seconds(self.table["timestamp"])

@@ -61,7 +61,9 @@ class Follower:
         facts = look(graph, self.vectors, query_before(graph, checkin), self.config.candidates)
         if not self._add(checkin):
             return None
-        return Sighting(graph.position - 1, graph.users.find(checkin.user_id), graph.places.find(checkin.place.poi_id), facts)
+        return Sighting(
+            graph.position - 1, graph.users.find(checkin.user_id), graph.places.find(checkin.place.poi_id), facts
+        )
 
     def snapshot(self) -> Snapshot:
         return Snapshot(snapshot.take(self.graph), self.vectors.state())

@@ -6,17 +6,17 @@ from nextstop.settings import Settings
 
 
 class GraphConfig(Settings):
-    window: int = Field(200, ge=1)
+    window: int = Field(default=200, ge=1)
     """How many of each user's latest visits have edges in the graph."""
 
-    former_places: int = Field(1000, ge=1)
+    former_places: int = Field(default=1000, ge=1)
     """How many places a user is remembered to have visited beyond the window."""
 
-    max_users: int = Field(1_000_000, ge=1)
+    max_users: int = Field(default=1_000_000, ge=1)
     """Past this many, users expire: those with one visit first, then the least recently active."""
 
-    idle_days: float | None = Field(None, gt=0)
+    idle_days: float | None = Field(default=None, gt=0)
     """If set, users also expire after this long without a check-in."""
 
-    zone_km: float = Field(1.0, ge=0.05)
+    zone_km: float = Field(default=1.0, ge=0.05)
     """The width of the map cells that serve as zones where the data names none."""

@@ -26,10 +26,13 @@ def stamp(graph: Arrays, time_s: float) -> float:
         return clock["stream_day"] + days
     clock["time_s"] = time_s
     clock["stream_day"] += min(days, LONGEST_SILENCE_DAYS)
+    for scale in range(len(HALF_LIVES_DAYS)):
+        clock["decay"][scale] = 2.0 ** ((clock["epoch_day"] - clock["stream_day"]) / HALF_LIVES_DAYS[scale])
     if clock["stream_day"] > clock["epoch_day"] + _EPOCH_DAYS:
-        for place in range(len(graph.places)):
-            for scale in range(len(HALF_LIVES_DAYS)):
+        for scale in range(len(HALF_LIVES_DAYS)):
+            for place in range(len(graph.places)):
                 graph.places[place]["recent"][scale] = layout.recent_visits(graph, place, scale)
+            clock["decay"][scale] = 1.0
         clock["epoch_day"] = clock["stream_day"]
     return clock["stream_day"]
 

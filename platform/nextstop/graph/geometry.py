@@ -44,7 +44,13 @@ def cell_centre(latitude: float, longitude: float, width_km: float) -> tuple[flo
 
 @kernel
 def chord_km(a: Point, b: Point) -> float:
-    return math.sqrt((a[0] - b[0]) ** 2 + (a[1] - b[1]) ** 2 + (a[2] - b[2]) ** 2)
+    return math.sqrt(squared_km(a, b))
+
+
+@kernel
+def squared_km(a: Point, b: Point) -> float:
+    x, y, z = a[0] - b[0], a[1] - b[1], a[2] - b[2]
+    return x * x + y * y + z * z
 
 
 @kernel

@@ -68,6 +68,7 @@ CLOCK = np.dtype(
         ("time_s", "f8"),  # of the latest check-in
         ("stream_day", "f8"),  # days since the first check-in, with long silences of the whole stream cut short
         ("epoch_day", "f8"),
+        ("decay", "f8", len(HALF_LIVES_DAYS)),  # from `epoch_day` to `stream_day`
     ]
 )
 
@@ -123,11 +124,20 @@ def may_offer(graph: Arrays, user: int, place: int) -> bool:
 
 
 @kernel
+def keep_offerable(graph: Arrays, user: int, places: NDArray[np.int32]) -> int:
+    """Move the places that may be offered to the front, in their order, and return how many they are."""
+    kept = 0
+    for place in places:
+        if place != NONE and may_offer(graph, user, place):
+            places[kept] = place
+            kept += 1
+    return kept
+
+
+@kernel
 def recent_visits(graph: Arrays, place: int, scale: int) -> float:
     """A place's visits, each halved for every `HALF_LIVES_DAYS[scale]` that the stream has run since."""
-    clock = graph.clock[0]
-    decay = 2.0 ** ((clock["epoch_day"] - clock["stream_day"]) / HALF_LIVES_DAYS[scale])
-    return max(0.0, graph.places[place]["recent"][scale] * decay)
+    return max(0.0, graph.places[place]["recent"][scale] * graph.clock[0]["decay"][scale])
 
 
 @kernel

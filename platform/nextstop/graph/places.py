@@ -1,7 +1,7 @@
 """How what is said about a place becomes its description."""
 
 from nextstop.checkins.records import Place
-from nextstop.graph.geometry import cell_centre
+from nextstop.graph.geometry import cell_centre, distance_km, point
 
 
 def edited(known: Place, edit: Place) -> Place:
@@ -31,6 +31,10 @@ def position(place: Place) -> tuple[float, float]:
     assert place.latitude is not None
     assert place.longitude is not None
     return place.latitude, place.longitude
+
+
+def km_between(a: Place, b: Place) -> float:
+    return distance_km(point(*position(a)), point(*position(b)))
 
 
 def _first_said(first: Place, second: Place) -> Place:

@@ -27,7 +27,9 @@ def take(graph: Graph) -> GraphSnapshot:
         "edges": tally.edges(graph.arrays.tally),
         "visits": np.concatenate([NO_VISITS, *(graph.windows[user] for user in users)]),
     }
-    arrays = {f"{name}.{field}": array[field].copy() for name, array in records.items() for field in _fields(array.dtype)}
+    arrays = {
+        f"{name}.{field}": array[field].copy() for name, array in records.items() for field in _fields(array.dtype)
+    }
     arrays["windows.length"] = np.array([len(graph.windows[user]) for user in users], np.int64)
     text = {
         "position": graph.position,

@@ -10,22 +10,22 @@ from nextstop.settings import Settings
 class CandidatesConfig(Settings):
     """How many candidates each source gives. What one cannot fill is shared among those after it."""
 
-    own: int = Field(45, ge=0)
+    own: int = Field(default=45, ge=0)
     """user → visit → place."""
 
-    also_visit: int = Field(25, ge=0)
+    also_visit: int = Field(default=25, ge=0)
     """user → visit → place → also visit → RPOI."""
 
-    same_category: int = Field(3, ge=0)
+    same_category: int = Field(default=3, ge=0)
     """user → visit → place → belong to → category → place."""
 
-    same_zone: int = Field(5, ge=0)
+    same_zone: int = Field(default=5, ge=0)
     """user → visit → place → locate at → zone → place."""
 
-    nearby: int = Field(17, ge=0)
+    nearby: int = Field(default=17, ge=0)
     """Popular places around the user."""
 
-    trending: int = Field(5, ge=0)
+    trending: int = Field(default=5, ge=0)
     """The most visited places of the last days."""
 
     @property

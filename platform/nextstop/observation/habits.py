@@ -138,7 +138,10 @@ def _add_moves(window: NDArray[np.void], at: int, query: Query, age_s: float, ga
         habit["after_last_like_gap"] += like_gap
         habit["after_last_two"] += at > 1 and window[at - 2]["place"] == window[-2]["place"]
     for earlier in range(at - 1, max(at - 6, -1), -1):
-        if window[earlier]["place"] == last["place"] and window[at]["time_s"] - window[earlier]["time_s"] < OUTING_GAP_S:
+        if (
+            window[earlier]["place"] == last["place"]
+            and window[at]["time_s"] - window[earlier]["time_s"] < OUTING_GAP_S
+        ):
             habit["in_outing_with_last"] += 1
             break
 

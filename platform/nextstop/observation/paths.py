@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nextstop.graph import layout
-from nextstop.graph.geometry import chord_km
+from nextstop.graph.geometry import squared_km
 from nextstop.graph.layout import NONE, Arrays
 from nextstop.kernel import kernel
 from nextstop.observation.feature_set import FeatureSet
@@ -14,6 +14,7 @@ from nextstop.observation.habits import Habits
 from nextstop.observation.query import Query, distance_km
 
 RECENT_PLACES = 5  # how many of the user's latest places `also visit` paths start from
+_FAR_KM = 100.0  # any place beyond this is equally far
 
 PATH = FeatureSet(
     former_visits=1,  # the user's, outside the window
@@ -75,7 +76,8 @@ def appeal(graph: Arrays, query: Query, place: int) -> float:
     record = graph.places[place]
     lately = (layout.recent_visits(graph, place, 1) + 0.1) / (record["visits"] + 1)
     at_this_hour = _hour_share(record["by_hour"], record["visits"], query)
-    return (record["people"] + 0.5) * math.sqrt(lately) * at_this_hour / (1 + 4 * distance_km(graph, query, place)) ** 2
+    remoteness = 1 + 4 * distance_km(graph, query, place)
+    return (record["people"] + 0.5) * math.sqrt(lately) * at_this_hour / (remoteness * remoteness)
 
 
 @kernel
@@ -92,7 +94,7 @@ def _describe_place(graph: Arrays, query: Query, place: int, path: np.void) -> N
     path["hour_share"] = _hour_share(record["by_hour"], record["visits"], query)
     path["kind_of_day_share"] = weekend_share * 7 / 2 if weekend else (1 - weekend_share) * 7 / 5
     path["private"] = record["privacy"] == layout.PRIVATE
-    path["distance_km"] = min(distance_km(graph, query, place), 100.0)
+    path["distance_km"] = min(distance_km(graph, query, place), _FAR_KM)
     if record["category"] != NONE:
         category = graph.categories[record["category"]]
         path["category_hour_share"] = _hour_share(category["by_hour"], category["visits"], query)
@@ -101,9 +103,10 @@ def _describe_place(graph: Arrays, query: Query, place: int, path: np.void) -> N
 @kernel
 def _describe_moves(graph: Arrays, habits: Habits, place: int, path: np.void) -> None:
     last = habits.places[0]
-    path["moves_from_last"] = layout.count(graph, layout.ALSO_VISIT, last, place)
     path["people_from_last"] = layout.count(graph, layout.ALSO_VISIT_PEOPLE, last, place)
-    path["outings_from_last"] = layout.count(graph, layout.ALSO_VISIT_OUTING, last, place)
+    if path["people_from_last"]:
+        path["moves_from_last"] = layout.count(graph, layout.ALSO_VISIT, last, place)
+        path["outings_from_last"] = layout.count(graph, layout.ALSO_VISIT_OUTING, last, place)
     path["outings_to_last"] = layout.count(graph, layout.ALSO_VISIT_OUTING, place, last)
     for row in range(1, min(RECENT_PLACES, len(habits.places))):
         path["people_from_recent"] += layout.count(graph, layout.ALSO_VISIT_PEOPLE, habits.places[row], place) / row
@@ -118,15 +121,15 @@ def _describe_moves(graph: Arrays, habits: Habits, place: int, path: np.void) ->
 def _describe_surroundings(graph: Arrays, habits: Habits, place: int, path: np.void) -> int:
     """Sum the user's other places by distance, category and zone. Return the row of the place itself among them."""
     record, at = graph.places[place], layout.point_of(graph, place)
-    own, nearest_km = len(habits.places), 100.0
+    own, nearest = len(habits.places), _FAR_KM * _FAR_KM
     for row in range(len(habits.places)):
         other, habit = habits.places[row], habits.features[row]
         if other == place:
             own = row
             continue
-        km = chord_km(at, layout.point_of(graph, other))
-        nearest_km, within_2km = min(nearest_km, km), 1 / (1 + (km / 2) ** 2) ** 2
-        path["own_within_300m"] += habit["visits_30d"] / (1 + (km / 0.3) ** 2) ** 2
+        squared = squared_km(at, layout.point_of(graph, other))
+        nearest, within_2km = min(nearest, squared), _falloff(squared, 2.0)
+        path["own_within_300m"] += habit["visits_30d"] * _falloff(squared, 0.3)
         path["own_within_2km"] += habit["visits_30d"] * within_2km
         path["own_within_2km_1d"] += habit["visits_1d"] * within_2km
         path["own_within_2km_near_hour"] += habit["near_hour"] * within_2km
@@ -138,8 +141,15 @@ def _describe_surroundings(graph: Arrays, habits: Habits, place: int, path: np.v
         if graph.places[other]["zone"] == record["zone"]:
             path["zone_own"] += habit["visits"]
             path["zone_own_near_hour"] += habit["near_hour"]
-    path["nearest_own_km"] = nearest_km
+    path["nearest_own_km"] = math.sqrt(nearest)
     return own
+
+
+@kernel
+def _falloff(squared_km: float, width_km: float) -> float:
+    """1 at no distance, and a quarter at `width_km`."""
+    root = width_km * width_km / (width_km * width_km + squared_km)
+    return root * root
 
 
 @kernel

@@ -19,9 +19,9 @@ def reasons(graph: Graph, query: Query, facts: Facts, candidate: int, distance_k
         usual_hour = habit["visits"] > 1 and 2 * _visits_near_hour(graph, query, place) > visits
         found.append(f"visited {_times(visits)}" + (", mostly at this hour" if usual_hour else ""))
     if own_moves > 1:
-        found.append(f"came right after your last place {_times(own_moves)}")
+        found.append(f"followed your last place {_times(own_moves)}")
     if (others := int(path["people_from_last"]) - (own_moves > 0)) >= MIN_OTHERS:
-        found.append(f"{others} other people went here right after your last place")
+        found.append(f"{others} other people went here next")
     if not visits and path["category_own"] > 1:
         found.append(f"you visited other places of this kind {_times(int(path['category_own']))}")
     if (others := int(graph.arrays.places["visitors"][place]) - (visits > 0)) >= MIN_OTHERS:

@@ -69,7 +69,7 @@ def _also_visit(graph: Arrays, habits: Habits, query: Query, shortlist: Shortlis
     for row, start in enumerate(habits.places[:RECENT_PLACES]):
         weight = 1 / ((1 + 2 * row) * math.sqrt(graph.places[start]["people"] + 2))
         for entry in layout.ranked(graph, layout.ALSO_VISIT_PEOPLE, start)[: 2 * _DEPTH if row == 0 else _DEPTH]:
-            score = weight * entry["count"] * appeal(graph, query, entry["member"]) ** 0.25
+            score = weight * entry["count"] * _some_appeal(graph, query, entry["member"])
             offer(graph, query, shortlist, entry["member"], score)
 
 
@@ -80,7 +80,7 @@ def _same_group(graph: Arrays, habits: Habits, query: Query, shortlist: Shortlis
         group = graph.places[start]["category"] if index == layout.IN_CATEGORY else graph.places[start]["zone"]
         for entry in layout.ranked(graph, index, group)[: _DEPTH // 2]:
             score = habits.features[row]["visits_30d"] * entry["count"]
-            offer(graph, query, shortlist, entry["member"], score * appeal(graph, query, entry["member"]) ** 0.25)
+            offer(graph, query, shortlist, entry["member"], score * _some_appeal(graph, query, entry["member"]))
 
 
 @kernel
@@ -101,7 +101,9 @@ def _trending(graph: Arrays, query: Query, shortlist: Shortlist) -> None:
     for day in range(today, today - _TRENDING_DAYS, -1):
         for entry in layout.ranked(graph, layout.ON_DAY, day)[:_DEPTH]:
             record = graph.places[entry["member"]]
-            people_lately = layout.recent_visits(graph, entry["member"], 0) * math.sqrt(record["people"] / record["visits"])
+            people_lately = layout.recent_visits(graph, entry["member"], 0) * math.sqrt(
+                record["people"] / record["visits"]
+            )
             offer(graph, query, shortlist, entry["member"], people_lately)
 
 
@@ -135,3 +137,9 @@ def _offer_until_full(graph: Arrays, query: Query, shortlist: Shortlist, listed:
 def _offer_by_appeal(graph: Arrays, query: Query, shortlist: Shortlist, listed: NDArray[np.void]) -> None:
     for entry in listed:
         offer(graph, query, shortlist, entry["member"], appeal(graph, query, entry["member"]))
+
+
+@kernel
+def _some_appeal(graph: Arrays, query: Query, place: int) -> float:
+    """The fourth root: enough to order places that a meta-path finds equally good."""
+    return math.sqrt(math.sqrt(appeal(graph, query, place)))

@@ -8,58 +8,58 @@ from nextstop.settings import Settings
 
 
 class PolicyConfig(Settings):
-    hidden: tuple[PositiveInt, ...] = Field((64, 32), min_length=1)
+    hidden: tuple[PositiveInt, ...] = Field(default=(64, 32), min_length=1)
     """The widths of the Q-head's layers."""
 
-    learning_rate: float = Field(0.003, gt=0)
+    learning_rate: float = Field(default=0.003, gt=0)
     """Of Adam."""
 
-    gamma: float = Field(0.0, ge=0, lt=1)
+    gamma: float = Field(default=0.0, ge=0, lt=1)
     """The discount. A logged stream goes on whatever is recommended, so by default the future counts for nothing."""
 
-    epsilon: float = Field(0.05, ge=0, le=1)
+    epsilon: float = Field(default=0.05, ge=0, le=1)
     """The chance that the rewarded action is a random candidate. Recommendations never are."""
 
-    td_weight: float = Field(1.0, ge=0)
+    td_weight: float = Field(default=1.0, ge=0)
     """Of the squared temporal-difference error, in the loss."""
 
-    imitation_weight: float = Field(1.0, ge=0)
+    imitation_weight: float = Field(default=1.0, ge=0)
     """Of the cross-entropy of the true place among the candidates, in the loss."""
 
-    target_every: int = Field(100, ge=1)
+    target_every: int = Field(default=100, ge=1)
     """Updates between two refreshes of the target network."""
 
-    average_over: int = Field(200, ge=1)
+    average_over: int = Field(default=200, ge=1)
     """The policy acts with its weights averaged over about this many updates."""
 
 
 class RewardConfig(Settings):
     """DRPR eq. 1."""
 
-    distance_weight: float = Field(0.2, ge=0)
+    distance_weight: float = Field(default=0.2, ge=0)
     """`λ_d`."""
 
-    category_weight: float = Field(0.2, ge=0)
+    category_weight: float = Field(default=0.2, ge=0)
     """`λ_c`."""
 
-    place_weight: float = Field(0.6, ge=0)
+    place_weight: float = Field(default=0.6, ge=0)
     """`λ_p`."""
 
-    baseline_window: int = Field(1000, ge=1)
+    baseline_window: int = Field(default=1000, ge=1)
     """Each term's baseline is its mean over this many earlier check-ins."""
 
 
 class ReplayConfig(Settings):
-    capacity: int = Field(50_000, ge=2)
+    capacity: int = Field(default=50_000, ge=2)
     """How many of the latest check-ins are kept to learn from."""
 
-    batch_size: int = Field(128, ge=1)
+    batch_size: int = Field(default=128, ge=1)
     """Check-ins in one update."""
 
-    checkins_per_update: float = Field(64, gt=0)
+    checkins_per_update: float = Field(default=64, gt=0)
     """How many new check-ins earn one update."""
 
-    early_updates: float = Field(2.0, ge=0)
+    early_updates: float = Field(default=2.0, ge=0)
     """Early check-ins earn more: after n of them there have been this many times √n extra updates."""
 
     priority: Literal["uniform", "reward", "td"] = "uniform"
@@ -68,5 +68,5 @@ class ReplayConfig(Settings):
     draw: Literal["softmax", "top-k"] = "softmax"
     """Whether a batch is drawn from the softmax of the priorities, or is the highest of them."""
 
-    temperature: float = Field(0.1, gt=0)
+    temperature: float = Field(default=0.1, gt=0)
     """Of that softmax. Rewards and their errors lie within 0 and 1, so at 1 it is nearly uniform."""

@@ -22,9 +22,9 @@ class Experience(NamedTuple):
         return Experience._make(column[rows] for column in self)
 
 
-def merge(shards: Sequence[Experience]) -> Experience:
+def merge(shards: Sequence[Experience]) -> Experience | None:
     """The rows of all shards, in stream order."""
-    if len(shards) == 1:
-        return shards[0]
+    if len(shards) <= 1:
+        return shards[0] if shards else None
     joined = Experience._make(np.concatenate(columns) for columns in zip(*shards, strict=True))
     return joined.take(joined.position.argsort())

@@ -1,7 +1,8 @@
 """The policy: three copies of the Q-head, and everything that changes their weights."""
 
+import contextlib
 import copy
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -77,7 +78,9 @@ class Policy(nn.Module):
         """Move the averaged weights, and refresh the target network when it is due."""
         updates = int(self.updates.add_(1))
         rate = max(min(1.0, 5 / updates), 1 / self.settings.average_over)  # early weights are soon out of date
-        for averaged, online in zip(self.averaged.state_dict().values(), self.online.state_dict().values(), strict=True):
+        for averaged, online in zip(
+            self.averaged.state_dict().values(), self.online.state_dict().values(), strict=True
+        ):
             averaged.lerp_(online, rate)
         if updates % self.settings.target_every == 0:
             self.target.load_state_dict(self.online.state_dict())
@@ -87,3 +90,14 @@ class Policy(nn.Module):
 
     def set_weights(self, weights: Weights) -> None:
         self.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
+
+
+@contextlib.contextmanager
+def one_thread() -> Iterator[None]:
+    """Learn on one core. The matrices are too small to gain from more, and sums then add up alike on any machine."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)

@@ -33,7 +33,7 @@ class Replay:
     def add(self, experience: Experience) -> None:
         """Reward the next rows of the stream and keep them. A row without candidates had no action, and is left out."""
         if not experience.mask.any(1).all():
-            experience = experience.take(experience.mask.any(1))
+            experience = experience.take(np.flatnonzero(experience.mask.any(1)))
         columns = {name: getattr(experience, name) for name in (*_OBSERVATION, "truth", "action")}
         columns["reward"] = self._reward(experience.reward_terms)
         rows = (self._added + np.arange(len(experience.user))) % self.config.capacity

@@ -4,16 +4,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nextstop.checkins.records import Place
-from nextstop.graph import geometry
-from nextstop.graph.places import position
+from nextstop.graph.places import km_between
 from nextstop.policy.config import RewardConfig
 from nextstop.policy.similarity import CategorySimilarity
 
 
 def reward_terms(chosen: Place, true: Place, similarity: CategorySimilarity) -> tuple[float, float, float]:
     """`r_d`, `r_c` and `r_p`. The paper's `1 / distance` is infinite on a hit, so `r_d` is `1 / (1 + km)`."""
-    km = geometry.distance_km(geometry.point(*position(chosen)), geometry.point(*position(true)))
-    return 1 / (1 + km), similarity.between(chosen.category, true.category), float(chosen.poi_id == true.poi_id)
+    closeness = 1 / (1 + km_between(chosen, true))
+    return closeness, similarity.between(chosen.category, true.category), float(chosen.poi_id == true.poi_id)
 
 
 class SlidingReward:

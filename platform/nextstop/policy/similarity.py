@@ -30,8 +30,8 @@ class CategorySimilarity:
         words = words_of(a), words_of(b)
         known = [[self.word_vectors[word] for word in each if word in self.word_vectors] for each in words]
         if all(known):
-            u, v = (np.mean(vectors, axis=0, dtype=np.float64) for vectors in known)
-            return float(u @ v / max(np.linalg.norm(u) * np.linalg.norm(v), 1e-12))
+            u, v = (np.array(vectors, np.float64).sum(0) for vectors in known)
+            return float(u @ v) / (math.sqrt((u @ u) * (v @ v)) or 1.0)
         return len(set(words[0]) & set(words[1])) / math.sqrt(len(words[0]) * len(words[1]))
 
 
@@ -43,7 +43,7 @@ def read_word_vectors(path: str | Path, categories: Iterable[str]) -> WordVector
     """The vectors of the categories' words, from a GloVe text file, gzipped or not."""
     wanted = {word.encode() for category in categories for word in words_of(category)}
     vectors: WordVectors = {}
-    widths = set()
+    widths: set[int] = set()
     try:
         with io.BufferedReader(pa.input_stream(path)) as lines:
             for line in lines:
@@ -58,5 +58,7 @@ def read_word_vectors(path: str | Path, categories: Iterable[str]) -> WordVector
     except ValueError:
         widths.add(0)
     if len(widths) != 1 or 0 in widths:
-        raise NextstopError(f"{path} is not a GloVe text file. Each line must be a word, then as many numbers as the rest.")
+        raise NextstopError(
+            f"{path} is not a GloVe text file. Each line must be a word, then as many numbers as the rest."
+        )
     return vectors

@@ -9,26 +9,26 @@ class RepresentationConfig(Settings):
     enabled: bool = True
     """Whether to learn embeddings. Without them the policy has the path features alone."""
 
-    dimensions: int = Field(32, ge=1)
+    dimensions: int = Field(default=32, ge=1)
     """The length of an embedding."""
 
-    neighbours: int = Field(8, ge=1)
+    neighbours: int = Field(default=8, ge=1)
     """How many one-hop neighbours make up an entity's context."""
 
-    layers: int = Field(1, ge=1)
+    layers: int = Field(default=1, ge=1)
     """Graph convolutions over a context (`m` in eq. 5)."""
 
-    steps: int = Field(2, ge=1)
+    steps: int = Field(default=2, ge=1)
     """Gradient steps on each block of check-ins."""
 
-    negatives: int = Field(8, ge=1)
+    negatives: int = Field(default=8, ge=1)
     """Corrupted triples for each true one."""
 
-    margin: float = Field(1.0, gt=0)
+    margin: float = Field(default=1.0, gt=0)
     """`ε` in eq. 9."""
 
-    learning_rate: float = Field(0.1, gt=0)
+    learning_rate: float = Field(default=0.1, gt=0)
     """Of the entities' own vectors, which Adagrad trains."""
 
-    shared_learning_rate: float = Field(0.003, gt=0)
+    shared_learning_rate: float = Field(default=0.003, gt=0)
     """Of the convolutions, the gate and the relations, which Adam trains."""

@@ -3,6 +3,8 @@
 Entities of all kinds share one numbering here, as *nodes*.
 """
 
+import itertools
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -29,7 +31,7 @@ def triples(graph: Graph, visits: dict[int, int]) -> NDArray[np.int64]:
     for user, count in visits.items():
         places = graph.window(user)["place"][-count - 1 :].tolist()
         pairs[Relation.VISIT] += [(user, place) for place in places[-count:]]
-        pairs[Relation.ALSO_VISIT] += zip(places, places[1:], strict=False)
+        pairs[Relation.ALSO_VISIT] += itertools.pairwise(places)
     visited = sorted({place for _, place in pairs[Relation.VISIT]})
     for relation, field in (Relation.BELONG_TO, "category"), (Relation.LOCATE_AT, "zone"):
         tails = graph.arrays.places[field][visited].tolist()

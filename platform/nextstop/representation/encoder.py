@@ -36,5 +36,5 @@ class ContextEncoder(nn.Module):
 
 
 def margin_loss(true: Tensor, corrupted: Tensor, margin: float) -> Tensor:
-    """DRPR eq. 9, from `h + r - t` of true triples (triples, dimensions) and corrupted (triples, negatives, dimensions)."""
+    """DRPR eq. 9, from `h + r - t`: `true` is (triples, dimensions), `corrupted` (triples, negatives, dimensions)."""
     return (true.abs().sum(-1, keepdim=True) + margin - corrupted.abs().sum(-1)).relu().sum()

@@ -84,7 +84,9 @@ class TranslationModel:
 
     def restore(self, state: dict[str, NDArray[np.float32]]) -> None:
         self.own.restore(state)
-        self.encoder.load_state_dict({name: torch.tensor(state[f"encoder.{name}"]) for name in self.encoder.state_dict()})
+        self.encoder.load_state_dict(
+            {name: torch.tensor(state[f"encoder.{name}"]) for name in self.encoder.state_dict()}
+        )
 
 
 def _by_kind(nodes: NDArray[np.int64], values: torch.Tensor) -> dict[Entity, Rows]:

@@ -1,0 +1,137 @@
+"""The one function that starts Ray."""
+
+import contextlib
+import logging
+import os
+import secrets
+import site
+import tempfile
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from nextstop.errors import NextstopError
+from nextstop.folders import open_private
+
+
+@contextlib.contextmanager
+def ray_session(address: str | None = None, *, cpus: int = 2, log: Path | None = None) -> Iterator[None]:
+    """Use the Ray that this process is already in, join the one at `address`, or else run a private local one.
+
+    Ray's own messages go to `log`.
+    """
+    import ray
+
+    with _quiet(log):
+        if ray.is_initialized():
+            yield
+        else:
+            with _joined(address) if address else _local(cpus, log):
+                yield
+
+
+@contextlib.contextmanager
+def _joined(address: str) -> Iterator[None]:
+    import ray
+
+    try:
+        _init(address)
+    except (ConnectionError, ValueError) as error:
+        raise NextstopError(f"Cannot join Ray at {address}: {error}") from None
+    try:
+        yield
+    finally:
+        ray.shutdown()
+
+
+@contextlib.contextmanager
+def _local(cpus: int, log: Path | None) -> Iterator[None]:
+    """A Ray that listens on loopback only, reaches out to nothing, and leaves no file or process behind."""
+    import ray
+    from ray._private import ray_constants
+    from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
+
+    with contextlib.ExitStack() as stack:
+        # Not the usual temporary folder if that has a long name: the path of a socket is limited to 107 bytes.
+        parent = tempfile.gettempdir() if len(tempfile.gettempdir()) < 20 else "/tmp"
+        home = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ray", dir=parent)))
+        if log:
+            stack.callback(_copy_errors, home / "session_latest" / "logs", log)
+        (home / "ray_bootstrap_config.yaml").write_text("{}")  # without it, Ray probes cloud metadata addresses
+        stack.enter_context(
+            _environment(
+                RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",  # on any system, this is what makes Ray bind loopback
+                RAY_USAGE_STATS_ENABLED="0",
+                RAY_USAGE_STATS_REPORT_URL="http://127.0.0.1:9/",
+                RAY_AUTH_TOKEN=secrets.token_hex(32),  # keeps this machine's other users out
+            )
+        )
+        # This process read both settings when it imported Ray.
+        _swap(stack, ray_constants, ENABLE_RAY_CLUSTER=False)
+        stack.callback(AuthenticationTokenLoader.instance().reset_cache)
+        AuthenticationTokenLoader.instance().reset_cache()
+
+        stack.callback(ray.shutdown, wait_for_processes=True)
+        caches = os.environ.get("XDG_CACHE_HOME", str(Path.home() / ".cache"))
+        with _environment(HOME=str(home), PYTHONUSERBASE=site.getuserbase(), XDG_CACHE_HOME=caches):
+            _init("local", num_cpus=cpus, include_dashboard=False, _temp_dir=str(home))
+        yield
+
+
+def _init(address: str, **options: Any) -> None:
+    import ray
+
+    # Ray's C++ core writes its errors straight to the terminal, and RLlib provokes a harmless one in every run.
+    # Lowering its log level stops that, and is in turn announced there, unless standard error is closed off.
+    with _environment(RAY_BACKEND_LOG_LEVEL="fatal"), contextlib.ExitStack() as stack:
+        stack.callback(os.dup2, stack.enter_context(os.fdopen(os.dup(2), "wb")).fileno(), 2)
+        os.dup2(stack.enter_context(Path(os.devnull).open("wb")).fileno(), 2)
+        ray.init(address, configure_logging=False, log_to_driver=False, **options)
+
+
+@contextlib.contextmanager
+def _environment(**values: str) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in values}
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                del os.environ[name]
+            else:
+                os.environ[name] = value
+
+
+@contextlib.contextmanager
+def _quiet(log: Path | None) -> Iterator[None]:
+    from ray._private import worker
+
+    if log:
+        open_private(log).close()
+    handler = logging.FileHandler(log, encoding="utf-8") if log else logging.NullHandler()
+    handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(name)s: %(message)s"))
+
+    def log_lines(data: dict[str, Any], ignore_prefix: bool) -> None:
+        logging.getLogger("ray._private").warning("\n".join(data["lines"]))
+
+    with contextlib.closing(handler), warnings.catch_warnings(), contextlib.ExitStack() as stack:
+        warnings.filterwarnings("ignore", module=r"(ray|gymnasium)\b")
+        for name in "ray", "ray._common", "ray._private", "ray.rllib", "ray.tune":  # `ray.init` clears the first
+            _swap(stack, logging.getLogger(name), handlers=[handler], propagate=False)
+        _swap(stack, worker, print_to_stdstream=log_lines)  # news of a lost worker would go to standard output
+        yield
+
+
+def _swap(stack: contextlib.ExitStack, owner: object, **attributes: object) -> None:
+    for name, value in attributes.items():
+        stack.callback(setattr, owner, name, getattr(owner, name))
+        setattr(owner, name, value)
+
+
+def _copy_errors(logs: Path, log: Path) -> None:
+    """Keep what Ray's workers wrote to standard error, as their own files are about to go."""
+    with log.open("ab") as file:
+        for path in sorted(logs.glob("worker-*.err")):
+            file.write(path.read_bytes())

@@ -1,0 +1,76 @@
+"""The report's figures."""
+
+import html
+import math
+
+import pandas as pd
+import plotly.graph_objects as go
+
+from nextstop.evaluation.crowds import Crowds
+from nextstop.evaluation.history import Point
+from nextstop.evaluation.metrics import Metrics
+from nextstop.graph.geometry import EARTH_RADIUS_KM
+
+_ACCENT = "#0b6e75"
+_SERIES = (_ACCENT, "#d9822b", "#7a5aa6", "#8a949b")
+_GREYS = ("#c9ced2", "#949ea5", "#59646b")
+
+
+def comparison(metrics: Metrics) -> go.Figure:
+    names = ["acc@1", "acc@5", "acc@10", "mrr@20"]
+    figure = _figure(y_title="higher is better")
+    for (method, values), colour in zip(metrics["methods"].items(), (_ACCENT, *_GREYS), strict=False):
+        figure.add_bar(x=names, y=[values[name] for name in names], name=html.escape(method), marker_color=colour)
+    return figure
+
+
+def learning_curve(points: list[Point], held_out_from: int) -> go.Figure:
+    figure = _lines(points, {"acc_at_1": "acc@1", "acc_at_10": "acc@10", "candidate_recall": "candidate recall"})
+    if held_out_from < points[-1].position:
+        figure.add_vrect(held_out_from, points[-1].position, fillcolor="#000", opacity=0.06, line_width=0)
+    return figure.update_yaxes(range=[0, 1], title="share of check-ins")
+
+
+def graph_size(points: list[Point]) -> go.Figure:
+    labels = {"visits": "visits in windows", "visit_edges": "user-place pairs", "places": "places", "users": "users"}
+    return _lines(points, labels).update_yaxes(type="log", dtick="D2", tickformat="~s", title="count (log scale)")
+
+
+def crowd_map(crowds: Crowds) -> go.Figure:
+    """Each cell is a bar from its southern edge to its northern one. Tiles would need the network."""
+    cells, height = crowds.cells, math.degrees(crowds.cell_km / EARTH_RADIUS_KM)
+    stretch = [1 / max(math.cos(math.radians(north)), 0.01) for north in cells["latitude"]]
+    ticks = [count for count in (5, 20, 100, 500, 2000, 10_000, 100_000) if count <= cells["people"].max()]
+    scale = {"title": "people", "thickness": 10, "tickvals": [math.log(tick) for tick in ticks], "ticktext": ticks}
+    figure = _figure("longitude", "latitude").add_bar(
+        x=cells["longitude"],
+        width=[height * factor for factor in stretch],
+        base=cells["latitude"] - height / 2,
+        y=[height] * len(cells),
+        customdata=cells["people"],
+        hovertemplate="%{customdata} people<extra></extra>",
+        marker={"color": cells["people"].map(math.log), "colorscale": "Teal", "colorbar": scale, "line_width": 0},
+    )
+    figure.update_yaxes(scaleanchor="x", scaleratio=sum(stretch) / len(stretch))
+    return figure.update_layout(height=520, barmode="overlay", hovermode="closest")
+
+
+def _lines(points: list[Point], labels: dict[str, str]) -> go.Figure:
+    table, figure = pd.DataFrame(points), _figure("check-ins seen")
+    mode = "lines" if len(points) > 10 else "lines+markers"
+    for (column, label), colour in zip(labels.items(), _SERIES, strict=False):
+        figure.add_scatter(x=table["position"], y=table[column], name=label, mode=mode, line_color=colour)
+    return figure
+
+
+def _figure(x_title: str | None = None, y_title: str | None = None) -> go.Figure:
+    return go.Figure().update_layout(
+        template="plotly_white",
+        height=340,
+        margin={"l": 55, "r": 10, "t": 10, "b": 45},
+        legend={"orientation": "h", "yanchor": "bottom", "y": 1.02},
+        font_family="system-ui, sans-serif",
+        hovermode="x unified",
+        xaxis_title=x_title,
+        yaxis_title=y_title,
+    )

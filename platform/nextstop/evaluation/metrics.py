@@ -1,0 +1,78 @@
+"""The metrics of the `stream` protocol."""
+
+from collections import Counter
+from typing import TypedDict
+
+from nextstop.checkins.records import Place
+from nextstop.graph.places import category_key, km_between
+from nextstop.policy.similarity import CategorySimilarity
+
+
+class Metrics(TypedDict):
+    """The content of `metrics.json`. A metric that does not apply is None."""
+
+    queries: int
+    methods: dict[str, dict[str, float | None]]
+
+
+class Mean:
+    def __init__(self) -> None:
+        self._sum, self._count = 0.0, 0
+
+    def add(self, value: float) -> None:
+        self._sum += value
+        self._count += 1
+
+    @property
+    def value(self) -> float | None:
+        return self._sum / self._count if self._count else None
+
+
+class Scoresheet:
+    """One method's running totals."""
+
+    def __init__(self, similarity: CategorySimilarity) -> None:
+        self._similarity = similarity
+        self._ranks: Counter[float] = Counter()
+        self._categories: Counter[tuple[str, str | None]] = Counter()  # (true, recommended)
+        self.candidate_recall, self._first_visits, self._likeness, self._km = Mean(), Mean(), Mean(), Mean()
+
+    def add(self, recommended: list[Place], true: Place, is_first_visit: bool) -> None:
+        rank = next((i + 1 for i, place in enumerate(recommended) if place.poi_id == true.poi_id), float("inf"))
+        self._ranks[rank] += 1
+        if is_first_visit:
+            self._first_visits.add(rank <= 10)
+        if recommended:
+            self._km.add(km_between(recommended[0], true))
+        if true.category:
+            guess = recommended[0].category if recommended else None
+            self._categories[category_key(true.category), guess and category_key(guess)] += 1
+            if self._similarity.word_vectors:
+                self._likeness.add(self._similarity.between(guess, true.category))
+
+    def metrics(self) -> dict[str, float | None]:
+        ranks, queries = self._ranks.items(), self._ranks.total()
+        precision, recall = self._category_precision_and_recall()
+        return {
+            **{f"acc@{k}": sum(count for rank, count in ranks if rank <= k) / queries for k in (1, 5, 10)},
+            "mrr@20": sum(count / rank for rank, count in sorted(ranks) if rank <= 20) / queries,
+            "candidate_recall": self.candidate_recall.value,
+            "first_visit_acc@10": self._first_visits.value,
+            "prec_cat": precision,
+            "rec_cat": recall,
+            "avg_sim": self._likeness.value,
+            "avg_dist_km": self._km.value,
+        }
+
+    def _category_precision_and_recall(self) -> tuple[float, float] | tuple[None, None]:
+        """Of the top recommendation's category, each true category weighing as much as it occurs (DRPR eq. 10, 11)."""
+        if not self._categories:
+            return None, None
+        occurring: Counter[str] = Counter()
+        guessed: Counter[str | None] = Counter()
+        for (true, guess), count in self._categories.items():
+            occurring[true] += count
+            guessed[guess] += count
+        right = {category: self._categories[category, category] for category in occurring}
+        precision = sum(occurring[category] * hits / guessed[category] for category, hits in right.items() if hits)
+        return precision / occurring.total(), sum(right.values()) / occurring.total()

@@ -1,0 +1,94 @@
+"""The facade: load a run, tell it check-ins, ask it for places, save it."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from nextstop.agent import Agent
+from nextstop.checkins.single import make_checkin, make_id, make_place
+from nextstop.feed.events import Erasure
+from nextstop.folders import RUN_FILES, staged, write_private
+from nextstop.model import Model
+from nextstop.policy.policy import one_thread
+from nextstop.recommendation import Recommendations, Request, recommend
+
+
+class Recommender:
+    """A trained model that goes on learning. It needs no Ray. Use it from one thread at a time."""
+
+    def __init__(self, agent: Agent) -> None:
+        self._agent = agent
+
+    @classmethod
+    def load(cls, run: str | Path) -> "Recommender":
+        return cls(Agent.of(Model.read(run)))
+
+    def recommend(
+        self,
+        user_id: str | int,
+        k: int = 10,
+        *,
+        at: str | datetime | float | None = None,
+        near: str | tuple[float, float] | None = None,
+        radius_km: float | None = None,
+        category: str | None = None,
+        new_only: bool = False,
+    ) -> Recommendations:
+        """The `k` places that pass the filters and that the user is most likely to go to next.
+
+        `at` defaults to now, and `near`, which `radius_km` is around, to the user's last check-in.
+        """
+        agent, request = self._agent, Request(user_id, k, at, near, radius_km, category, new_only)
+        return recommend(agent.writer, agent.policy, agent.name, agent.revision, request)
+
+    def check_in(
+        self,
+        user_id: str | int,
+        poi_id: str | int,
+        timestamp: str | datetime | float,
+        *,
+        latitude: float | None = None,
+        longitude: float | None = None,
+        category: str | None = None,
+        name: str | None = None,
+        zone: str | None = None,
+        private: bool | None = None,
+    ) -> bool:
+        """Record a check-in, which shows in the very next answer. Return false if it was known already.
+
+        A known place needs no position. The call that completes a block of check-ins also learns from the block.
+        """
+        graph = self._agent.writer.graph
+        known = graph.descriptions.get(graph.places.find(make_id("poi_id", poi_id)))
+        if known and latitude is None and longitude is None:
+            latitude, longitude = known.latitude, known.longitude
+        checkin = make_checkin(
+            user_id,
+            poi_id,
+            timestamp,
+            latitude=latitude,
+            longitude=longitude,
+            category=category,
+            name=name,
+            zone=zone,
+            private=private,
+        )
+        is_news = self._agent.observe(checkin)
+        if self._agent.is_due:
+            with one_thread():
+                self._agent.learn()
+        return is_news
+
+    def update_place(self, poi_id: str | int, **columns: Any) -> None:
+        """Add or correct a place, with the columns of a catalogue. `closed=True` withdraws it."""
+        self._agent.apply(make_place(poi_id, **columns))
+
+    def erase(self, user_id: str | int) -> bool:
+        """Remove a user, and the private places that only they visited. Return whether the user was known."""
+        return self._agent.apply(Erasure(make_id("user_id", user_id)))
+
+    def save(self, out: str | Path, *, force: bool = False) -> None:
+        """Write a run folder with the model and its settings. `force` replaces a run that is there, reports and all."""
+        with staged(Path(out), RUN_FILES, force) as stage:
+            self._agent.to_model().write(stage / "model")
+            write_private(stage / "config.yaml", self._agent.config.to_yaml().encode())

@@ -1,0 +1,54 @@
+"""`nextstop demo`: the whole product on a synthetic city."""
+
+import itertools
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from nextstop.folders import RUN_FILES, check_free
+from nextstop_cli import display, options
+
+
+def demo(
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="RUN", help="The folder to write.", show_default="runs/demo, or the next free"),
+    ] = None,
+    force: options.Force = False,
+    seed: options.Seed = None,
+) -> None:
+    """Make up a city, train on it, and recommend places to one of its people."""
+    import pandas as pd
+
+    import nextstop
+    import nextstop_rllib
+    from nextstop.checkins.synthetic import synthetic_city
+
+    out, config = out or _free_folder(force), options.config_from(None, None, None, seed=seed)
+    check_free(out, RUN_FILES, force)
+    city = synthetic_city(seed=config.seed)
+    print(f"This city is synthetic: {len(city):,} made-up check-ins by {city['user_id'].nunique()} made-up people.")
+    with display.progress_bar("Training", len(city)) as progress:
+        metrics = nextstop_rllib.train(nextstop.read_checkins(city), out, config, force=force, progress=progress)
+    display.show_metrics(metrics)
+
+    model = nextstop.Recommender.load(out)
+    user, visits = max(city.groupby("user_id"), key=lambda group: len(group[1]))
+    monday = (city["timestamp"].max() + pd.Timedelta(hours=12)).normalize()
+    station = visits.loc[visits["category"] == "Station", "timestamp"]
+    morning = monday + (station - station.dt.normalize()).median().round("5min")  # when they usually set out
+    print(f"Where will {user} go on {morning:%A at %H:%M}?")
+    display.show_recommendations(answer := model.recommend(user, k=3, at=morning))
+    first = answer["recommendations"][0]
+    model.check_in(user, first["poi_id"], morning)
+    print(f"They check in at {first['name']}. Half an hour later:")
+    display.show_recommendations(model.recommend(user, k=3, at=morning + pd.Timedelta(minutes=30)))
+    print(f"The report is {out / 'report.html'}.")
+    print(f"Try: nextstop recommend {shlex.quote(str(out))} --user {user} --category Bar --new-only")
+
+
+def _free_folder(force: bool) -> Path:
+    folders = (Path("runs", "demo" if number == 1 else f"demo-{number}") for number in itertools.count(1))
+    return next(folder for folder in folders if force or not folder.exists())

@@ -1,0 +1,73 @@
+"""Tables on standard output, and progress on standard error. Users' text is never read as markup."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
+
+from rich import box, progress
+from rich.console import Console
+from rich.table import Column, Table
+
+if TYPE_CHECKING:
+    from nextstop.evaluation.metrics import Metrics
+    from nextstop.recommendation import Recommendations
+
+
+def console(stderr: bool = False) -> Console:
+    return Console(markup=False, emoji=False, highlight=False, stderr=stderr)
+
+
+def printable(text: str) -> str:
+    """A user's text with its control characters spelled out, so that a terminal shows them and does not obey them."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+
+
+@contextlib.contextmanager
+def progress_bar(label: str, total: int) -> Iterator[Callable[[int], None]]:
+    """Gives the function to tell how many check-ins are done. A log file gets a line for each tenth."""
+    out = console(stderr=True)
+    columns = label, progress.BarColumn(), progress.MofNCompleteColumn(), "check-ins", progress.TimeElapsedColumn()
+    with progress.Progress(*columns, console=out, disable=not out.is_terminal, refresh_per_second=2) as bar:
+        task, tenths = bar.add_task(label, total=total), 0
+
+        def advance(done: int) -> None:
+            nonlocal tenths
+            bar.update(task, completed=done)
+            if not out.is_terminal and 10 * done // total > tenths:
+                tenths = 10 * done // total
+                out.print(f"{label}: {done:,} of {total:,} check-ins")
+
+        yield advance
+
+
+def show_metrics(metrics: "Metrics") -> None:
+    methods = metrics["methods"]
+    if not methods:
+        return
+    columns = (Column(printable(method), justify="right") for method in methods)
+    table = _table(f"{metrics['queries']:,} check-ins", *columns)
+    for metric in next(iter(methods.values())):
+        values = [method[metric] for method in methods.values()]
+        if any(value is not None for value in values):
+            table.add_row(metric, *("" if value is None else f"{value:.3f}" for value in values))
+    console().print(table)
+
+
+def show_recommendations(answer: "Recommendations") -> None:
+    numbers = Column("km", justify="right", no_wrap=True), Column("Score", justify="right", no_wrap=True)
+    table = _table(Column("Place", overflow="fold"), Column("Category", overflow="fold"), *numbers, "Why")
+    for place in answer["recommendations"]:
+        table.add_row(
+            printable(f"{place['name']} ({place['poi_id']})" if place["name"] else place["poi_id"]),
+            printable(place["category"] or ""),
+            "" if place["distance_km"] is None else f"{place['distance_km']:.1f}",
+            f"{place['score']:.2f}",
+            "; ".join(place["reasons"]),
+        )
+    if not any(place["category"] for place in answer["recommendations"]):
+        del table.columns[1]
+    console().print(table)
+
+
+def _table(*columns: Column | str) -> Table:
+    return Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False)

@@ -1,0 +1,57 @@
+"""The environment of one runner: the stream as its share of the users lives it."""
+
+import zlib
+
+import gymnasium as gym
+import numpy as np
+import ray
+
+from nextstop.checkins.records import Checkin
+from nextstop.config import Config
+from nextstop.feed.follower import Follower, Sighting
+from nextstop.observation.observer import FEATURE_NAMES, STATE_NAMES
+
+
+def spaces(config: Config) -> tuple[gym.Space, gym.Space]:
+    """Of one observation, and of the action: which candidate to recommend."""
+    width = config.candidates.total
+    observation: dict[str, gym.Space] = {
+        "state": gym.spaces.Box(0, np.inf, (len(STATE_NAMES),), np.float32),
+        "candidate_ids": gym.spaces.Box(-1, np.iinfo(np.int32).max, (width,), np.int32),
+        "features": gym.spaces.Box(0, np.inf, (width, len(FEATURE_NAMES)), np.float16),
+        "mask": gym.spaces.MultiBinary(width),
+    }
+    return gym.spaces.Dict(observation), gym.spaces.Discrete(width)
+
+
+class ShardEnvironment:
+    """Follows the graph actor, applying everyone's check-ins and observing its own users' just before they apply.
+
+    A logged stream goes on whatever the action, so a whole block can be observed before any of it is acted on.
+    """
+
+    def __init__(self, config: Config, graph_actor: str, shard: int) -> None:
+        self._actor, self._shard = ray.get_actor(graph_actor), shard
+        self.follower = Follower(config)
+        self._next_event: int | None = None
+        self._sightings: list[Sighting] = []
+
+    def observe(self, start: int, stop: int) -> list[Sighting]:
+        """The shard's sightings in the block that the actor published last. Asking twice gives the same."""
+        if self._next_event is None or self.follower.graph.position < stop:
+            self._catch_up()
+        return [sighting for sighting in self._sightings if start <= sighting.position < stop]
+
+    def _catch_up(self) -> None:
+        snapshot, events, self._next_event = ray.get(self._actor.since.remote(self._next_event))
+        self._sightings = []
+        if snapshot:
+            self.follower = Follower(self.follower.config, snapshot)
+        for event in events:
+            if not (isinstance(event, Checkin) and self._is_mine(event.user_id)):
+                self.follower.apply(event)
+            elif sighting := self.follower.observe_and_apply(event):
+                self._sightings.append(sighting)
+
+    def _is_mine(self, user_id: str) -> bool:
+        return zlib.crc32(user_id.encode()) % self.follower.config.runners == self._shard

@@ -1,0 +1,60 @@
+"""From check-ins to a run folder."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from nextstop.checkins.findings import write_rejected
+from nextstop.checkins.stream import Checkins
+from nextstop.cluster.session import ray_session
+from nextstop.config import Config
+from nextstop.errors import NextstopError
+from nextstop.evaluation.metrics import Metrics
+from nextstop.evaluation.results import write_results
+from nextstop.evaluation.stream import StreamProtocol, first_held_out
+from nextstop.folders import RUN_FILES, staged, write_private
+from nextstop.graph.graph import Graph
+from nextstop.policy.policy import one_thread
+from nextstop.policy.similarity import read_word_vectors
+
+
+def train(
+    checkins: Checkins,
+    out: str | Path,
+    config: Config | None = None,
+    *,
+    word_vectors: str | Path | None = None,
+    address: str | None = None,
+    force: bool = False,
+    progress: Callable[[int], object] = lambda position: None,
+) -> Metrics:
+    """Learn from all the check-ins, scoring the held-out part first, and write the run folder `out`.
+
+    `word_vectors` is a GloVe file. `address` is a Ray cluster to join; without one, a local Ray runs for the length
+    of the call. `progress` is told how many check-ins are done.
+    """
+    config, out = config or Config(), Path(out)
+    if not len(checkins):
+        raise NextstopError("There are no check-ins to train on.")
+    words = read_word_vectors(word_vectors, checkins.categories) if word_vectors else {}
+    with staged(out, RUN_FILES, force) as stage, one_thread():
+        graph, scored_from = Graph(config.graph, config.privacy), first_held_out(len(checkins), config.holdout)
+        with StreamProtocol(
+            checkins, scored_from, config.preset, graph, words, stage / "predictions.parquet"
+        ) as scores:
+            from nextstop_rllib.algorithm import NextstopConfig  # slow to import, so only once the input has passed
+
+            with ray_session(address, cpus=config.runners + 1, log=out / "ray.log"):
+                algorithm = NextstopConfig().for_stream(checkins, config, words).build_algo()
+                try:
+                    while (start := algorithm.position) < len(checkins):
+                        algorithm.train()
+                        scores.add(checkins[start : algorithm.position], algorithm.experience)
+                        progress(algorithm.position)
+                    model = algorithm.to_model(out.resolve().name)
+                finally:
+                    algorithm.stop()
+        model.write(stage / "model")
+        write_private(stage / "config.yaml", config.to_yaml().encode())
+        if len(checkins.findings.rejected) or len(checkins.findings.rejected_places):
+            write_rejected(checkins.findings, stage / "rejected.csv")
+        return write_results(stage, model.name, scores)
