@@ -2,9 +2,16 @@ import os
 from pathlib import Path
 
 import pytest
-from hypothesis import settings
+from hypothesis import Phase, settings
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+from builders import experience_of, quick_config
+from nextstop import Recommender, read_checkins
+from nextstop.agent import Agent
+from nextstop.checkins.synthetic import synthetic_city
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=60, phases=[Phase.generate]
+)
 settings.load_profile("seeded")
 
 
@@ -15,3 +22,23 @@ def real_data():
     if not folder.is_dir():
         (pytest.fail if os.environ.get("CI") else pytest.skip)("no public data: set NEXTSTOP_DATA to its folder")
     return folder
+
+
+@pytest.fixture(scope="session")
+def city():
+    """About 2,000 synthetic check-ins."""
+    return read_checkins(synthetic_city(users=50, places=120, days=21))
+
+
+@pytest.fixture(scope="session")
+def saved_run(city, tmp_path_factory):
+    """A run folder that was trained on all of `city`, in process."""
+    agent, folder = Agent.untrained(quick_config()), tmp_path_factory.mktemp("runs") / "city"
+    experience_of(agent, city)
+    Recommender(agent).save(folder)
+    return folder
+
+
+@pytest.fixture
+def model(saved_run):
+    return Recommender.load(saved_run)

@@ -1,0 +1,69 @@
+"""Small inputs for tests."""
+
+import math
+
+import numpy as np
+from hypothesis import strategies as st
+
+from nextstop.checkins.privacy import PrivacyConfig
+from nextstop.checkins.records import Checkin, Place
+from nextstop.config import load_config
+from nextstop.feed.events import Erasure
+from nextstop.graph.config import GraphConfig
+from nextstop.graph.graph import Graph
+from nextstop.policy.experience import Experience
+
+MONDAY_S = 1_704_067_200.0  # 2024-01-01 00:00 UTC
+KM = 180 / math.pi / 6371.0088  # in degrees of latitude
+
+
+def place(poi_id, north_km=0.0, **columns):
+    """A place that far north of 40°N 74°W."""
+    return Place(poi_id, 40 + north_km * KM, -74.0, **columns)
+
+
+def checkin(user, where, hour, offset_hours=0):
+    """A check-in that many hours into a Monday."""
+    return Checkin(
+        user, where if isinstance(where, Place) else place(where), MONDAY_S + hour * 3600, offset_hours * 3600
+    )
+
+
+def graph_of(checkins, min_visitors=3, **settings):
+    graph = Graph(GraphConfig(**settings), PrivacyConfig(min_visitors=min_visitors))
+    for each in checkins:
+        graph.add(each)
+    return graph
+
+
+def quick_config(**settings):
+    """The default, with fewer and smaller updates. Write `graph__window` for `graph.window`."""
+    quick = {"block": 128, "replay.batch_size": 32, "replay.early_updates": 1.0}
+    return load_config(settings=quick | {key.replace("__", "."): value for key, value in settings.items()})
+
+
+def experience_of(agent, checkins):
+    blocks = [experience for _, experience in agent.run(checkins)]
+    return Experience._make(np.concatenate(columns) for columns in zip(*blocks, strict=True))
+
+
+PLACES = [
+    place("cafe", 0.0, category="Cafe"),
+    place("bakery", 0.2, category="Cafe"),
+    place("bar", 0.7, category="Bar", private=False),
+    place("gym", 2.5, category="Gym", zone="north"),
+    place("flat", 3.0, category="Home", zone="north"),
+    place("pier", 9.0),
+    place("clinic", 40.0, private=True),
+]
+_USERS = st.sampled_from("abcd")
+_CHECKINS = st.builds(
+    checkin, _USERS, st.sampled_from(PLACES), st.integers(0, 280).map(lambda n: n / 4), st.sampled_from([0, -5])
+)
+_CLOSURES = st.sampled_from([Place(each.poi_id, closed=closed) for each in PLACES for closed in (True, False)])
+# Mostly check-ins, in any order of time, within three days.
+EVENTS = st.lists(
+    st.integers(0, 14).flatmap(lambda n: [_USERS.map(Erasure), _CLOSURES, _CHECKINS][min(14 - n, 2)]),
+    min_size=25,
+    max_size=70,
+)

@@ -1,0 +1,83 @@
+"""The commands that need no Ray, and the mistakes that must be caught before it starts."""
+
+import json
+import shlex
+import subprocess
+import sys
+
+import pytest
+
+from nextstop.checkins.synthetic import synthetic_city
+from nextstop_cli.main import main
+
+
+@pytest.fixture
+def nextstop(monkeypatch, capsys, tmp_path, saved_run):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("nextstop_rllib.training.ray_session", lambda *_, **__: pytest.fail("Ray was started"))
+    (tmp_path / "run").symlink_to(saved_run)
+    (tmp_path / "one.csv").write_text("user_id,poi_id,timestamp,latitude,longitude\nu,p,2024-05-06T07:00Z,40,-74\n")
+
+    def call(line):
+        monkeypatch.setattr(sys, "argv", ["nextstop", *shlex.split(line)])
+        with pytest.raises(SystemExit) as exit_:
+            main()
+        return exit_.value.code, *capsys.readouterr()
+
+    return call
+
+
+def test_recommend_prints_the_same_object_as_python(nextstop, model):
+    options = "-k 3 --at 2025-01-27T19:00 --near 45.1,9.4 --radius-km 4 --category Bar --new-only"
+    status, out, _ = nextstop(f"recommend run --user user-1 {options} --json")
+    filters = {"at": "2025-01-27T19:00", "near": (45.1, 9.4), "radius_km": 4, "category": "Bar", "new_only": True}
+    assert status == 0
+    assert len(json.loads(out)["recommendations"]) == 3
+    assert json.loads(out) == model.recommend("user-1", 3, **filters)
+
+
+def test_a_places_name_cannot_style_or_steer_the_terminal(nextstop, model):
+    model.update_place("x", latitude=45.1, longitude=9.4, name="[red]\x1b[2J:smile:", category="Zoo", private=False)
+    model.save("other")
+    assert r"[red]\x1b[2J:smile:" in nextstop("recommend other --user user-1 --category zoo")[1]
+
+
+def test_evaluate_prints_metrics(nextstop):
+    later = synthetic_city(users=50, places=120, days=23).query("timestamp > '2025-01-27T06:00+01:00'")
+    later.to_csv("later.csv", index=False)
+    status, out, _ = nextstop("evaluate run later.csv --json")
+    assert (status, json.loads(out)["queries"]) == (0, len(later))
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("train absent.csv --out new", "absent.csv"),
+        ("train one.csv --out run", "--force"),
+        ("train one.csv --out one.csv", "is a file"),
+        ("train one.csv --out one.csv/new", "Cannot write"),
+        ("train one.csv --out new --holdout 1", "holdout cannot be 1"),
+        ("train one.csv --out new --runners 0", "runners cannot be 0"),
+        ("train one.csv --out new --set graph.widow=3", "graph.window"),
+        ("train one.csv --out new --config absent.yaml", "absent.yaml"),
+        ("train one.csv --out new --preset best", "no preset"),
+        ("train one.csv --out new --word-vectors absent.txt", "absent.txt"),
+        ("demo --out run", "--force"),
+        ("recommend absent --user 1", "not a run folder"),
+        ("recommend run --user user-1 --near here", "latitude and a longitude"),
+        ("evaluate run one.csv", "No check-in is later"),
+    ],
+)
+def test_a_mistake_gives_one_message_and_status_2(nextstop, tmp_path, line, message):
+    status, out, err = nextstop(line)
+    assert (status, out) == (2, "")
+    assert message in err
+    assert err.count("Error:") == 1
+    assert not (tmp_path / "new").exists()
+
+
+def test_help_imports_nothing_heavy():
+    program = "import sys, nextstop_cli.main; print(*sys.modules)"
+    assert not {b"numpy", b"pandas", b"torch", b"ray"} & set(
+        subprocess.check_output([sys.executable, "-c", program]).split()
+    )

@@ -1,0 +1,24 @@
+import pytest
+
+from builders import checkin
+from nextstop.evaluation.baselines import BASELINES
+
+HISTORY = {"me": "abacacdba", "you": "aeaeaeeee"}
+
+
+@pytest.mark.parametrize(
+    ("name", "user", "expected"),
+    [
+        ("popular", "me", "ae"),
+        ("most-visited", "me", "abcde"),  # b and c tie, and b is the later; e is only popular
+        ("markov", "me", "cbead"),  # from a: twice to c, once to b; then where others went
+        ("most-visited", "stranger", "ae"),
+        ("markov", "stranger", "ae"),
+    ],
+)
+def test_a_baseline_ranks_by_its_counts(name, user, expected):
+    baseline = BASELINES[name]()
+    for who, places in HISTORY.items():
+        for hour, where in enumerate(places):
+            baseline.learn(checkin(who, where, hour))
+    assert "".join(dict.fromkeys(baseline.rank(user, 0.0))).startswith(expected)

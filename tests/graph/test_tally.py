@@ -1,0 +1,24 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from nextstop.graph import tally
+
+
+@pytest.mark.parametrize(("keys", "members"), [(2, 5), (3, 3000), (2000, 4)])
+def test_a_tally_counts_like_a_counter_and_keeps_its_lists_sorted_while_it_grows(keys, members):
+    random, expected = np.random.default_rng(0), Counter()
+    counts = tally.build(np.empty(0, tally.EDGE))
+    for key, member, change in random.integers([1, 0, -4], [keys + 1, members, 5], (20_000, 3)).tolist():
+        change = max(change, -expected[key, member]) or 1
+        expected[key, member] += change
+        assert tally.add(counts, key, member, change) == expected[key, member]
+        if tally.is_crowded(counts):
+            counts = tally.build(tally.edges(counts))
+
+    edges = tally.edges(counts).tolist()
+    assert {(key, member): count for key, member, count in edges} == +expected
+    assert edges == sorted(edges, key=lambda edge: (edge[0], -edge[2]))
+    assert all(tally.count(counts, *pair) == count for pair, count in expected.items())
+    assert counts.usage["slots"] == len(edges) + len({key for key, _, _ in edges})

@@ -1,0 +1,74 @@
+import numpy as np
+import pytest
+
+from nextstop.policy.config import ReplayConfig, RewardConfig
+from nextstop.policy.experience import Experience
+from nextstop.policy.replay import Replay
+
+
+def replay_of(rows, hits=(), with_next=False, **settings):
+    """Row n is user n's and has the state n. It makes one update for each position."""
+    config = ReplayConfig(**{"checkins_per_update": 1, "early_updates": 0} | settings)
+    replay = Replay(config, RewardConfig(), with_next, seed=0)
+    for n in np.array_split(np.arange(rows), 2):
+        ones = np.ones((len(n), 1))
+        replay.add(
+            Experience(n, n, n[:, None], ones, ones > 0, ones, 0 * n, 0 * n, np.isin(n, hits)[:, None] * np.ones(3))
+        )
+    return replay
+
+
+def batches(replay, start, stop, td_error=lambda row: 0.0):
+    found = []
+
+    def update(batch):
+        found.append(batch)
+        return np.array([td_error(row) for row in batch["state"][:, 0]])
+
+    replay.train(start, stop, update)
+    return found
+
+
+def shares(batches, rows):
+    drawn = np.concatenate([batch["state"][:, 0] for batch in batches])
+    return np.bincount(drawn, minlength=rows) / len(drawn)
+
+
+def test_uniform_replay_draws_evenly_from_the_latest_rows():
+    assert shares(batches(replay_of(6, capacity=4), 0, 50), 6) == pytest.approx([0, 0, *[0.25] * 4], abs=0.02)
+
+
+def test_reward_priority_draws_from_the_softmax_of_rewards():
+    rewards = 1 / (1 + np.exp([0, -1, 0.5]))
+    expected = np.exp(rewards / 0.2) / np.exp(rewards / 0.2).sum()
+    replay = replay_of(3, hits=[1], priority="reward", temperature=0.2)
+    assert shares(batches(replay, 0, 50), 3) == pytest.approx(expected, abs=0.02)
+
+
+def test_top_k_takes_the_highest_priorities():
+    (batch,) = batches(replay_of(9, hits=[2, 6], priority="reward", draw="top-k", batch_size=2), 0, 1)
+    assert set(batch["state"][:, 0]) == {2, 6}
+
+
+def test_td_priority_follows_the_size_of_the_latest_errors():
+    replay = replay_of(2, priority="td", temperature=1.0)
+    drawn = batches(replay, 0, 50, td_error=lambda row: [-np.log(3), 0][row])
+    assert shares(drawn[1:], 2) == pytest.approx([0.75, 0.25], abs=0.02)
+
+
+def test_the_next_state_is_the_next_row_even_where_the_ring_wraps():
+    (batch,) = batches(replay_of(6, capacity=4, with_next=True), 0, 1)
+    assert set(zip(batch["state"][:, 0], batch["next_state"][:, 0], strict=True)) == {(2, 3), (3, 4), (4, 5)}
+
+
+def test_a_forgotten_users_rows_are_wiped_and_never_drawn():
+    replay = replay_of(4, with_next=True)
+    replay.forget(2)
+    (batch,) = batches(replay, 0, 1)
+    assert set(zip(batch["state"][:, 0], batch["next_state"][:, 0], strict=True)) == {(0, 1), (1, 0)}
+
+
+def test_early_positions_earn_more_updates_however_they_are_cut_into_blocks():
+    replay = replay_of(2, checkins_per_update=10, early_updates=2)
+    assert len(batches(replay, 0, 37)) + len(batches(replay, 37, 100)) == 10 + 20
+    assert len(batches(replay, 10_000, 10_100)) == 10

@@ -1,0 +1,92 @@
+import numpy as np
+import pytest
+
+from builders import checkin, graph_of, place, quick_config
+from nextstop.feed.events import Erasure
+from nextstop.feed.writer import Writer
+from nextstop.graph.entities import Entity, Relation
+from nextstop.representation import contexts
+from nextstop.representation.vectors import Rows, Vectors, VectorUpdate
+
+BAR, GYM = place("bar", 0, category="Bar"), place("gym", 5, category="Gym")
+
+
+def names(graph, nodes):
+    directories = graph.users, graph.places, graph.places, graph.categories, graph.zones
+    pairs = zip(*contexts.kinds_and_rows(nodes[nodes >= 0]), strict=True)
+    return [f"{Entity(kind).name} {directories[kind].ids[row]}".split(" cell")[0] for kind, row in pairs]
+
+
+def test_a_block_touches_the_triples_of_its_own_visits():
+    graph = graph_of([checkin("u", BAR, 1), checkin("v", BAR, 1), checkin("u", GYM, 2)])
+    triples = contexts.triples(graph, {graph.users.find("u"): 1})
+    assert [(Relation(triple[1]).name, *names(graph, triple[::2])) for triple in triples] == [
+        ("VISIT", "USER u", "PLACE gym"),
+        ("ALSO_VISIT", "PLACE bar", "RPOI gym"),
+        ("BELONG_TO", "PLACE gym", "CATEGORY gym"),
+        ("LOCATE_AT", "PLACE gym", "ZONE"),
+    ]
+
+
+def test_a_context_is_the_entity_and_its_one_hop_neighbours():
+    graph = graph_of([checkin("u", BAR, 1), checkin("u", GYM, 2)], min_visitors=0)
+    asked = [(Entity.USER, 0), (Entity.PLACE, 0), (Entity.RPOI, 1), (Entity.CATEGORY, 1), (Entity.ZONE, 0)]
+    found = contexts.contexts(graph, np.array([contexts.node(*each) for each in asked]), neighbours=8)
+    assert [names(graph, context) for context in found] == [
+        ["USER u", "PLACE gym", "PLACE bar"],
+        ["PLACE bar", "ZONE", "CATEGORY bar", "RPOI gym", "USER u"],
+        ["RPOI gym", "PLACE bar"],
+        ["CATEGORY gym", "PLACE gym"],
+        ["ZONE", "PLACE bar"],
+    ]
+
+
+def test_only_touched_entities_change(city):
+    writer = Writer(quick_config())
+    for each in city[:500]:
+        writer.apply(each)
+    writer.learn()
+    before = writer.representation.own.state(), writer.vectors.state()
+    for each in (block := list(city[500:510])):
+        writer.apply(each)
+    writer.learn()
+    touched = {writer.graph.users.find(each.user_id) for each in block}
+    for old, new in zip(before, (writer.representation.own.state(), writer.vectors.state()), strict=True):
+        assert set(np.flatnonzero((old["user"] != new["user"]).any(1))) == touched
+
+
+def test_users_come_to_fit_the_places_of_their_own_community():
+    writer, random = Writer(quick_config()), np.random.default_rng(0)
+    for hour in range(1500):
+        user = int(random.integers(10))
+        writer.apply(checkin(f"u{user}", f"p{user % 2}-{random.integers(5)}", hour))
+        if hour % 50 == 49:
+            writer.learn()
+    for user in range(10):
+        rows = np.array([writer.graph.places.find(f"p{(user + other) % 2}-{n}") for other in (0, 1) for n in range(5)])
+        fits = writer.vectors.fits(writer.graph.users.find(f"u{user}"), int(rows[0]), rows.astype(np.int32))
+        assert (fits[:5].min(0) > fits[5:].max(0)).all()
+
+
+def test_a_fit_is_one_over_one_plus_the_translation_distance_and_zero_without_an_embedding():
+    def rows(*values):
+        return Rows(np.arange(len(values)), np.array(values, np.float32))
+
+    vectors = Vectors(2)
+    entities = {Entity.USER: rows([1, 0]), Entity.PLACE: rows([2, 2], [1, 1]), Entity.RPOI: rows([1, 4])}
+    vectors.apply(VectorUpdate(entities, np.array([[0, 1], [0, 3], [9, 9], [9, 9]], np.float32)))
+    fits = vectors.fits(0, 1, np.array([0, 1, 500, -1], np.int32))
+    assert fits == pytest.approx(np.array([[1 / 3, 1], [1, 0], [0, 0], [0, 0]]))
+
+
+def test_an_erased_user_and_their_home_lose_their_vectors():
+    writer = Writer(quick_config())
+    for each in checkin("v", BAR, 0), checkin("u", BAR, 1), checkin("u", place("flat", 9), 2):
+        writer.apply(each)
+    writer.learn()
+    assert writer.vectors.state()["rpoi"][1].any()
+    writer.apply(checkin("u", BAR, 3))
+    writer.apply(Erasure("u"))
+    assert writer.learn() is None
+    for tables in writer.vectors.state(), writer.representation.own.state():
+        assert not any(tables[kind][1:].any() for kind in ("user", "place", "rpoi", "zone"))

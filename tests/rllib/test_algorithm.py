@@ -1,0 +1,65 @@
+"""The RLlib algorithm, on one real local Ray."""
+
+import contextlib
+import os
+
+import numpy as np
+import psutil
+import pytest
+
+from builders import experience_of, quick_config
+from nextstop.agent import Agent
+from nextstop.cluster.session import ray_session
+from nextstop.policy.experience import Experience
+from nextstop.policy.policy import one_thread
+from nextstop_rllib.algorithm import NextstopConfig
+
+# Not the defaults, so that TD errors and next states must make their way through RLlib too.
+SETTINGS = {"replay__priority": "td", "policy__gamma": 0.5, "policy__target_every": 10}
+
+
+@pytest.fixture(scope="module")
+def stream(city):
+    with ray_session(), one_thread():
+        yield city[:900]
+
+
+def train(stream, runners, after_block=lambda algorithm: None):
+    """All experience, the rewards in the replay memory, and the model."""
+    config = NextstopConfig().for_stream(stream, quick_config(runners=runners, **SETTINGS))
+    with contextlib.ExitStack() as stack:
+        algorithm, blocks = config.build_algo(), []
+        stack.callback(algorithm.stop)
+        while algorithm.position < len(stream):
+            algorithm.train()
+            blocks.append(algorithm.experience)
+            after_block(algorithm)
+        experience = Experience._make(np.concatenate(columns) for columns in zip(*blocks, strict=True))
+        return experience, algorithm.local_replay_buffer._columns["reward"], algorithm.to_model("test")
+
+
+@pytest.fixture(scope="module")
+def one_runner(stream):
+    return train(stream, runners=1)
+
+
+def test_rllib_computes_what_the_library_does_in_one_process(stream, one_runner):
+    experience, _, model = one_runner
+    agent = Agent.untrained(quick_config(**SETTINGS))
+    np.testing.assert_equal(experience, experience_of(agent, stream))
+    np.testing.assert_equal(model.weights, agent.policy.weights())
+    np.testing.assert_equal(model.snapshot, agent.writer.snapshot())
+    assert model.weights["updates"] == 900 // 64 + 30
+
+
+def test_four_runners_see_and_earn_what_one_does_even_if_one_is_killed(stream, one_runner):
+    def kill_a_runner(algorithm):
+        if algorithm.iteration == 3:
+            pids = algorithm.env_runner_group.foreach_env_runner(lambda runner: os.getpid())
+            assert len(set(pids)) == 4
+            psutil.Process(pids[1]).kill()
+
+    experience, rewards, _ = train(stream, runners=4, after_block=kill_a_runner)
+    assert experience.position.tolist() == list(range(900))
+    np.testing.assert_equal(experience, one_runner[0])
+    np.testing.assert_equal(rewards, one_runner[1])
