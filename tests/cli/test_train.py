@@ -69,4 +69,4 @@ def test_new_york_reaches_its_accuracy(real_data, tmp_path):
     assert metrics["queries"] == 29_496
     assert metrics["methods"]["nextstop"]["acc@1"] >= 0.37
     assert metrics["methods"]["nextstop"]["mrr@20"] >= 0.495
-    assert metrics["methods"]["most-visited"]["acc@1"] == pytest.approx(0.219, abs=0.003)  # as counted independently
+    assert metrics["methods"]["most-visited"]["acc@1"] == pytest.approx(0.219, abs=0.001)  # as counted independently

@@ -1,23 +1,23 @@
 import pytest
 
 from builders import checkin
-from nextstop.evaluation.baselines import BASELINES
+from nextstop.evaluation.baselines import counting_baselines
 
-HISTORY = {"me": "abacacdba", "you": "aeaeaeeee"}
+HISTORY = {"me": "ddabacacdba", "you": "aeaeaeeee"}
 
 
 @pytest.mark.parametrize(
     ("name", "user", "expected"),
     [
         ("popular", "me", "ae"),
-        ("most-visited", "me", "abcde"),  # b and c tie, and b is the later; e is only popular
+        ("most-visited", "me", "abcde"),  # b and c tie, b being the later; two of the visits to d have left
         ("markov", "me", "cbead"),  # from a: twice to c, once to b; then where others went
         ("most-visited", "stranger", "ae"),
         ("markov", "stranger", "ae"),
     ],
 )
 def test_a_baseline_ranks_by_its_counts(name, user, expected):
-    baseline = BASELINES[name]()
+    baseline = counting_baselines(window=9)[name]
     for who, places in HISTORY.items():
         for hour, where in enumerate(places):
             baseline.learn(checkin(who, where, hour))

@@ -1,8 +1,8 @@
-"""Recommenders that only count. They learn from every check-in, and are not limited to a window."""
+"""Recommenders that only count."""
 
 import bisect
 import itertools
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable
 from typing import Protocol
 
@@ -41,51 +41,48 @@ class Popular:
 
 
 class MostVisited(Popular):
-    """The user's own places by number of visits, the latest first among equals; then popular ones."""
+    """The places in the user's window by number of visits, the latest first among equals; then popular ones.
 
-    def __init__(self) -> None:
+    The graph's window also makes it a stronger baseline than counting the user's whole history.
+    """
+
+    def __init__(self, window: int) -> None:
         super().__init__()
-        self._visits: defaultdict[str, dict[str, int]] = defaultdict(dict)  # in order of the latest visit
+        self._windows: defaultdict[str, deque[str]] = defaultdict(lambda: deque(maxlen=window))
 
     def learn(self, checkin: Checkin) -> None:
         super().learn(checkin)
-        visits, place = self._visits[checkin.user_id], checkin.place.poi_id
-        visits[place] = visits.pop(place, 0) + 1
+        self._windows[checkin.user_id].append(checkin.place.poi_id)
 
     def rank(self, user_id: str, time_s: float) -> Iterable[str]:
-        scores = self._scores(user_id)
+        scores = self._scores(self._windows[user_id]) if user_id in self._windows else {}
         return itertools.chain(sorted(scores, key=scores.__getitem__, reverse=True), self._places)
 
-    def _scores(self, user_id: str) -> dict[str, float]:
-        return dict(reversed(self._visits[user_id].items()))
+    def _scores(self, window: deque[str]) -> dict[str, float]:
+        return {place: visits / len(window) for place, visits in Counter(reversed(window)).items()}
 
 
 class Markov(MostVisited):
     """Where the user went from their last place before, smoothed by where everyone did and by the user's visits."""
 
-    def __init__(self) -> None:
-        super().__init__()
-        self._own_moves: defaultdict[tuple[str, str], Counter[str]] = defaultdict(Counter)
-        self._all_moves: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    def __init__(self, window: int) -> None:
+        super().__init__(window)
+        self._moves: defaultdict[str, Counter[str]] = defaultdict(Counter)
 
     def learn(self, checkin: Checkin) -> None:
-        if last := next(reversed(self._visits[checkin.user_id]), None):
-            self._own_moves[checkin.user_id, last][checkin.place.poi_id] += 1
-            self._all_moves[last][checkin.place.poi_id] += 1
+        if window := self._windows[checkin.user_id]:
+            self._moves[window[-1]][checkin.place.poi_id] += 1
         super().learn(checkin)
 
-    def _scores(self, user_id: str) -> dict[str, float]:
-        visits = super()._scores(user_id)
-        if not visits:
-            return {}
-        last, total = next(iter(visits)), sum(visits.values())
-        scores = {place: count / total for place, count in visits.items()}
-        moves, total = self._all_moves[last], self._all_moves[last].total()
-        for place, count in moves.items():
-            scores[place] = scores.get(place, 0) + count / total
-        for place, count in self._own_moves.get((user_id, last), Counter()).items():
-            scores[place] += count
+    def _scores(self, window: deque[str]) -> dict[str, float]:
+        scores, last = super()._scores(window), window[-1]
+        total = self._moves[last].total()
+        for place, moves in self._moves[last].items():
+            scores[place] = scores.get(place, 0) + moves / total
+        for start, end in itertools.pairwise(window):
+            scores[end] += start == last
         return scores
 
 
-BASELINES: dict[str, type[Baseline]] = {"popular": Popular, "most-visited": MostVisited, "markov": Markov}
+def counting_baselines(window: int) -> dict[str, Baseline]:
+    return {"popular": Popular(), "most-visited": MostVisited(window), "markov": Markov(window)}
