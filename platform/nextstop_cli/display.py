@@ -43,6 +43,7 @@ def progress_bar(label: str, total: int) -> Iterator[Callable[[int], None]]:
 def show_metrics(metrics: "Metrics") -> None:
     methods = metrics["methods"]
     if not methods:
+        print("Nothing was held out, so nothing was scored.")
         return
     columns = (Column(printable(method), justify="right") for method in methods)
     table = _table(f"{metrics['queries']:,} check-ins", *columns)
@@ -54,18 +55,23 @@ def show_metrics(metrics: "Metrics") -> None:
 
 
 def show_recommendations(answer: "Recommendations") -> None:
-    numbers = Column("km", justify="right", no_wrap=True), Column("Score", justify="right", no_wrap=True)
-    table = _table(Column("Place", overflow="fold"), Column("Category", overflow="fold"), *numbers, "Why")
-    for place in answer["recommendations"]:
-        table.add_row(
-            printable(f"{place['name']} ({place['poi_id']})" if place["name"] else place["poi_id"]),
-            printable(place["category"] or ""),
-            "" if place["distance_km"] is None else f"{place['distance_km']:.1f}",
-            f"{place['score']:.2f}",
-            "; ".join(place["reasons"]),
+    places = answer["recommendations"]
+    cells = {
+        "Place": [f"{place['name']} ({place['poi_id']})" if place["name"] else place["poi_id"] for place in places],
+        "Category": [place["category"] or "" for place in places],
+        "km": ["" if place["distance_km"] is None else f"{place['distance_km']:.1f}" for place in places],
+        "Score": [f"{place['score']:.2f}" for place in places],
+        "Why": ["; ".join(place["reasons"]) for place in places],
+    }
+    shown, numbers = [name for name in cells if any(cells[name])], ("km", "Score")
+    table = _table(
+        *(
+            Column(name, justify="right", no_wrap=True) if name in numbers else Column(name, overflow="fold")
+            for name in shown
         )
-    if not any(place["category"] for place in answer["recommendations"]):
-        del table.columns[1]
+    )
+    for row in zip(*(cells[name] for name in shown), strict=True):
+        table.add_row(*map(printable, row))
     console().print(table)
 
 

@@ -35,6 +35,8 @@ def train(
     config, out = config or Config(), Path(out)
     if not len(checkins):
         raise NextstopError("There are no check-ins to train on.")
+    if checkins.findings.stand_in_calendar:  # the order of its days is unknown, so there is no "next" to score
+        config = config.model_copy(update={"holdout": 0.0})
     words = read_word_vectors(word_vectors, checkins.categories) if word_vectors else {}
     with staged(out, RUN_FILES, force) as stage, one_thread():
         graph, scored_from = Graph(config.graph, config.privacy), first_held_out(len(checkins), config.holdout)

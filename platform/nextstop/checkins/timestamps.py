@@ -100,7 +100,7 @@ def _on_stand_in_calendar(source: Source) -> tuple[Floats, Floats]:
     source.note(
         "stand_in_calendar",
         "Days are labels, not dates, so they go on a stand-in calendar that starts on 1 January 2001. Hours are "
-        "real; weekdays and the order of days are not. Report only the unvisited protocol on this data.",
+        "real; weekdays and the order of days are not. So no next place is scored on this data.",
     )
     return (_STAND_IN_DAY + days) * _DAY_US + spelled.clock_s * US, np.full(len(days), np.nan)
 

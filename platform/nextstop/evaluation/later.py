@@ -24,6 +24,8 @@ def evaluate(
     progress: Callable[[int], object] = lambda position: None,
 ) -> Metrics:
     """Predict, then learn in memory, the check-ins later than the run's last. The run is left unchanged."""
+    if checkins.findings.stand_in_calendar:
+        raise NextstopError("These check-ins have no real dates, so none can be called later. Give dated check-ins.")
     model = Model.read(run)
     graph = snapshot.restore(model.snapshot.graph, model.config.graph, model.config.privacy)
     done = int(checkins.times_s.searchsorted(graph.time_s, side="right"))
