@@ -3,16 +3,22 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from nextstop.config import Config
 from nextstop.feed.follower import Follower, Sighting
 from nextstop.graph.layout import NONE
 from nextstop.observation.observer import observations_of
 from nextstop.policy.experience import Experience
 from nextstop.policy.exploration import epsilon_greedy
 from nextstop.policy.policy import Policy
+from nextstop.policy.replay import Replay
 from nextstop.policy.reward import reward_terms
 from nextstop.policy.similarity import CategorySimilarity
 
 RANKED = 20  # how many places a prediction lists
+
+
+def new_replay(config: Config) -> Replay:
+    return Replay(config.replay, config.reward, with_next=config.policy.gamma > 0, seed=config.seed)
 
 
 def best_first(logits: NDArray[np.float32]) -> NDArray[np.int64]:

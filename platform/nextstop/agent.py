@@ -2,11 +2,7 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-import torch
-from numpy.typing import NDArray
-
-from nextstop.acting import act
+from nextstop.acting import act, new_replay
 from nextstop.checkins.records import Checkin, Place
 from nextstop.checkins.stream import Checkins
 from nextstop.config import Config
@@ -17,8 +13,8 @@ from nextstop.graph.entities import Entity
 from nextstop.model import Model
 from nextstop.policy.experience import Experience
 from nextstop.policy.policy import Policy
-from nextstop.policy.replay import Batch, Replay
 from nextstop.policy.similarity import CategorySimilarity, WordVectors
+from nextstop.policy.trainer import Trainer
 
 
 class Agent:
@@ -28,8 +24,8 @@ class Agent:
         self.writer, self.policy, self.name, self.revision = writer, policy, name, revision
         self.config = config = writer.config
         self.similarity = CategorySimilarity(word_vectors)
-        self.replay = Replay(config.replay, config.reward, config.policy.gamma > 0, config.seed)
-        self._optimizer = policy.optimizer()
+        self.replay = new_replay(config)
+        self._trainer = Trainer(policy)
         self._sightings: list[Sighting] = []
         self._learned_to = writer.graph.position
         writer.graph.on_exit.append(self._forget)
@@ -84,7 +80,7 @@ class Agent:
         """Predict the check-ins observed so far with the weights from before them, then learn from them."""
         experience = self._act()
         self.writer.learn()
-        self.replay.train(self._learned_to, self.writer.graph.position, self._update)
+        self.replay.train(self._learned_to, self.writer.graph.position, self._trainer.update)
         self._learned_to = self.writer.graph.position
         self.revision += 1
         return experience
@@ -94,15 +90,6 @@ class Agent:
         if experience := act(self.policy, self.writer, sightings, self.similarity):
             self.replay.add(experience)
         return experience
-
-    def _update(self, batch: Batch) -> NDArray[np.float32]:
-        device = self.policy.updates.device
-        loss = self.policy.loss({name: torch.from_numpy(column).to(device) for name, column in batch.items()})
-        self._optimizer.zero_grad()
-        loss.total.backward()
-        self._optimizer.step()
-        self.policy.after_update()
-        return loss.td_errors.cpu().numpy()
 
     def _forget(self, kind: Entity, row: int) -> None:
         if kind == Entity.USER:

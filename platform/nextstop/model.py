@@ -61,10 +61,7 @@ class Model:
 
     @classmethod
     def read(cls, run: str | Path) -> "Model":
-        """Read a run folder, or its `model` folder on its own."""
-        folder = Path(run) / "model" if (Path(run) / "model").is_dir() else Path(run)
-        if not (folder / "manifest.json").is_file():
-            raise NextstopError(f"{run} is not a run folder. Name one that `nextstop train --out` made.")
+        folder = model_folder(run)
 
         def tensors(name: str) -> dict[str, NDArray]:
             return load((folder / f"{name}.safetensors").read_bytes())
@@ -88,3 +85,11 @@ class Model:
             f"The model in {run} has format {manifest['format_version']}, and this Nextstop reads up to "
             f"{FORMAT_VERSION}. Upgrade Nextstop."
         )
+
+
+def model_folder(run: str | Path) -> Path:
+    """Where the model is in a run folder. A `model` folder on its own will do for one."""
+    folder = Path(run) / "model" if (Path(run) / "model").is_dir() else Path(run)
+    if not (folder / "manifest.json").is_file():
+        raise NextstopError(f"{run} is not a run folder. Name one that `nextstop train --out` made.")
+    return folder

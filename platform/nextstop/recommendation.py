@@ -4,9 +4,10 @@ import math
 import time
 from datetime import datetime
 from numbers import Integral, Real
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple
 
 import numpy as np
+from typing_extensions import TypedDict  # the one that pydantic can describe, before Python 3.12
 
 from nextstop.acting import best_first
 from nextstop.checkins.local_time import parse_moment

@@ -58,8 +58,7 @@ class Recommender:
 
         A known place needs no position. The call that completes a block of check-ins also learns from the block.
         """
-        graph = self._agent.writer.graph
-        known = graph.descriptions.get(graph.places.find(make_id("poi_id", poi_id)))
+        known = self._agent.writer.graph.description(make_id("poi_id", poi_id))
         if known and latitude is None and longitude is None:
             latitude, longitude = known.latitude, known.longitude
         checkin = make_checkin(

@@ -10,6 +10,7 @@ from nextstop_cli.demo import demo
 from nextstop_cli.evaluate import evaluate
 from nextstop_cli.inspect import inspect
 from nextstop_cli.recommend import recommend
+from nextstop_cli.serve import serve
 from nextstop_cli.train import train
 
 app = typer.Typer(
@@ -18,7 +19,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,  # they can show local variables, which hold people's movements
 )
-for command in demo, inspect, train, evaluate, recommend:
+for command in demo, inspect, train, evaluate, recommend, serve:
     app.command()(command)
 
 

@@ -12,6 +12,7 @@ _PANEL = "Settings, applied in this order"
 
 Run = Annotated[Path, typer.Argument(metavar="RUN", help="A folder that `nextstop train` made.", show_default=False)]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Port = Annotated[int, typer.Option(min=1, max=65535, help="The port to serve on.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace an earlier result.")]
 WordVectors = Annotated[
     Path | None,

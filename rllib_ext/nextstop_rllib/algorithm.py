@@ -13,6 +13,7 @@ from ray.rllib.core.rl_module.rl_module import RLModuleSpec
 from ray.rllib.policy.sample_batch import MultiAgentBatch, SampleBatch
 from ray.rllib.utils.metrics import ENV_RUNNER_RESULTS, LEARNER_RESULTS, NUM_ENV_STEPS_SAMPLED_LIFETIME, TD_ERROR_KEY
 
+from nextstop.acting import new_replay
 from nextstop.checkins.stream import Checkins
 from nextstop.cluster.graph_actor import start_graph_actor
 from nextstop.config import Config
@@ -128,8 +129,7 @@ class Nextstop(DQN):
         return self.learner_group.get_weights()[DEFAULT_MODULE_ID]
 
     def _create_local_replay_buffer_if_necessary(self, config: NextstopConfig) -> Replay:
-        settings = config.nextstop
-        return Replay(settings.replay, settings.reward, settings.policy.gamma > 0, settings.seed)
+        return new_replay(config.nextstop)
 
     def _setup_logdir(self) -> None:
         """Outside Tune, RLlib would leave an empty folder in the user's home for every run."""

@@ -20,7 +20,7 @@ class GraphActor:
     def __init__(self, config: Config, stream: Checkins) -> None:
         from nextstop.feed.writer import Writer  # with torch-geometric, which only this process needs
 
-        self._writer, self._stream, self._feed = Writer(config), stream, Feed()
+        self._writer, self._stream, self._feed = Writer(config), stream, Feed[Event]()
         self._applied = 0  # the number of the first event that the writer has not applied
         for place in stream.catalogue:
             self._writer.apply(place)

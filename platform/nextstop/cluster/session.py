@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 from nextstop.errors import NextstopError
-from nextstop.folders import open_private
 
 
 @contextlib.contextmanager
@@ -109,7 +108,7 @@ def _quiet(log: Path | None) -> Iterator[None]:
     from ray._private import worker
 
     if log:
-        open_private(log).close()
+        log.touch(mode=0o600)
     handler = logging.FileHandler(log, encoding="utf-8") if log else logging.NullHandler()
     handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(name)s: %(message)s"))
 
@@ -118,7 +117,14 @@ def _quiet(log: Path | None) -> Iterator[None]:
 
     with contextlib.closing(handler), warnings.catch_warnings(), contextlib.ExitStack() as stack:
         warnings.filterwarnings("ignore", module=r"(ray|gymnasium)\b")
-        for name in "ray", "ray._common", "ray._private", "ray.rllib", "ray.tune":  # `ray.init` clears the first
+        for name in (
+            "ray",
+            "ray._common",
+            "ray._private",
+            "ray.rllib",
+            "ray.serve",
+            "ray.tune",
+        ):  # `ray.init` clears the first
             _swap(stack, logging.getLogger(name), handlers=[handler], propagate=False)
         _swap(stack, worker, print_to_stdstream=log_lines)  # news of a lost worker would go to standard output
         yield

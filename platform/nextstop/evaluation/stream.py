@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from fractions import Fraction
 from pathlib import Path
 from typing import Self
@@ -52,8 +52,9 @@ class StreamProtocol:
         self._sheets = {name: Scoresheet(similarity) for name in (method, *self._baselines)}
         self._predictions = PredictionsFile(predictions) if predictions else None
         self._position = 0
-        for checkin, baseline in itertools.product(_remembered(graph), self._baselines.values()):
-            baseline.learn(checkin)
+        for user_id in graph.users.rows:
+            for checkin, baseline in itertools.product(graph.checkins_of(user_id), self._baselines.values()):
+                baseline.learn(checkin)
         for place in stream.catalogue:
             graph.edit(place)
 
@@ -102,9 +103,3 @@ class StreamProtocol:
         while len(kept) < RANKED and len(chunk := np.fromiter(itertools.islice(rows, 2 * RANKED), np.int32)):
             kept |= dict.fromkeys(chunk[: layout.keep_offerable(self.graph.arrays, user, chunk)].tolist())
         return [self.graph.descriptions[place] for place in itertools.islice(kept, RANKED)]
-
-
-def _remembered(graph: Graph) -> Iterator[Checkin]:
-    for user_id, user in graph.users.rows.items():
-        for time_s, place, offset_s in graph.window(user)[["time_s", "place", "utc_offset_s"]].tolist():
-            yield Checkin(user_id, graph.descriptions[place], time_s, offset_s)

@@ -81,14 +81,13 @@ def remember(graph: Arrays, user: int, place: int, capacity: int) -> None:
 
 
 @kernel
-def forget_former(graph: Arrays, user: int) -> int:
-    """Forget the user's least visited former place, and return it."""
+def forget_former(graph: Arrays, user: int) -> None:
+    """Forget the user's least visited former place."""
     last = layout.ranked(graph, layout.FORMER, user)[-1]
-    place = int(np.int64(last["member"]))
+    place = last["member"]
     _add(graph, layout.FORMER, user, place, -last["count"])
     graph.places[place]["visitors"] -= not layout.has_visited(graph, user, place)
     reindex(graph, place)
-    return place
 
 
 @kernel

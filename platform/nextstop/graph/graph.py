@@ -45,6 +45,14 @@ class Graph:
     def window(self, user: int) -> NDArray[np.void]:
         return self.windows.get(user, NO_VISITS)
 
+    def description(self, poi_id: str) -> Place | None:
+        return self.descriptions.get(self.places.find(poi_id))
+
+    def checkins_of(self, user_id: str) -> list[Checkin]:
+        """The user's window, oldest first."""
+        visits = self.window(self.users.find(user_id))[["place", "time_s", "utc_offset_s"]].tolist()
+        return [Checkin(user_id, self.descriptions[place], *when) for place, *when in visits]
+
     def is_late(self, checkin: Checkin) -> bool:
         """Whether the user has a later check-in already."""
         window = self.window(self.users.find(checkin.user_id))
@@ -54,6 +62,13 @@ class Graph:
         """Whether the user's window has this very check-in."""
         window, place = self.window(self.users.find(checkin.user_id)), self.places.find(checkin.place.poi_id)
         return counting.position_for(window, place, checkin.time_s) == NONE
+
+    def would_only_recount(self, checkin: Checkin) -> bool:
+        """Whether a check-in is older than a full window and at a known place: the graph may well have had it."""
+        user = self.users.find(checkin.user_id)
+        window, place = self.window(user), self.places.find(checkin.place.poi_id)
+        is_older = len(window) == self.config.window and checkin.time_s <= window["time_s"][0]
+        return bool(is_older and layout.count(self.arrays, layout.FORMER, user, place))
 
     def add(self, checkin: Checkin) -> bool:
         """Count a check-in, at its place by time. Return false, and change nothing, if it is a duplicate."""
@@ -89,14 +104,22 @@ class Graph:
         """Remove a user, all of their edges, and the private places that only they visited."""
         if user_id not in self.users:
             return False
-        for place in self._remove_user(self.users.find(user_id)):
-            record = self.arrays.places[place]
-            # A catalogue's place that is private only for want of visitors says nothing about anyone.
-            personal = record["privacy"] == layout.PRIVATE or not record["catalogued"]
-            if record["visitors"] == 0 and personal and layout.is_private(self.arrays, place):
-                self._remove_place(place)
+        personal = self.personal_places(user_id)
+        self._remove_user(self.users.find(user_id))
+        for place in personal:
+            self._remove_place(self.places.find(place))
         self._remove_unused_names()
         return True
+
+    def personal_places(self, user_id: str) -> list[str]:
+        """The places that would be erased with a user."""
+        user = self.users.find(user_id)
+        visited = np.union1d(self.window(user)["place"], layout.ranked(self.arrays, layout.FORMER, user)["member"])
+        records = self.arrays.places[visited]
+        # A catalogue's place that is private only for want of visitors says nothing about anyone.
+        unlisted = (records["privacy"] == layout.UNSTATED) & ~records["catalogued"] & (self.privacy.min_visitors > 0)
+        personal = (records["visitors"] == 1) & ((records["privacy"] == layout.PRIVATE) | unlisted)
+        return [self.descriptions[place].poi_id for place in visited[personal].tolist()]
 
     def _meet(self, said: Place) -> int:
         place = self.places.add(said.poi_id)
@@ -141,16 +164,13 @@ class Graph:
             for user in expiry.least_needed(self.windows):
                 self._remove_user(user)
 
-    def _remove_user(self, user: int) -> list[int]:
-        """Take away all that a user added, and return the places they had visited."""
+    def _remove_user(self, user: int) -> None:
         window = self.windows.pop(user)
         for oldest in range(len(window)):
             counting.drop_oldest(self.arrays, user, window[oldest:])
-        former = layout.ranked(self.arrays, layout.FORMER, user)["member"].tolist()
-        for _ in former:
+        for _ in range(len(layout.ranked(self.arrays, layout.FORMER, user))):
             counting.forget_former(self.arrays, user)
         self._release(self.users, Entity.USER, user)
-        return sorted({*window["place"].tolist(), *former})
 
     def _remove_place(self, place: int) -> None:
         self._withdraw(place)

@@ -20,3 +20,8 @@ class FeatureSet:
         """Records as a tensor with one more axis, for the features."""
         values = records.view(np.float32).reshape(*records.shape, len(self.names))
         return (torch.from_numpy(values) * self._scales).log1p_()
+
+    def values(self, logs: NDArray[np.floating], name: str) -> NDArray[np.float32]:
+        """One feature in its own units again, from an array whose last axis starts with this set."""
+        index = self.names.index(name)
+        return np.expm1(logs[..., index], dtype=np.float32) / float(self._scales[index])

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from nextstop.graph.layout import NONE
 from nextstop.observation.observer import FEATURE_NAMES, STATE_NAMES, Observations
 from nextstop.policy.config import PolicyConfig
+from nextstop.policy.experience import Experience
 from nextstop.policy.head import QHead, q_values
 
 Weights = dict[str, NDArray]
@@ -43,9 +44,10 @@ class Policy(nn.Module):
         self.register_buffer("updates", torch.tensor(0))
 
     @torch.inference_mode()
-    def score(self, observations: Observations) -> NDArray[np.float32]:
+    def score(self, observations: Observations | Experience) -> NDArray[np.float32]:
         """Logits, (batch, candidates). Nothing is known of a newcomer, so their candidates go by appeal."""
-        state, _, features, mask = (torch.from_numpy(array).to(self.updates.device) for array in observations)
+        arrays = observations.state, observations.features, observations.mask
+        state, features, mask = (torch.from_numpy(array).to(self.updates.device) for array in arrays)
         chunks = zip(state.split(_CHUNK), features.split(_CHUNK), mask.split(_CHUNK), strict=True)
         logits = torch.cat([self.averaged(*chunk) for chunk in chunks])
         return torch.where((state[:, _CHECKINS, None] == 0) & mask, features[..., _APPEAL], logits).cpu().numpy()

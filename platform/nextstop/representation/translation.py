@@ -78,9 +78,11 @@ class TranslationModel:
     def _tensor(self, array: NDArray) -> torch.Tensor:
         return torch.from_numpy(array).to(self._device)
 
+    def shared_state(self) -> dict[str, NDArray[np.float32]]:
+        return {f"encoder.{name}": value.cpu().numpy().copy() for name, value in self.encoder.state_dict().items()}
+
     def state(self) -> dict[str, NDArray[np.float32]]:
-        shared = {f"encoder.{name}": value.cpu().numpy().copy() for name, value in self.encoder.state_dict().items()}
-        return self.own.state() | shared
+        return self.own.state() | self.shared_state()
 
     def restore(self, state: dict[str, NDArray[np.float32]]) -> None:
         self.own.restore(state)

@@ -1,0 +1,29 @@
+"""`nextstop serve`: live recommendations over HTTP."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from nextstop_cli import options
+
+
+def serve(
+    run: options.Run,
+    state: Annotated[
+        Path, typer.Option(metavar="DIR", help="Keeps all that the service is told, across runs.", show_default=False)
+    ],
+    host: Annotated[str, typer.Option(help="Any but loopback needs NEXTSTOP_API_KEY.")] = "127.0.0.1",
+    port: options.Port = 8000,
+    replicas: Annotated[int, typer.Option(metavar="N", min=1, help="Processes that answer requests.")] = 1,
+    no_learn: Annotated[
+        bool, typer.Option("--no-learn", help="Keep the run's weights. The graph still follows every check-in.")
+    ] = False,
+) -> None:
+    """Serve recommendations that learn from every check-in, until Ctrl-C."""
+    from nextstop_serve.server import run_server
+
+    def announce(address: str) -> None:
+        print(f"Serving {run} at {address} (API: {address}/docs). Ctrl-C stops it.", flush=True)
+
+    run_server(run, state, host, port, replicas, not no_learn, announce)

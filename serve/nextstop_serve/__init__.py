@@ -1,0 +1,1 @@
+"""Serving live recommendations on Ray Serve. Only `deployments` and `server` import Ray."""

@@ -1,0 +1,56 @@
+"""Deciding whether new weights may be served."""
+
+from collections import defaultdict
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nextstop.acting import RANKED, best_first
+from nextstop.observation.habits import HABIT, STATE
+from nextstop.policy.experience import Experience
+from nextstop.policy.policy import Policy
+
+ESTABLISHED_CHECKINS = 5
+ESTABLISHED_DAYS = 1.0
+MIN_USERS = 10
+
+
+def reciprocal_ranks(policy: Policy, experience: Experience) -> NDArray[np.float64]:
+    """1 / the rank of the true place in each row, and 0 past the twentieth."""
+    is_true = best_first(policy.score(experience))[:, :RANKED] == experience.truth[:, None]
+    return (is_true / np.arange(1, is_true.shape[1] + 1)).sum(1)
+
+
+class Trial:
+    """Compares frozen new weights with the served ones, on check-ins that neither has learned from.
+
+    Each established user has one vote, their mean gain in reciprocal rank, so neither a bot with a million check-ins
+    nor a million new accounts can carry it.
+    """
+
+    def __init__(self, challenger: Policy) -> None:
+        self.challenger = challenger
+        self._gains: defaultdict[int, list[float]] = defaultdict(lambda: [0.0, 0])  # by user: their sum and number
+
+    def add(self, experience: Experience, served: NDArray[np.float64]) -> None:
+        """`served` holds the served weights' reciprocal ranks for the same rows."""
+        counted = is_established(experience)
+        gains = (reciprocal_ranks(self.challenger, experience) - served)[counted]
+        for user, gain in zip(experience.user[counted].tolist(), gains.tolist(), strict=True):
+            self._gains[user][0] += gain
+            self._gains[user][1] += 1
+
+    def forget(self, user: int) -> None:
+        self._gains.pop(user, None)
+
+    def verdict(self) -> bool | None:
+        """Whether the new weights do no worse, or None while too few users have had a say."""
+        if len(self._gains) < MIN_USERS:
+            return None
+        return sum(total / count for total, count in self._gains.values()) >= 0
+
+
+def is_established(experience: Experience) -> NDArray[np.bool_]:
+    checkins = STATE.values(experience.state, "checkins").round()
+    known_days = HABIT.values(experience.features, "known_days").max(1)
+    return (checkins >= ESTABLISHED_CHECKINS) & (known_days >= ESTABLISHED_DAYS)

@@ -1,0 +1,116 @@
+"""What every request passes before it reaches a route, and every answer after."""
+
+import hashlib
+import hmac
+import ipaddress
+import logging
+import os
+import traceback
+from urllib.parse import urlsplit
+
+from starlette.datastructures import Headers
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from nextstop_serve.refusal import Refusal
+from nextstop_serve.schemas import MAX_BODY_BYTES
+
+KEY_VARIABLE = "NEXTSTOP_API_KEY"
+_HEADERS = [
+    (b"cache-control", b"no-store"),
+    (b"x-content-type-options", b"nosniff"),
+    (b"x-frame-options", b"DENY"),
+    (b"cross-origin-resource-policy", b"same-origin"),
+]
+_log = logging.getLogger(__name__)
+
+
+def key_digest() -> str | None:
+    """Of the API key in the environment. Only the digest is handed to Ray, which shows arguments in its dashboard."""
+    key = os.environ.get(KEY_VARIABLE, "").strip()
+    return hashlib.sha256(os.fsencode(key)).hexdigest() if key else None
+
+
+def is_loopback(host: str | None) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address((host or "").removeprefix("::ffff:")).is_loopback
+    except ValueError:
+        return False
+
+
+def answer(refusal: Refusal) -> JSONResponse:
+    body = {"detail": refusal.detail.encode(errors="replace").decode()}
+    headers = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}.get(refusal.status)
+    return JSONResponse(body if refusal.row is None else body | {"row": refusal.row}, refusal.status, headers)
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, key_digest: str | None) -> None:
+        self._app, self._key_digest = app, key_digest
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                message = {**message, "headers": [*message["headers"], *_HEADERS]}
+            await send(message)
+
+        try:
+            headers = Headers(scope=scope)
+            if scope["path"].removeprefix(scope.get("root_path", "")).startswith("/v1"):
+                self._admit(scope, headers)
+            if scope["method"] in ("POST", "PUT"):
+                receive = await _read_body(headers, receive)
+            await self._app(scope, receive, send_with_headers)
+        except Refusal as refusal:
+            await answer(refusal)(scope, receive, send_with_headers)
+        except Exception as error:
+            # Not the error's message, which may hold an id or a position.
+            route, frames = getattr(scope.get("route"), "path_format", "?"), traceback.format_tb(error.__traceback__)
+            _log.error("%s %s failed with %s\n%s", scope["method"], route, type(error).__name__, "".join(frames))
+            await answer(Refusal(500, "The server failed. Its log says where."))(scope, receive, send_with_headers)
+        return None
+
+    def _admit(self, scope: Scope, headers: Headers) -> None:
+        if self._key_digest:
+            scheme, _, key = headers.get("authorization", "").partition(" ")
+            given = hashlib.sha256(key.strip().encode("latin-1")).hexdigest()
+            if scheme.lower() != "bearer" or not hmac.compare_digest(given, self._key_digest):
+                raise Refusal(401, "Send the API key as `Authorization: Bearer KEY`.")
+            return
+        # The Host header stops a page whose own name was pointed at this machine; the others stop all other pages.
+        host = headers.get("host", "")
+        if not (is_loopback((scope.get("client") or [None])[0]) and is_loopback(_name_in(host))):
+            raise Refusal(403, f"Without {KEY_VARIABLE}, this server answers only on localhost.")
+        same_origin = headers.get("origin", f"//{host}").partition("//")[2] == host
+        if not same_origin or headers.get("sec-fetch-site", "none") not in ("none", "same-origin"):
+            raise Refusal(403, "A page from another origin may not use this server.")
+
+
+def _name_in(host: str) -> str | None:
+    try:
+        return urlsplit(f"//{host}").hostname
+    except ValueError:
+        return None
+
+
+async def _read_body(headers: Headers, receive: Receive) -> Receive:
+    """Take the whole body, giving up as soon as it is too long, and return a way to receive it again."""
+    too_long = Refusal(413, f"A body may have at most {MAX_BODY_BYTES:,} bytes. Send smaller batches.")
+    if int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
+        raise too_long
+    body, more = bytearray(), True
+    while more:
+        message = await receive()
+        body += message.get("body", b"")
+        more = message.get("more_body", False)
+        if len(body) > MAX_BODY_BYTES:
+            raise too_long
+    unread = [{**message, "body": bytes(body)}]
+
+    async def again() -> Message:
+        return unread.pop() if unread else await receive()
+
+    return again

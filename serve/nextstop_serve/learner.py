@@ -1,0 +1,111 @@
+"""Learning from the live check-ins, off the request path, through the library's own steps."""
+
+import copy
+from collections import Counter, deque
+from collections.abc import Sequence
+
+import numpy as np
+
+from nextstop.acting import act, new_replay
+from nextstop.checkins.records import Checkin, Place
+from nextstop.feed.events import Erasure
+from nextstop.feed.follower import Sighting
+from nextstop.feed.writer import Writer
+from nextstop.graph.entities import Entity
+from nextstop.model import Model
+from nextstop.policy.experience import Experience
+from nextstop.policy.policy import Weights
+from nextstop.policy.similarity import CategorySimilarity
+from nextstop.policy.trainer import Trainer
+from nextstop.representation.vectors import Rows
+from nextstop_serve.gate import Trial, reciprocal_ranks
+from nextstop_serve.messages import Accuracy, Embeddings, Lesson, LiveEvent
+
+ACCURACY_OVER = 50_000  # the latest scored check-ins
+USERS_PER_ROUND = 16  # at least: nobody's check-ins make more than their share of a round's
+
+
+class Learner:
+    """Follows the feed, scores each check-in with the served weights, and only then learns from it."""
+
+    def __init__(self, model: Model, learn: bool) -> None:
+        self._writer, self._learn = Writer(model.config, model.snapshot, model.representation), learn
+        self._block, self._similarity = model.config.block, CategorySimilarity(model.word_vectors)
+        self._served, self._student = model.policy(), model.policy()
+        self.replay, self._trainer = new_replay(model.config), Trainer(self._student)
+        self._trial: Trial | None = None
+        self._sightings: list[Sighting] = []
+        self._round: Counter[int] = Counter()  # by user: rows put in the replay memory since the last updates
+        self._position = self._embedded_to = self._writer.graph.position
+        self._ranks: deque[float] = deque(maxlen=ACCURACY_OVER)
+        self._writer.graph.on_exit.append(self._forget)
+
+    def take(self, events: Sequence[LiveEvent]) -> Lesson:
+        """Embeddings and weights on the feed are this learner's own, so it passes over them."""
+        embeddings, weights = [], None
+        for event in events:
+            if isinstance(event, Checkin) and (sighting := self._writer.observe_and_apply(event)):
+                self._sightings.append(sighting)
+            elif isinstance(event, Place | Erasure):
+                self._score()  # while the places that the sightings name are all still there
+                self._writer.apply(event)
+            if self._learn and self._writer.graph.position - self._embedded_to >= self._block:
+                self._score()
+                embeddings += self._embed()
+                weights = self._train() or weights
+        self._score()
+        return Lesson(embeddings, weights, self._accuracy())
+
+    def _score(self) -> None:
+        sightings, self._sightings = self._sightings, []
+        if experience := act(self._served, self._writer, sightings, self._similarity):
+            served = reciprocal_ranks(self._served, experience)
+            self._ranks.extend(served.tolist())
+            if self._trial:
+                self._trial.add(experience, served)
+            if self._learn:
+                self._remember(experience)
+
+    def _remember(self, experience: Experience) -> None:
+        kept = []
+        for row, user in enumerate(experience.user.tolist()):
+            if self._round[user] * USERS_PER_ROUND < self._block:
+                self._round[user] += 1
+                kept.append(row)
+        if kept:
+            self.replay.add(experience.take(np.array(kept)))
+
+    def _embed(self) -> list[Embeddings]:
+        self._embedded_to, representation = self._writer.graph.position, self._writer.representation
+        if not (update := self._writer.learn()):
+            return []
+        own = {kind: Rows(rows, representation.own.by_kind[kind][rows]) for kind, (rows, _) in update.entities.items()}
+        return [Embeddings(update, own, representation.shared_state())]
+
+    def _train(self) -> Weights | None:
+        """If a round is complete: settle the trial of the last weights, learn, and put the new ones on trial."""
+        if (rows := self._round.total()) < 0.9 * self._block:  # late check-ins give no rows
+            return None
+        verdict = self._trial.verdict() if self._trial else False
+        if self._trial and verdict:
+            self._served = self._trial.challenger
+        self.replay.train(self._position, self._position + rows, self._trainer.update)
+        self._position += rows
+        self._round.clear()
+        if verdict is not None:
+            self._trial = Trial(copy.deepcopy(self._student))
+        return self._served.weights() if verdict else None
+
+    def _accuracy(self) -> Accuracy:
+        if not self._ranks:
+            return {"scored": 0, "acc@1": None, "acc@10": None, "mrr@20": None}
+        ranks = np.array(self._ranks)
+        first, top_ten = float(np.mean(ranks == 1)), float(np.mean(ranks >= 1 / 10))
+        return {"scored": len(ranks), "acc@1": first, "acc@10": top_ten, "mrr@20": float(ranks.mean())}
+
+    def _forget(self, kind: Entity, row: int) -> None:
+        if kind == Entity.USER:
+            self.replay.forget(row)
+            self._round.pop(row, None)
+            if self._trial:
+                self._trial.forget(row)

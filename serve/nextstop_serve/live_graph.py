@@ -1,0 +1,157 @@
+"""The graph actor of the service: the one writer of the live state."""
+
+import asyncio
+import contextlib
+import logging
+import sqlite3
+import time
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from nextstop.checkins.records import Place
+from nextstop.feed.events import Erasure
+from nextstop.graph.entities import Entity
+from nextstop.model import Model
+from nextstop_serve import intake
+from nextstop_serve.feed import LiveFeed
+from nextstop_serve.messages import Accuracy, Changes, Cursor, Lesson, NewWeights, Status
+from nextstop_serve.refusal import Refusal
+from nextstop_serve.served import ServedModel
+from nextstop_serve.snapshots import Snapshots
+from nextstop_serve.store import Store
+
+SNAPSHOT_EVERY_S = 300.0
+SNAPSHOT_EVERY_ROWS = 100_000
+_PURGE_PATIENCE_S = 5.0
+_Result = TypeVar("_Result")
+_log = logging.getLogger(__name__)
+
+
+class LiveGraph:
+    """Writes go one at a time: to disk, then to the graph, then on the feed. Reads do not wait for the disk.
+
+    A refusal is returned, not raised, because Serve logs what is raised and a refusal can quote someone's data.
+    """
+
+    def __init__(self, run: Path, state: Path) -> None:
+        self._store = Store(state)
+        self._snapshots = Snapshots(state, run, self._store)
+        model, self._snapshot_number = self._snapshots.read() or (Model.read(run), 0)
+        self._snapshot_time_s = time.monotonic()
+        self._model = ServedModel(model)
+        self._model.replay(self._store, after=self._snapshot_number)
+        with contextlib.suppress(sqlite3.Error):  # in case the last life ended in the middle of an erasure
+            self._store.scrub()
+        self._feed, self._writing = LiveFeed(), asyncio.Lock()
+        self._departures: dict[tuple[Entity, int], int] = {}  # when in the feed each row last became free
+        self._model.graph.on_exit.append(lambda *entity: self._departures.update({entity: self._feed.end}))
+        self._accuracy: Accuracy = {"scored": 0, "acc@1": None, "acc@10": None, "mrr@20": None}
+        self._learned_to = 0
+
+    async def changes(self, follower: str, cursor: Cursor | None, most: int | None = None) -> Changes:
+        events, cursor = self._feed.read(follower, cursor, most)
+        return Changes(self._model.to_model() if events is None else None, events or [], cursor)
+
+    async def status(self) -> Status:
+        model = self._model
+        return {
+            "live_checkins": self._store.checkins,
+            "users": len(model.graph.users),
+            "places": len(model.graph.places),
+            "model_version": f"{model.name}+{model.policy.revision}",
+            "live_accuracy": self._accuracy,
+            "learner_lag": self._feed.end - self._learned_to,
+        }
+
+    async def check_in(self, rows: Sequence[Mapping[str, Any]]) -> int | Refusal:
+        """Store all or none, and return how many were new."""
+
+        async def write() -> int:
+            graph = self._model.graph
+            unseen = [each for each in intake.checkins_from(rows, graph) if not graph.is_duplicate(each)]
+            stored = await asyncio.to_thread(self._store.add_checkins, unseen)
+            for checkin in stored:
+                if self._model.add(checkin):
+                    self._feed.extend([checkin])
+            return len(stored)
+
+        return await self._exclusively(write)
+
+    async def edit(self, poi_id: str, columns: Mapping[str, Any]) -> Place | Refusal:
+        """Add or correct a place, and return its whole description."""
+
+        async def write() -> Place:
+            edit = intake.edit_from(poi_id, columns, self._model.graph)
+            await asyncio.to_thread(self._store.add_edit, edit)
+            self._publish(edit)
+            return self._model.graph.description(edit.poi_id) or edit
+
+        return await self._exclusively(write)
+
+    async def erase(self, user_id: str) -> bool | Refusal:
+        """Return whether the user was known. An unknown one is noted all the same: another run may have them."""
+
+        async def write() -> bool:
+            graph, store = self._model.graph, self._store
+            personal, was_known = graph.personal_places(user_id), user_id in graph.users
+            # The rows that go may be the only ones to say that a place with other visitors is private.
+            shared = [graph.description(poi_id) for poi_id in store.places_of(user_id) if poi_id not in personal]
+            edits = [Place(each.poi_id, private=True) for each in shared if each and graph.privacy.stated(each)]
+            self._snapshots.discard()
+            self._snapshot_time_s = min(self._snapshot_time_s, time.monotonic() - SNAPSHOT_EVERY_S + 10)
+            await asyncio.to_thread(store.erase, user_id, personal, edits)
+            self._publish(*edits, Erasure(user_id))
+            await asyncio.to_thread(store.scrub)
+            return was_known
+
+        result = await self._exclusively(write)
+        await self._feed.purge(_PURGE_PATIENCE_S)
+        return result
+
+    async def learn(self, start: int, cursor: Cursor, lesson: Lesson) -> None:
+        """Take what the learner made of the events from number `start` up to `cursor`."""
+        if not self._feed.is_current(cursor):
+            return
+        self._departures = {entity: number for entity, number in self._departures.items() if number >= start}
+        self._feed.extend([self._model.adopt(each, list(self._departures)) for each in lesson.embeddings])
+        if lesson.weights:
+            self._model.policy = NewWeights(lesson.weights, self._model.policy.revision + 1)
+            self._feed.extend([self._model.policy])
+        self._accuracy, self._learned_to = lesson.accuracy, cursor.number
+
+    async def keep_snapshot(self, now: bool = False) -> None:
+        """Write a snapshot if one is due. Call it every few seconds."""
+        async with self._writing:
+            rows = self._store.last - self._snapshot_number
+            if (
+                now
+                or rows >= SNAPSHOT_EVERY_ROWS
+                or (rows and time.monotonic() > self._snapshot_time_s + SNAPSHOT_EVERY_S)
+            ):
+                await asyncio.to_thread(self._snapshots.write, self._model.to_model(), self._store.last)
+                self._snapshot_number, self._snapshot_time_s = self._store.last, time.monotonic()
+
+    async def close(self) -> None:
+        await self.keep_snapshot(now=self._store.last > 0)
+        async with self._writing:
+            self._store.close()
+
+    def _publish(self, *events: Place | Erasure) -> None:
+        for event in events:
+            self._model.apply(event)
+            self._feed.extend([event])
+
+    async def _exclusively(self, write: Callable[[], Awaitable[_Result]]) -> _Result | Refusal:
+        async def locked() -> _Result | Refusal:
+            async with self._writing:
+                try:
+                    return await write()
+                except Refusal as refusal:
+                    return refusal
+                except (sqlite3.OperationalError, OSError) as error:
+                    _log.error("A write failed: %s", error)
+                    return Refusal(507, f"The live state cannot be written: {error}. Make room, then send this again.")
+
+        # A caller who hangs up must not stop a write between the disk and the graph.
+        return await asyncio.shield(locked())

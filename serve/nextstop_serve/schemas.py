@@ -1,0 +1,82 @@
+"""The bodies of requests and answers, and their limits."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictFloat, StrictInt, StringConstraints
+
+from nextstop.checkins.rules import MAX_ID_CHARS, MAX_TEXT_CHARS
+
+MAX_BODY_BYTES = 2_000_000
+MAX_CHECKINS = 5_000
+
+Id = Annotated[str, StringConstraints(min_length=1, max_length=MAX_ID_CHARS)]
+Text = Annotated[str, StringConstraints(max_length=MAX_TEXT_CHARS)]
+
+
+class _PlaceColumns(BaseModel):
+    # A misspelt `private` must not pass unnoticed.
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    latitude: float | None = Field(default=None, ge=-90, le=90)
+    longitude: float | None = Field(default=None, ge=-180, le=180)
+    category: Text | None = None
+    name: Text | None = None
+    zone: Text | StrictInt | None = None
+    private: bool | None = None
+
+
+class CheckinRow(_PlaceColumns):
+    """A known place needs no coordinates."""
+
+    user_id: Id | StrictInt
+    poi_id: Id | StrictInt
+    timestamp: Text | StrictFloat = Field(
+        description="ISO 8601, or an epoch number.", examples=["2025-02-17T09:30+01:00"]
+    )
+
+
+class CheckinBatch(BaseModel):
+    checkins: list[CheckinRow] = Field(max_length=MAX_CHECKINS)
+
+
+class Receipt(BaseModel):
+    accepted: int
+    duplicates: int
+
+
+class PlaceEdit(_PlaceColumns):
+    """What is left out stays as it was."""
+
+    closed: StrictBool | None = None
+
+
+class PlaceDescription(PlaceEdit):
+    poi_id: str
+
+
+class RecentCheckin(BaseModel):
+    poi_id: str
+    name: str | None
+    category: str | None
+    latitude: float
+    longitude: float
+    timestamp: str = Field(description="ISO 8601, in local time with its offset.")
+
+
+class User(BaseModel):
+    user_id: str
+    checkins: list[RecentCheckin] = Field(description="The latest first.")
+
+
+class Users(BaseModel):
+    users: list[str]
+
+
+class Erased(BaseModel):
+    user_id: str
+    known_user: bool
+
+
+class Problem(BaseModel):
+    detail: str
+    row: int | None = Field(default=None, description="Of a refused batch: the index of the first bad check-in.")

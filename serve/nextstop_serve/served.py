@@ -1,0 +1,70 @@
+"""The model as the graph actor holds it: a run, the live state on top, and what was learned since."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from nextstop.checkins.records import Checkin, Place
+from nextstop.checkins.rules import MAX_AHEAD_S
+from nextstop.feed.follower import Follower
+from nextstop.graph.entities import Entity
+from nextstop.model import Model
+from nextstop.representation.vectors import Rows, Tables, VectorUpdate
+from nextstop_serve.messages import Embeddings, NewWeights
+from nextstop_serve.store import HashedErasure, Store
+
+
+class ServedModel(Follower):
+    def __init__(self, model: Model) -> None:
+        super().__init__(model.config, model.snapshot)
+        self.name, self.policy = model.name, NewWeights(model.weights, model.revision)
+        self._word_vectors = model.word_vectors
+        self._own = Tables(0)
+        self._own.restore(model.representation)
+        self._shared = {name: value for name, value in model.representation.items() if name.startswith("encoder.")}
+        self.graph.on_exit.append(self._own.forget)
+
+    def to_model(self) -> Model:
+        representation = self._own.state() | self._shared
+        revision, weights = self.policy.revision, self.policy.weights
+        return Model(self.name, revision, self.config, self.snapshot(), weights, representation, self._word_vectors)
+
+    def add(self, checkin: Checkin) -> bool:
+        """Apply a stored check-in, unless the run has it already."""
+        return not self.graph.would_only_recount(checkin) and self.apply(checkin)
+
+    def replay(self, store: Store, after: int) -> None:
+        """Apply the live state. A restart, a retrained run and a rollback are all this one operation."""
+        hashed: dict[bytes, str] | None = None
+        for record in store.since(after):
+            if isinstance(record, Checkin):
+                self.add(record)
+            elif isinstance(record, Place):
+                self.apply(record)
+            else:
+                # An erased user's stored check-ins are gone, so whoever must be erased now came with the run.
+                hashed = hashed or {store.hash(user_id): user_id for user_id in self.graph.users.rows}
+                if record.user_hash in hashed:
+                    self._erase(hashed[record.user_hash], record)
+
+    def _erase(self, user_id: str, erasure: HashedErasure) -> None:
+        """What the run has from after the erasure is a new user's, and stays."""
+        later = [each for each in self.graph.checkins_of(user_id) if each.time_s > erasure.time_s + MAX_AHEAD_S]
+        self.graph.erase(user_id)
+        for checkin in later:
+            self.apply(checkin)
+
+    def adopt(self, embeddings: Embeddings, departed: Sequence[tuple[Entity, int]]) -> VectorUpdate:
+        """Take new embeddings, but for those of entities that have left since the learner saw them."""
+        gone = {kind: [row for each, row in departed if each == kind] for kind in Entity}
+        gone[Entity.RPOI] = gone[Entity.PLACE]
+
+        def remaining(entities: dict[Entity, Rows]) -> dict[Entity, Rows]:
+            keep = {kind: ~np.isin(rows, gone[kind]) for kind, (rows, _) in entities.items()}
+            return {kind: Rows(rows[keep[kind]], values[keep[kind]]) for kind, (rows, values) in entities.items()}
+
+        update = embeddings.update._replace(entities=remaining(embeddings.update.entities))
+        self._own.write(remaining(embeddings.own))
+        self._shared = embeddings.shared
+        self.apply(update)
+        return update

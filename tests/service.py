@@ -1,0 +1,78 @@
+"""The service in this process and without Ray: the same graph actor, learner, replica and routes, under uvicorn."""
+
+import asyncio
+import contextlib
+import hashlib
+import socket
+import threading
+import time
+
+import httpx
+import uvicorn
+
+from nextstop_serve.app import create_app
+from nextstop_serve.followers import Replica, Study
+from nextstop_serve.live_graph import LiveGraph
+
+
+class Client(httpx.Client):
+    def recommended(self, user_id, **parameters):
+        answer = self.get("/v1/recommendations", params={"user_id": user_id, **parameters}).raise_for_status()
+        return [each["poi_id"] for each in answer.json()["recommendations"]]
+
+    def check_in(self, *rows):
+        return self.post("/v1/checkins", json={"checkins": rows})
+
+    def status(self):
+        return self.get("/v1/status").raise_for_status().json()
+
+    def settled(self):
+        """The status, once the learner has been through the whole feed."""
+        deadline = time.monotonic() + 120
+        while (status := self.status())["learner_lag"]:
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
+        return status
+
+
+@contextlib.contextmanager
+def service(run, state, key=None, learn=True, crash=False):
+    """Gives a client, with the parts as `graph`, `replica` and `study`. `crash` ends it without a last snapshot."""
+    loop = asyncio.new_event_loop()
+    thread = threading.Thread(target=loop.run_forever, daemon=True)
+    thread.start()
+
+    def call(coroutine):
+        return asyncio.run_coroutine_threadsafe(coroutine, loop).result()
+
+    async def start():
+        client.graph = LiveGraph(run, state)
+        client.study = Study(client.graph, learn)
+        await client.study.step()
+        client.replica = await Replica.start(client.graph)
+        app = create_app(client.replica, key and hashlib.sha256(key.encode()).hexdigest())
+        server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False))
+        return server, asyncio.create_task(server.serve([listener])), asyncio.create_task(client.study.run())
+
+    async def stop():
+        server.should_exit = True
+        await serving
+        studying.cancel()
+        client.replica.task.cancel()
+        await (asyncio.to_thread(client.graph._store.close) if crash else client.graph.close())
+        await loop.shutdown_default_executor()
+
+    with contextlib.ExitStack() as stack:
+        stack.callback(loop.close)
+        stack.callback(thread.join)
+        stack.callback(loop.call_soon_threadsafe, loop.stop)
+        listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        client = Client(
+            base_url=f"http://127.0.0.1:{listener.getsockname()[1]}", headers=headers, timeout=60, trust_env=False
+        )
+        client.call = call
+        server, serving, studying = call(start())
+        stack.callback(lambda: call(stop()))
+        yield stack.enter_context(client)
