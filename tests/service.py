@@ -11,8 +11,9 @@ import httpx
 import uvicorn
 
 from nextstop_serve.app import create_app
-from nextstop_serve.followers import Replica, Study
 from nextstop_serve.live_graph import LiveGraph
+from nextstop_serve.replica import Replica
+from nextstop_serve.study import Study
 
 
 class Client(httpx.Client):
@@ -21,6 +22,9 @@ class Client(httpx.Client):
         return [each["poi_id"] for each in answer.json()["recommendations"]]
 
     def check_in(self, *rows):
+        return self.try_check_in(*rows).raise_for_status()
+
+    def try_check_in(self, *rows):
         return self.post("/v1/checkins", json={"checkins": rows})
 
     def status(self):
@@ -76,3 +80,13 @@ def service(run, state, key=None, learn=True, crash=False):
         server, serving, studying = call(start())
         stack.callback(lambda: call(stop()))
         yield stack.enter_context(client)
+
+
+def row(user_id="user-1", poi_id="place-1", minute=0, **columns):
+    """A check-in that many minutes after 08:00 on the day after the test city's last."""
+    return {"user_id": user_id, "poi_id": poi_id, "timestamp": 1_737_961_200 + 60 * minute, **columns}
+
+
+def rows_of(checkins):
+    table = checkins.table.drop_columns(["timestamp", "utc_offset_s"])
+    return table.append_column("timestamp", [checkins.times_s]).to_pylist()

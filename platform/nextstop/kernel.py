@@ -29,7 +29,7 @@ def kernel(function: _Function) -> _Function:
 
     That lets Numba leave out reference counting, which would cost more than the work of most kernels.
     """
-    return _compiled(function, _nrt=False)
+    return _compiled(function, _nrt=False, fastmath={"reassoc", "contract", "nsz", "arcp"})
 
 
 def inlined(function: _Function) -> _Function:

@@ -1,12 +1,15 @@
-"""Answering one request for recommendations."""
+"""Answering requests for recommendations."""
 
+import itertools
 import math
 import time
+from collections.abc import Sequence
 from datetime import datetime
 from numbers import Integral, Real
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from typing_extensions import TypedDict  # the one that pydantic can describe, before Python 3.12
 
 from nextstop.acting import best_first
@@ -54,18 +57,40 @@ class Recommendations(TypedDict):
     recommendations: list[Recommendation]
 
 
-def recommend(follower: Follower, policy: Policy, name: str, revision: int, request: Request) -> Recommendations:
-    graph, user_id = follower.graph, make_id("user_id", request.user_id)
-    query, found = _query(graph, user_id, request), []
-    if request.category is None or query.category != NONE:
-        facts = look(graph, follower.vectors, query, follower.config.candidates, at_least=int(request.k))
-        logits = policy.score(observations_of([facts]))[0]
-        if count := min(request.k, int(np.count_nonzero(facts.candidates != NONE))):
-            chances = np.exp(logits - logits.max(), dtype=np.float64)
-            chances /= chances.sum()
-            found = [_entry(graph, query, facts, i, float(chances[i])) for i in best_first(logits)[:count].tolist()]
-    version = f"{name}+{revision}"
-    return {"user_id": user_id, "known_user": query.user != NONE, "model_version": version, "recommendations": found}
+class Question(NamedTuple):
+    """A request that has been checked and looked up. It holds only until the graph next changes."""
+
+    user_id: str
+    k: int
+    query: Query
+    facts: Facts
+
+
+def ask(follower: Follower, request: Request) -> Question:
+    user_id = make_id("user_id", request.user_id)
+    query = _query(follower.graph, user_id, request)
+    k = 0 if request.category is not None and query.category == NONE else int(request.k)  # no place has that category
+    return Question(user_id, k, query, look(follower.graph, follower.vectors, query, follower.config.candidates, k))
+
+
+def answer(
+    graph: Graph, policy: Policy, name: str, revision: int, questions: Sequence[Question]
+) -> list[Recommendations]:
+    """Answer several at once, which costs far less than one by one. `name` and `revision` are the model's."""
+    answers: list[Recommendations] = []
+    for _, group in itertools.groupby(questions, key=lambda question: len(question.facts.candidates)):
+        alike = list(group)
+        logits = policy.score(observations_of([question.facts for question in alike]))
+        answers += (
+            {
+                "user_id": question.user_id,
+                "known_user": question.query.user != NONE,
+                "model_version": f"{name}+{revision}",
+                "recommendations": _best(graph, question, row),
+            }
+            for question, row in zip(alike, logits, strict=True)
+        )
+    return answers
 
 
 def _query(graph: Graph, user_id: str, request: Request) -> Query:
@@ -107,18 +132,30 @@ def _busiest(graph: Graph) -> tuple[float, float] | tuple[None, None]:
     return places.position(graph.descriptions[int(listed["member"][0])]) if len(listed) else (None, None)
 
 
-def _entry(graph: Graph, query: Query, facts: Facts, candidate: int, score: float) -> Recommendation:
-    place = graph.descriptions[int(facts.candidates[candidate])]
-    latitude, longitude = places.position(place)
-    km = geometry.distance_km(query.origin, geometry.point(latitude, longitude)) if query.located else None
-    return {
-        "poi_id": place.poi_id,
-        "name": place.name,
-        "category": place.category,
-        "latitude": latitude,
-        "longitude": longitude,
-        "score": round(score, 6),
-        "distance_km": None if km is None else round(km, 3),
-        "visited": bool(facts.habits[candidate]["visits"] or facts.paths[candidate]["former_visits"]),
-        "reasons": reasons(graph, query, facts, candidate, km),
-    }
+def _best(graph: Graph, question: Question, logits: NDArray[np.float32]) -> list[Recommendation]:
+    _, k, query, facts = question
+    chosen = best_first(logits)[: min(k, np.count_nonzero(facts.candidates != NONE))]
+    if not len(chosen):
+        return []
+    weights = np.exp(logits - logits[chosen[0]], dtype=np.float64)
+    scores = (weights[chosen] / weights.sum()).round(6).tolist()
+    rows = facts.candidates[chosen]
+    distances_km = [
+        round(geometry.distance_km(query.origin, point), 3) if query.located else None
+        for point in graph.arrays.places["point"][rows].tolist()
+    ]
+    visited, why = (facts.visits[chosen] > 0).tolist(), reasons(graph, query, facts, chosen, distances_km)
+    return [
+        {
+            "poi_id": place.poi_id,
+            "name": place.name,
+            "category": place.category,
+            "latitude": places.position(place)[0],
+            "longitude": places.position(place)[1],
+            "score": scores[i],
+            "distance_km": distances_km[i],
+            "visited": visited[i],
+            "reasons": why[i],
+        }
+        for i, place in enumerate(graph.descriptions[row] for row in rows.tolist())
+    ]

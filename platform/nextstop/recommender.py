@@ -10,7 +10,7 @@ from nextstop.feed.events import Erasure
 from nextstop.folders import RUN_FILES, staged, write_private
 from nextstop.model import Model
 from nextstop.policy.policy import one_thread
-from nextstop.recommendation import Recommendations, Request, recommend
+from nextstop.recommendation import Recommendations, Request, answer, ask
 
 
 class Recommender:
@@ -39,7 +39,7 @@ class Recommender:
         `at` defaults to now, and `near`, which `radius_km` is around, to the user's last check-in.
         """
         agent, request = self._agent, Request(user_id, k, at, near, radius_km, category, new_only)
-        return recommend(agent.writer, agent.policy, agent.name, agent.revision, request)
+        return answer(agent.writer.graph, agent.policy, agent.name, agent.revision, [ask(agent.writer, request)])[0]
 
     def check_in(
         self,

@@ -2,6 +2,7 @@
 
 import itertools
 import shlex
+import tempfile
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +10,7 @@ import typer
 
 from nextstop.folders import RUN_FILES, check_free
 from nextstop_cli import display, options
+from nextstop_cli import serve as serve_command
 
 
 def demo(
@@ -16,6 +18,8 @@ def demo(
         Path | None,
         typer.Option(metavar="RUN", help="The folder to write.", show_default="runs/demo, or the next free"),
     ] = None,
+    serve: Annotated[bool, typer.Option("--serve", help="Then serve the city, with its map page.")] = False,
+    port: options.Port = 8000,
     force: options.Force = False,
     seed: options.Seed = None,
 ) -> None:
@@ -28,6 +32,10 @@ def demo(
 
     out, config = out or _free_folder(force), options.config_from(None, None, None, seed=seed)
     check_free(out, RUN_FILES, force)
+    if serve:
+        from nextstop_serve.server import check_address
+
+        check_address("127.0.0.1", port)
     city = synthetic_city(seed=config.seed)
     print(f"This city is synthetic: {len(city):,} made-up check-ins by {city['user_id'].nunique()} made-up people.")
     with display.progress_bar("Training", len(city)) as progress:
@@ -47,6 +55,10 @@ def demo(
     display.show_recommendations(model.recommend(user, k=3, at=morning + pd.Timedelta(minutes=30)))
     print(f"The report is {out / 'report.html'}.")
     print(f"Try: nextstop recommend {shlex.quote(str(out))} --user {user} --category Bar --new-only")
+    if serve:
+        with tempfile.TemporaryDirectory() as state:
+            print("What you tell this server is thrown away when it stops.")
+            serve_command.serve(out, Path(state), port=port)
 
 
 def _free_folder(force: bool) -> Path:

@@ -32,7 +32,8 @@ def recommend(
     # Not through `Recommender`, which takes twice as long to load as it gets ready to learn.
     model, request = Model.read(run), recommendation.Request(user, k, at, near, radius_km, category, new_only)
     follower = Follower(model.config, model.snapshot)
-    answer = recommendation.recommend(follower, model.policy(), model.name, model.revision, request)
+    question = recommendation.ask(follower, request)
+    (answer,) = recommendation.answer(follower.graph, model.policy(), model.name, model.revision, [question])
     if not answer["known_user"]:
         print("Note: the run does not know this user, so these are popular places.", file=sys.stderr)
     if as_json:

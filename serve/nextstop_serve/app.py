@@ -11,9 +11,9 @@ from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 
 from nextstop.errors import NextstopError
-from nextstop_serve.followers import Replica
 from nextstop_serve.guard import Guard, answer
 from nextstop_serve.refusal import Refusal
+from nextstop_serve.replica import Replica
 from nextstop_serve.routes import add_routes
 from nextstop_serve.schemas import Problem
 

@@ -16,9 +16,10 @@ from ray.serve.exceptions import RayServeException
 
 from nextstop_serve import guard
 from nextstop_serve.app import create_app
-from nextstop_serve.followers import Replica, Study
 from nextstop_serve.live_graph import LiveGraph
 from nextstop_serve.refusal import unavailable
+from nextstop_serve.replica import Replica
+from nextstop_serve.study import Study
 
 # Beyond these, Serve answers 503 at once.
 REPLICA_OPTIONS: dict[str, Any] = {"max_ongoing_requests": 64, "max_queued_requests": 256}

@@ -7,6 +7,7 @@ import uuid
 from nextstop.feed.events import Feed
 from nextstop_serve.messages import Cursor, LiveEvent
 
+POLL_S = 0.25  # how often an idle follower asks, and so about how long the feed holds an event
 _ABSENT_S = 30.0  # a follower that has not asked for this long is not waited for
 _LONGEST = 200_000  # events; a follower further behind starts again from a snapshot
 

@@ -14,9 +14,9 @@ from nextstop.checkins.rules import MAX_ID_CHARS, MAX_TEXT_CHARS
 from nextstop.checkins.single import make_id
 from nextstop.recommendation import MAX_K, Recommendations, Request
 from nextstop_serve import schemas
-from nextstop_serve.followers import Replica
 from nextstop_serve.messages import Status
 from nextstop_serve.refusal import Refusal
+from nextstop_serve.replica import Replica
 
 _Result = TypeVar("_Result")
 _PathId = Annotated[str, Path(min_length=1, max_length=MAX_ID_CHARS)]

@@ -61,6 +61,7 @@ def logging_config(folder: Path) -> dict[str, object]:
 def serve_session(host: str, port: int, folder: Path, cpus: int) -> Iterator[None]:
     """A local Ray with Serve on it, whose logs go in `folder`."""
     os.environ.update(SERVE_MODE)  # read when Serve is imported, here and in Ray's processes
+    os.environ["RAY_AUTH_MODE"] = "token"  # each replica has a gRPC port on every interface, which Ray hard-codes
     os.umask(0o077)
     from ray import serve
 

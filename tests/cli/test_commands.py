@@ -15,6 +15,8 @@ from nextstop_cli.main import main
 def nextstop(monkeypatch, capsys, tmp_path, saved_run):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("nextstop_rllib.training.ray_session", lambda *_, **__: pytest.fail("Ray was started"))
+    monkeypatch.setattr("nextstop_serve.server.serve_session", lambda *_, **__: pytest.fail("Ray was started"))
+    monkeypatch.delenv("NEXTSTOP_API_KEY", raising=False)
     (tmp_path / "run").symlink_to(saved_run)
     (tmp_path / "one.csv").write_text("user_id,poi_id,timestamp,latitude,longitude\nu,p,2024-05-06T07:00Z,40,-74\n")
 
@@ -65,6 +67,9 @@ def test_evaluate_prints_metrics(nextstop):
         ("demo --out run", "--force"),
         ("recommend absent --user 1", "not a run folder"),
         ("recommend run --user user-1 --near here", "latitude and a longitude"),
+        ("serve absent --state new --port 32769", "not a run folder"),
+        ("serve run --state run/live --port 32769", "cannot be inside"),
+        ("serve run --state new --host 0.0.0.0", "NEXTSTOP_API_KEY"),
         ("evaluate run one.csv", "No check-in is later"),
     ],
 )

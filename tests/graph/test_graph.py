@@ -123,6 +123,12 @@ def test_erasure_leaves_nothing_of_a_user_or_their_home():
     assert not graph.erase("secret-user")
 
 
+def test_erasing_an_expired_user_removes_the_home_they_left_behind():
+    graph = graph_of([checkin("u", "flat", 1), checkin("v", "other flat", 2)], max_users=1)
+    graph.erase("u")
+    assert set(graph.places.rows) == {"other flat"}
+
+
 def test_erasure_keeps_a_catalogued_shop_that_only_that_user_visited():
     graph = graph_of([])
     graph.edit(place("shop"))

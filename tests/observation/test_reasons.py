@@ -13,7 +13,7 @@ def reasons_for_the_bar(checkins, hour, **settings):
     graph = graph_of(checkins, **settings)
     query = query_at(graph, "me", MONDAY_S + hour * 3600, 0)
     facts = look(graph, Vectors(2), query, CandidatesConfig())
-    return reasons(graph, query, facts, facts.candidates.tolist().index(graph.places.find("bar")), 0.26)
+    return reasons(graph, query, facts, (facts.candidates == graph.places.find("bar")).nonzero()[0], [0.26])[0]
 
 
 @pytest.mark.parametrize(("hour", "reason"), [(21, "visited 3 times, mostly at this hour"), (9, "visited 3 times")])

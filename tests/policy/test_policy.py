@@ -64,7 +64,10 @@ def test_inputs_are_standardised_by_what_was_tracked():
     layer, rows = ScaledLinear(2, 3), torch.tensor([[0.0, 10.0], [4.0, 30.0]])
     layer.track(rows, rate=1.0)
     standard = (rows - torch.tensor([2.0, 20.0])) / torch.tensor([4.01, 100.01]).sqrt()
-    torch.testing.assert_close(layer(rows), torch.nn.functional.linear(standard, layer.weight, layer.bias))
+    torch.testing.assert_close(
+        torch.nn.functional.linear(rows, *layer.folded()),
+        torch.nn.functional.linear(standard, layer.weight, layer.bias),
+    )
 
 
 def test_exploration_picks_real_candidates_at_its_rate_and_depends_on_the_position_alone():

@@ -102,24 +102,25 @@ class Graph:
 
     def erase(self, user_id: str) -> bool:
         """Remove a user, all of their edges, and the private places that only they visited."""
-        if user_id not in self.users:
-            return False
-        personal = self.personal_places(user_id)
-        self._remove_user(self.users.find(user_id))
-        for place in personal:
-            self._remove_place(self.places.find(place))
+        personal, user = self.personal_places(user_id), self.users.find(user_id)
+        if user != NONE:
+            self._remove_user(user)
+        for poi_id in personal:
+            self._remove_place(self.places.find(poi_id))
         self._remove_unused_names()
-        return True
+        return user != NONE
 
     def personal_places(self, user_id: str) -> list[str]:
-        """The places that would be erased with a user."""
-        user = self.users.find(user_id)
-        visited = np.union1d(self.window(user)["place"], layout.ranked(self.arrays, layout.FORMER, user)["member"])
-        records = self.arrays.places[visited]
+        """The places that would be erased with a user, and those that expired users left, who may include this one."""
+        user, records = self.users.find(user_id), self.arrays.places
+        theirs = np.zeros(len(records), bool)
+        theirs[self.window(user)["place"]] = theirs[layout.ranked(self.arrays, layout.FORMER, user)["member"]] = True
+        abandoned = records["open"] & ~records["catalogued"] & (records["visitors"] == 0)
         # A catalogue's place that is private only for want of visitors says nothing about anyone.
         unlisted = (records["privacy"] == layout.UNSTATED) & ~records["catalogued"] & (self.privacy.min_visitors > 0)
-        personal = (records["visitors"] == 1) & ((records["privacy"] == layout.PRIVATE) | unlisted)
-        return [self.descriptions[place].poi_id for place in visited[personal].tolist()]
+        private = (records["privacy"] == layout.PRIVATE) | unlisted
+        personal = private & ((theirs & (records["visitors"] == 1)) | abandoned)
+        return [self.descriptions[place].poi_id for place in np.flatnonzero(personal).tolist()]
 
     def _meet(self, said: Place) -> int:
         place = self.places.add(said.poi_id)

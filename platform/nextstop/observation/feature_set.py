@@ -1,7 +1,8 @@
 """Named features."""
 
+from collections.abc import Sequence
+
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
 
@@ -14,14 +15,14 @@ class FeatureSet:
     def __init__(self, **units: float) -> None:
         self.names = tuple(units)
         self.dtype = np.dtype([(name, "f4") for name in units])
-        self._scales = 1 / torch.tensor(list(units.values()), dtype=torch.float32)
+        self._units = np.array(list(units.values()), np.float32)
 
-    def logs(self, records: NDArray[np.void]) -> torch.Tensor:
-        """Records as a tensor with one more axis, for the features."""
-        values = records.view(np.float32).reshape(*records.shape, len(self.names))
-        return (torch.from_numpy(values) * self._scales).log1p_()
+    def logs(self, batch: Sequence[NDArray[np.void]]) -> NDArray[np.float32]:
+        """Arrays of records as one array, (batch, records, features)."""
+        values = np.array([records.view(np.float32) for records in batch]).reshape(len(batch), -1, len(self.names))
+        return np.log1p(np.divide(values, self._units, out=values), out=values)
 
     def values(self, logs: NDArray[np.floating], name: str) -> NDArray[np.float32]:
         """One feature in its own units again, from an array whose last axis starts with this set."""
         index = self.names.index(name)
-        return np.expm1(logs[..., index], dtype=np.float32) / float(self._scales[index])
+        return np.expm1(logs[..., index], dtype=np.float32) * self._units[index]

@@ -41,6 +41,11 @@ class Facts(NamedTuple):
     paths: NDArray[np.void]  # (candidates,) PATH
     fits: NDArray[np.float32]  # (candidates, FITS)
 
+    @property
+    def visits(self) -> NDArray[np.float32]:
+        """The user's to each candidate, in the window and before it."""
+        return self.habits["visits"] + self.paths["former_visits"]
+
 
 def query_at(graph: Graph, user_id: str, time_s: float, utc_offset_s: int) -> Query:
     """A query without filters, from the place of the user's last check-in."""
@@ -69,13 +74,7 @@ def look(graph: Graph, vectors: Vectors, query: Query, config: CandidatesConfig,
 
 def observations_of(batch: list[Facts]) -> Observations:
     """Facts as the policy takes them. Half precision halves the replay memory, and acting sees the same numbers."""
-
-    def stacked(arrays: tuple[NDArray[np.void], ...]) -> NDArray[np.void]:
-        # As plain floats: NumPy is slow to join records.
-        return np.stack([array.view(np.float32) for array in arrays]).view(arrays[0].dtype)
-
     state, candidates, habits, described, fits = zip(*batch, strict=True)
-    features = [HABIT.logs(stacked(habits)), PATH.logs(stacked(described)), torch.from_numpy(np.stack(fits))]
-    ids = np.stack(candidates)
-    halves = torch.cat([part.half() for part in features], dim=-1)
-    return Observations(STATE.logs(stacked(state))[:, 0].numpy(), ids, halves.numpy(), ids != NONE)
+    features = np.concatenate([HABIT.logs(habits), PATH.logs(described), np.array(fits)], axis=-1)
+    ids, halves = np.array(candidates), torch.from_numpy(features).half().numpy()  # far quicker than NumPy's cast
+    return Observations(STATE.logs(state)[:, 0], ids, halves, ids != NONE)

@@ -1,6 +1,9 @@
 """Why a place is recommended, in facts read from the graph."""
 
+from collections import Counter
+
 import numpy as np
+from numpy.typing import NDArray
 
 from nextstop.graph import layout
 from nextstop.graph.graph import Graph
@@ -10,32 +13,47 @@ from nextstop.observation.query import Query
 MIN_OTHERS = 3  # a reason about other people needs this many of them, or it could point at one
 
 
-def reasons(graph: Graph, query: Query, facts: Facts, candidate: int, distance_km: float | None) -> list[str]:
-    """Up to three reasons for `facts.candidates[candidate]`, the most personal first."""
-    habit, path, place = facts.habits[candidate], facts.paths[candidate], int(facts.candidates[candidate])
+def reasons(
+    graph: Graph, query: Query, facts: Facts, chosen: NDArray[np.int64], distances_km: list[float | None]
+) -> list[list[str]]:
+    """Up to three reasons for each of `facts.candidates[chosen]`, the most personal first."""
+    places, near_hour = facts.candidates[chosen], _visits_near_hour(graph, query)
+    counts = (
+        facts.visits[chosen],
+        [near_hour[place] for place in places.tolist()],
+        facts.habits["after_last"][chosen],
+        facts.paths["people_from_last"][chosen],
+        facts.paths["category_own"][chosen],
+        graph.arrays.places["visitors"][places],
+    )
+    rows = np.array(counts, np.int64).T.tolist()
+    return [_reasons(km, *row) for km, row in zip(distances_km, rows, strict=True)]
+
+
+def _reasons(
+    km: float | None, visits: int, near_hour: int, own_moves: int, movers: int, kindred: int, visitors: int
+) -> list[str]:
     found = []
-    visits, own_moves = int(habit["visits"]) + int(path["former_visits"]), int(habit["after_last"])
     if visits:
-        usual_hour = habit["visits"] > 1 and 2 * _visits_near_hour(graph, query, place) > visits
-        found.append(f"visited {_times(visits)}" + (", mostly at this hour" if usual_hour else ""))
+        found.append(f"visited {_times(visits)}" + (", mostly at this hour" if 2 * near_hour > visits > 1 else ""))
     if own_moves > 1:
         found.append(f"followed your last place {_times(own_moves)}")
-    if (others := int(path["people_from_last"]) - (own_moves > 0)) >= MIN_OTHERS:
+    if (others := movers - (own_moves > 0)) >= MIN_OTHERS:
         found.append(f"{others} other people went here next")
-    if not visits and path["category_own"] > 1:
-        found.append(f"you visited other places of this kind {_times(int(path['category_own']))}")
-    if (others := int(graph.arrays.places["visitors"][place]) - (visits > 0)) >= MIN_OTHERS:
+    if not visits and kindred > 1:
+        found.append(f"you visited other places of this kind {_times(kindred)}")
+    if (others := visitors - (visits > 0)) >= MIN_OTHERS:
         found.append(f"visited by {others} {'other ' if visits else ''}people")
-    if distance_km is not None and not visits:
-        found.append(f"{distance_km:.1f} km away")
+    if km is not None and not visits:
+        found.append(f"{km:.1f} km away")
     return found[:3] or ["listed as a public place"]
 
 
-def _visits_near_hour(graph: Graph, query: Query, place: int) -> int:
-    """The user's visits within an hour and a half of this time of day."""
+def _visits_near_hour(graph: Graph, query: Query) -> Counter[int]:
+    """By place, the user's visits within an hour and a half of this time of day."""
     window = graph.window(query.user)
-    apart_s = (window["time_s"] + window["utc_offset_s"] - query.local_s + 1.5 * layout.HOUR_S) % layout.DAY_S
-    return int(np.count_nonzero((window["place"] == place) & (apart_s <= 3 * layout.HOUR_S)))
+    apart_s = (window["time_s"] + window["utc_offset_s"] - (query.local_s - 1.5 * layout.HOUR_S)) % layout.DAY_S
+    return Counter(window["place"][apart_s <= 3 * layout.HOUR_S].tolist())
 
 
 def _times(count: int) -> str:

@@ -4,10 +4,13 @@ import itertools
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import linear
+
+Layer = tuple[Tensor, Tensor]  # weight and bias
 
 
 class ScaledLinear(nn.Linear):
-    """A linear layer over inputs that are standardised by running statistics of what it was trained on."""
+    """A linear layer's weights, for inputs standardised by running statistics of what it was trained on."""
 
     mean: Tensor
     variance: Tensor
@@ -17,10 +20,10 @@ class ScaledLinear(nn.Linear):
         self.register_buffer("mean", torch.zeros(inputs))
         self.register_buffer("variance", torch.ones(inputs))
 
-    def forward(self, inputs: Tensor) -> Tensor:
-        # Scaling the weights is the same as scaling the inputs, and there are far fewer of them.
+    def folded(self) -> Layer:
+        """Scaling the weights is the same as scaling the inputs, and there are far fewer of them."""
         weight = self.weight * (self.variance + 0.01).rsqrt()
-        return nn.functional.linear(inputs, weight, self.bias - weight @ self.mean)
+        return weight, self.bias - weight @ self.mean
 
     @torch.no_grad()
     def track(self, rows: Tensor, rate: float) -> None:
@@ -38,12 +41,20 @@ class QHead(nn.Module):
         self.features = ScaledLinear(feature_width, hidden[0])
         self.layers = nn.ModuleList(nn.Linear(*widths) for widths in itertools.pairwise((*hidden, 1)))
 
+    def folded(self) -> list[Layer]:
+        return [self.state.folded(), self.features.folded(), *((layer.weight, layer.bias) for layer in self.layers)]
+
     def forward(self, state: Tensor, features: Tensor, mask: Tensor) -> Tensor:
-        """Logits, (batch, candidates). They are minus infinity where there is no candidate."""
-        hidden = self.features(features.float()) + self.state(state)[:, None]
-        for layer in self.layers:
-            hidden = layer(hidden.relu())
-        return hidden.squeeze(-1).masked_fill(~mask, -torch.inf)
+        return logits_of(self.folded(), state, features, mask)
+
+
+def logits_of(layers: list[Layer], state: Tensor, features: Tensor, mask: Tensor) -> Tensor:
+    """A folded head's logits, (batch, candidates). They are minus infinity where there is no candidate."""
+    of_state, of_features, *later = layers
+    hidden = linear(features.float(), *of_features) + linear(state, *of_state).unsqueeze(1)
+    for layer in later:
+        hidden = linear(hidden.relu_(), *layer)
+    return hidden.squeeze(-1).where(mask, -torch.inf)
 
 
 def q_values(logits: Tensor) -> Tensor:

@@ -14,7 +14,7 @@ from nextstop.graph.layout import NONE
 from nextstop.observation.observer import FEATURE_NAMES, STATE_NAMES, Observations
 from nextstop.policy.config import PolicyConfig
 from nextstop.policy.experience import Experience
-from nextstop.policy.head import QHead, q_values
+from nextstop.policy.head import Layer, QHead, logits_of, q_values
 
 Weights = dict[str, NDArray]
 
@@ -42,15 +42,21 @@ class Policy(nn.Module):
         self.target = copy.deepcopy(self.online).requires_grad_(False)
         self.averaged = copy.deepcopy(self.target)
         self.register_buffer("updates", torch.tensor(0))
+        self._acting: list[Layer] | None = None  # `averaged`, folded once for many queries
+        self.register_load_state_dict_post_hook(Policy._weights_changed)
 
     @torch.inference_mode()
     def score(self, observations: Observations | Experience) -> NDArray[np.float32]:
         """Logits, (batch, candidates). Nothing is known of a newcomer, so their candidates go by appeal."""
-        arrays = observations.state, observations.features, observations.mask
-        state, features, mask = (torch.from_numpy(array).to(self.updates.device) for array in arrays)
-        chunks = zip(state.split(_CHUNK), features.split(_CHUNK), mask.split(_CHUNK), strict=True)
-        logits = torch.cat([self.averaged(*chunk) for chunk in chunks])
-        return torch.where((state[:, _CHECKINS, None] == 0) & mask, features[..., _APPEAL], logits).cpu().numpy()
+        arrays, device = (observations.state, observations.features, observations.mask), self.updates.device
+        if self._acting is None:
+            self._acting = self.averaged.folded()
+        logits = np.empty(observations.mask.shape, np.float32)
+        for start in range(0, len(logits), _CHUNK):
+            chunk = (torch.from_numpy(array[start : start + _CHUNK]).to(device) for array in arrays)
+            logits[start : start + _CHUNK] = logits_of(self._acting, *chunk).cpu().numpy()
+        is_newcomer = observations.state[:, _CHECKINS, None] == 0
+        return np.where(is_newcomer & observations.mask, observations.features[..., _APPEAL], logits)
 
     def loss(self, batch: Mapping[str, Tensor]) -> Loss:
         """The squared TD error of the action taken (DRPR eq. 3), plus the cross-entropy of the true place."""
@@ -84,8 +90,12 @@ class Policy(nn.Module):
             self.averaged.state_dict().values(), self.online.state_dict().values(), strict=True
         ):
             averaged.lerp_(online, rate)
+        self._weights_changed()
         if updates % self.settings.target_every == 0:
             self.target.load_state_dict(self.online.state_dict())
+
+    def _weights_changed(self, *_: object) -> None:
+        self._acting = None
 
     def weights(self) -> Weights:
         return {name: value.cpu().numpy().copy() for name, value in self.state_dict().items()}

@@ -1,20 +1,19 @@
-"""The two kinds of process that follow the graph actor: replicas, which answer, and the one that learns."""
+"""A follower of the graph actor that answers requests."""
 
 import asyncio
 import contextlib
 import uuid
-from typing import Self
+from collections.abc import Iterable
+from typing import Any, Self
 
 from nextstop.feed.follower import Follower
-from nextstop.model import Model
-from nextstop.recommendation import Recommendations, Request, recommend
+from nextstop.recommendation import Question, Recommendations, Request, answer, ask
+from nextstop_serve.feed import POLL_S
 from nextstop_serve.live_graph import LiveGraph
-from nextstop_serve.messages import Changes, Cursor, NewWeights
+from nextstop_serve.messages import Changes, NewWeights
 from nextstop_serve.refusal import Refusal, unavailable
 
-POLL_S = 0.25  # while idle; it bounds how long the feed holds an event
 _PATIENCE_S = 15.0  # of a request, while the graph actor restarts
-_LEARNER_STEP = 1024  # events
 
 
 class Replica:
@@ -23,6 +22,7 @@ class Replica:
     def __init__(self, graph: LiveGraph, first: Changes, name: str) -> None:
         self.graph, self._name = graph, name
         self._waiting: list[asyncio.Future[None]] = []
+        self._asked: dict[asyncio.Future[Recommendations], Question] = {}
         self._wanted = asyncio.Event()
         self._apply(first)
         # Its own task, begun outside any request: Serve cancels the calls of a request whose client hangs up.
@@ -47,7 +47,26 @@ class Replica:
         return self._follower
 
     async def recommend(self, request: Request) -> Recommendations:
-        return recommend(await self.current(), self._policy, self._run, self._revision, request)
+        # Requests that caught up together all resume before the loop does anything else, and are scored as one batch.
+        question, loop = ask(await self.current(), request), asyncio.get_running_loop()
+        if not self._asked:
+            loop.call_soon(self._answer)
+        self._asked[answered := loop.create_future()] = question
+        return await answered
+
+    def _answer(self) -> None:
+        asked, self._asked = self._asked, {}
+        if not asked:
+            return
+        try:
+            answers = answer(self._follower.graph, self._policy, self._run, self._revision, list(asked.values()))
+        except Exception as error:
+            for future in _pending(asked):
+                future.set_exception(error)
+        else:
+            by_future = dict(zip(asked, answers, strict=True))
+            for future in _pending(asked):
+                future.set_result(by_future[future])
 
     async def _follow(self) -> None:
         while True:
@@ -59,13 +78,13 @@ class Replica:
             try:
                 self._apply(await self.graph.changes(self._name, self._cursor))
             except Refusal:
-                self._waiting += [each for each in waiting if not each.done()]
+                self._waiting += _pending(waiting)
             else:
-                for each in waiting:
-                    if not each.done():
-                        each.set_result(None)
+                for future in _pending(waiting):
+                    future.set_result(None)
 
     def _apply(self, changes: Changes) -> None:
+        self._answer()  # while the questions still fit the graph
         if model := changes.start_from:
             self._follower, self._policy = Follower(model.config, model.snapshot), model.policy()
             self._run, self._revision = model.name, model.revision
@@ -78,34 +97,6 @@ class Replica:
         self._cursor = changes.cursor
 
 
-class Study:
-    """Hands the feed to a learner, and its lessons back. It keeps nothing that a restart would lose but replay."""
-
-    def __init__(self, graph: LiveGraph, learn: bool) -> None:
-        self._graph, self._learn = graph, learn
-        self._cursor: Cursor | None = None
-
-    async def step(self) -> bool:
-        """Return whether there was anything new."""
-        changes = await self._graph.changes("learner", self._cursor, _LEARNER_STEP)
-        self._cursor, start = changes.cursor, changes.cursor.number - len(changes.events)
-        if changes.start_from:
-            await asyncio.to_thread(self._begin, changes.start_from)
-        elif not changes.events:
-            return False
-        await self._graph.learn(start, changes.cursor, await asyncio.to_thread(self.learner.take, changes.events))
-        return True
-
-    async def run(self) -> None:
-        while True:
-            try:
-                if not await self.step():
-                    await asyncio.sleep(POLL_S)
-            except Refusal:
-                self._cursor = None  # a lesson may be lost, so start again from what is served
-                await asyncio.sleep(POLL_S)
-
-    def _begin(self, model: Model) -> None:
-        from nextstop_serve.learner import Learner  # with torch-geometric, which only this process needs
-
-        self.learner = Learner(model, self._learn)
+def _pending(futures: Iterable[asyncio.Future[Any]]) -> list[asyncio.Future[Any]]:
+    """Those whose request has not been given up."""
+    return [future for future in futures if not future.done()]

@@ -1,0 +1,44 @@
+"""The follower of the graph actor that learns."""
+
+import asyncio
+
+from nextstop.model import Model
+from nextstop_serve.feed import POLL_S
+from nextstop_serve.live_graph import LiveGraph
+from nextstop_serve.messages import Cursor
+from nextstop_serve.refusal import Refusal
+
+_LEARNER_STEP = 1024  # events
+
+
+class Study:
+    """Hands the feed to a learner, and its lessons back. It keeps nothing that a restart would lose but replay."""
+
+    def __init__(self, graph: LiveGraph, learn: bool) -> None:
+        self._graph, self._learn = graph, learn
+        self._cursor: Cursor | None = None
+
+    async def step(self) -> bool:
+        """Return whether there was anything new."""
+        changes = await self._graph.changes("learner", self._cursor, _LEARNER_STEP)
+        self._cursor, start = changes.cursor, changes.cursor.number - len(changes.events)
+        if changes.start_from:
+            await asyncio.to_thread(self._begin, changes.start_from)
+        elif not changes.events:
+            return False
+        await self._graph.learn(start, changes.cursor, await asyncio.to_thread(self.learner.take, changes.events))
+        return True
+
+    async def run(self) -> None:
+        while True:
+            try:
+                if not await self.step():
+                    await asyncio.sleep(POLL_S)
+            except Refusal:
+                self._cursor = None  # a lesson may be lost, so start again from what is served
+                await asyncio.sleep(POLL_S)
+
+    def _begin(self, model: Model) -> None:
+        from nextstop_serve.learner import Learner  # with torch-geometric, which only this process needs
+
+        self.learner = Learner(model, self._learn)

@@ -1,0 +1,176 @@
+"""`nextstop serve` as a user runs it, on Ray Serve."""
+
+import asyncio
+import contextlib
+import itertools
+import signal
+import socket
+import threading
+import time
+from collections import Counter
+from pathlib import Path
+
+import aiohttp
+import grpc
+import httpx
+import psutil
+import pytest
+import yaml
+
+from service import Client, row
+from watching import Watched
+
+KEY = "a long secret"
+
+
+@contextlib.contextmanager
+def serving(run, folder, *options):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    server = Watched(folder, "serve", run, "--state", "live", "--port", port, *options, NEXTSTOP_API_KEY=KEY)
+    address = f"http://127.0.0.1:{port}"
+    try:
+        assert address in server.watch(until=lambda: "Serving" in server.stdout).stdout, server.stderr
+        with Client(
+            base_url=address, headers={"Authorization": f"Bearer {KEY}"}, timeout=90, trust_env=False
+        ) as client:
+            yield server, client
+    finally:
+        if server.process.poll() is None:
+            server.process.terminate()
+            server.watch()
+
+
+def processes(server, deployment):
+    title = f"ray::ServeReplica:nextstop:{deployment}"
+    return [each for each in server.process.children(recursive=True) if title in " ".join(each.cmdline())]
+
+
+class Traffic(threading.Thread):
+    """Writes check-ins one after another, each by a new user, and notes those that were acknowledged."""
+
+    def __init__(self, client):
+        super().__init__(daemon=True)
+        self.client, self.acknowledged, self.stopped = client, [], threading.Event()
+
+    def run(self):
+        for number in range(100_000):
+            if self.stopped.wait(0.02):
+                return
+            with contextlib.suppress(httpx.TransportError):
+                if self.client.try_check_in(row(f"secret-{number}", minute=number)).is_success:
+                    self.acknowledged.append(f"secret-{number}")
+
+    def wait_for_more(self):
+        wanted, deadline = len(self.acknowledged) + 20, time.monotonic() + 120
+        while len(self.acknowledged) < wanted:
+            assert time.monotonic() < deadline
+            time.sleep(0.1)
+
+
+@pytest.fixture(scope="module")
+def after_the_kills(saved_run, tmp_path_factory):
+    """A second server, started after a replica, the graph actor and then all of the first were killed under load."""
+    folder = tmp_path_factory.mktemp("serve")
+    with serving(saved_run, folder, "--replicas", 2) as (server, client):
+        client.delete("/v1/users/user-3").raise_for_status()
+        (traffic := Traffic(client)).start()
+        for deployment in "Api", "Graph":
+            traffic.wait_for_more()
+            processes(server, deployment)[0].kill()
+        traffic.wait_for_more()
+        for _ in range(4):  # the replicas have followed the new graph actor
+            assert client.get(f"/v1/users/{traffic.acknowledged[-1]}").status_code == 200
+        for process in *server.process.children(recursive=True), server.process:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.kill()
+        traffic.stopped.set()
+        traffic.join()
+    with serving(saved_run, folder) as (server, client):
+        yield server, client, traffic.acknowledged
+
+
+def test_every_acknowledged_check_in_and_erasure_survives_kill_9(after_the_kills):
+    _, client, acknowledged = after_the_kills
+    known = client.get("/v1/users?prefix=secret-&limit=1000").json()["users"]
+    assert len(acknowledged) >= 60
+    assert set(acknowledged) <= set(known)
+    assert client.status()["live_checkins"] == len(known)
+    assert client.get("/v1/users/user-3").status_code == 404
+
+
+def test_the_key_and_the_limits_hold_behind_serves_proxy(after_the_kills):
+    _, client, _ = after_the_kills
+    assert client.get("/v1/status", headers={"Authorization": ""}).status_code == 401
+    assert client.post("/v1/checkins", content=b" " * 3_000_000).status_code == 413
+    assert client.try_check_in(row("secret-bad", "secret-place")).json()["row"] == 0
+    assert client.recommended("secret-0", near="45.123456,9.4")
+    assert client.get("/page/index.html").is_success
+
+
+def test_overload_gets_503_not_an_endless_queue(after_the_kills):
+    server, client, _ = after_the_kills
+    (graph,) = processes(server, "Graph")
+
+    async def burst():
+        async def get():
+            async with session.get(f"{client.base_url}/v1/recommendations?user_id=secret-0") as answer:
+                if answer.status == 503:
+                    graph.resume()
+                return answer.status
+
+        async with aiohttp.ClientSession(headers=client.headers, connector=aiohttp.TCPConnector(limit=0)) as session:
+            return Counter(await asyncio.gather(*(get() for _ in range(500))))
+
+    graph.suspend()  # so that the queue fills, however fast the machine
+    try:
+        statuses = asyncio.run(burst())
+    finally:
+        graph.resume()
+    assert set(statuses) == {200, 503}
+    assert statuses[200] >= 256
+
+
+def test_the_only_ports_beyond_loopback_are_the_replicas_and_they_need_rays_token(after_the_kills):
+    server, _, _ = after_the_kills
+    sockets = [(each, held) for each in server.process.children(recursive=True) for held in each.net_connections()]
+    wide = [(each, held) for each, held in sockets if held.laddr.ip in ("::", "0.0.0.0")]
+    assert server.outside() <= {"::", "0.0.0.0"}
+    assert {each for each, _ in wide} == set(
+        itertools.chain(*(processes(server, name) for name in ("Api", "Graph", "Learner")))
+    )
+    for _, held in wide:
+        with grpc.insecure_channel(f"127.0.0.1:{held.laddr.port}") as channel, pytest.raises(grpc.RpcError) as refusal:
+            channel.unary_unary("/ray.serve.ASGIService/HandleRequest")(b"", timeout=20)
+        assert refusal.value.code() == grpc.StatusCode.UNAUTHENTICATED
+
+
+def test_a_second_server_is_refused_the_same_state(after_the_kills, saved_run, tmp_path):
+    second = Watched(
+        tmp_path, "serve", saved_run, "--state", after_the_kills[0].folder / "live", "--port", 1 << 15
+    ).watch()
+    assert (second.process.returncode, "Another server" in second.stderr) == (2, True)
+
+
+def test_ctrl_c_stops_it_cleanly_and_no_log_holds_an_id_or_position(after_the_kills):
+    server, _, _ = after_the_kills
+    server.process.send_signal(signal.SIGINT)
+    assert server.watch().process.returncode == 0
+    assert (server.survivors(), server.stderr) == ([], "")
+    assert (server.folder / "live" / "snapshot" / "model").is_dir()
+    logs = "".join(path.read_text() for path in (server.folder / "live").rglob("*.log"))
+    assert "Graph" in logs
+    assert not [text for text in ("secret-", "user-3", "45.123456", KEY) if text in logs]
+
+
+def test_the_cluster_config_builds_the_same_application():
+    from ray.serve.schema import ServeDeploySchema
+
+    from nextstop_serve.deployments import Arguments, build
+
+    config = ServeDeploySchema(**yaml.safe_load((Path(__file__).parents[2] / "serve" / "config.yaml").read_text()))
+    (application,) = config.applications
+    assert application.import_path == f"{build.__module__}:{build.__name__}"
+    api = build(Arguments(**application.args))._bound_deployment
+    assert (api.num_replicas, api.init_args[0]._bound_deployment.name) == (2, application.deployments[0].name)
+    assert config.http_options.host == "127.0.0.1"
