@@ -17,6 +17,6 @@ applications:
       replicas: 2
       learn: true
     deployments:
-      - name: Graph
+      - name: Keeper
         ray_actor_options:
-          resources: {"node:__internal_head__": 0.001}  # beside the live state
+          resources: {"node:__internal_head__": 0.001}  # the graph actor goes where its keeper is

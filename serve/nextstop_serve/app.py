@@ -9,13 +9,14 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from nextstop.errors import NextstopError
 from nextstop_serve.guard import Guard, answer
 from nextstop_serve.refusal import Refusal
 from nextstop_serve.replica import Replica
 from nextstop_serve.routes import add_routes
-from nextstop_serve.schemas import Problem
+from nextstop_serve.schemas import MAX_BODY_BYTES, Problem
 
 _PAGE = Path(__file__).with_name("page")
 
@@ -25,9 +26,11 @@ def create_app(replica: Replica, key_digest: str | None) -> FastAPI:
         title="Nextstop",
         version=importlib.metadata.version("nextstop"),
         redoc_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False},  # a trace would hold the URL, ids and all
         responses={"4XX": {"model": Problem}},
         exception_handlers={NextstopError: _refused, RequestValidationError: _invalid},
     )
+    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY_BYTES)  # for a body of unstated length
     app.add_middleware(Guard, key_digest=key_digest)
     add_routes(app, replica)
     app.mount("/page", StaticFiles(directory=_PAGE))

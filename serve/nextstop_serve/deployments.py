@@ -1,29 +1,29 @@
-"""The service as a Ray Serve application: one graph actor, one learner, and any number of replicas."""
+"""The service as a Ray Serve application: any number of replicas, and the keeper of the graph actor and learner."""
 
 import asyncio
+import contextlib
 import logging
-import os
 from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
+import ray
 import torch
 from fastapi import FastAPI
 from pydantic import BaseModel, ConfigDict, Field
 from ray import serve
-from ray.exceptions import RayError, RayTaskError
-from ray.serve.exceptions import RayServeException
+from ray.actor import ActorHandle
+from ray.exceptions import ActorUnavailableError, RayError, RayTaskError
+from ray.serve._private.common import StreamingHTTPRequest
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from nextstop_serve import guard
+from nextstop_serve.actors import GraphActor, LearnerActor, remote_graph
 from nextstop_serve.app import create_app
-from nextstop_serve.live_graph import LiveGraph
-from nextstop_serve.refusal import unavailable
 from nextstop_serve.replica import Replica
-from nextstop_serve.study import Study
 
 # Beyond these, Serve answers 503 at once.
 REPLICA_OPTIONS: dict[str, Any] = {"max_ongoing_requests": 64, "max_queued_requests": 256}
-_CALL_TIMEOUT_S = 60.0
 _OPTIONS: dict[str, Any] = {"health_check_period_s": 1, "graceful_shutdown_wait_loop_s": 0.2}
 
 
@@ -39,81 +39,77 @@ class Arguments(BaseModel):
 
 
 def build(arguments: Arguments) -> serve.Application:
-    run, state = arguments.run.resolve(), arguments.state.resolve()
-    graph = serve.deployment(Graph, max_ongoing_requests=10_000, **_OPTIONS).bind(run, state)
-    learner = serve.deployment(Learner, **_OPTIONS).bind(graph, arguments.learn)
+    keeper = serve.deployment(Keeper, **_OPTIONS).bind(
+        arguments.run.resolve(), arguments.state.resolve(), arguments.learn
+    )
     api = serve.deployment(Api, num_replicas=arguments.replicas, **REPLICA_OPTIONS, **_OPTIONS)
-    return api.bind(graph, learner, guard.key_digest())
+    return api.bind(keeper, guard.key_digest())
 
 
-class _Deployment:
-    """Has a task in the background. If that ever ends, Serve replaces the process."""
+class _Supervised:
+    """Has work in the background. If that ever ends, Serve replaces the process."""
 
-    task: asyncio.Task[None]
-
-    def _prepare(self) -> None:
-        torch.set_num_threads(1)
-        logging.getLogger("nextstop_serve").parent = logging.getLogger("ray.serve")
+    task: asyncio.Future[Any]
 
     def check_health(self) -> None:
         if self.task.done():
             raise RuntimeError(f"The background task ended with {type(self.task.exception()).__name__}.")
 
 
-class Graph(_Deployment, LiveGraph):
-    async def __init__(self, run: Path, state: Path) -> None:  # type: ignore[misc]
-        self._prepare()
-        LiveGraph.__init__(self, run, state)
-        self.task = asyncio.create_task(self._keep_snapshots())
+class Keeper(_Supervised):
+    """Owns the graph actor, on this node, and the learner. Ray restarts either if it dies, and both end with this."""
 
-    async def _keep_snapshots(self) -> None:
-        while True:
-            await asyncio.sleep(2)
-            await self.keep_snapshot()
+    async def __init__(self, run: Path, state: Path, learn: bool) -> None:  # type: ignore[misc]
+        here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
+        self._graph = ray.remote(GraphActor).options(max_restarts=-1, scheduling_strategy=here).remote(run, state)
+        self._learner = ray.remote(LearnerActor).options(max_restarts=-1).remote(self._graph, learn)
+        await self._graph.status.remote()
+        await self._learner.step.remote()  # so that it scores the very first check-in
+        self.task = asyncio.gather(_keep_running(self._graph), _keep_running(self._learner))
+
+    async def graph(self) -> ActorHandle:
+        return self._graph
 
     async def __del__(self) -> None:
-        if hasattr(self, "task"):
-            await self.close()
+        with contextlib.suppress(RayError):
+            ray.kill(self._learner)
+            await self._graph.close.remote()
 
 
-class Learner(_Deployment):
-    async def __init__(self, graph: serve.handle.DeploymentHandle, learn: bool) -> None:  # type: ignore[misc]
-        self._prepare()
-        study = Study(_remote(graph), learn)
-        await study.step()
-        os.nice(10)  # where cores are few, answers come first
-        self.task = asyncio.create_task(study.run())
+async def _keep_running(actor: ActorHandle) -> None:
+    """Return only by raising, once Ray has given the actor up."""
+    while True:
+        try:
+            await actor.run.remote()
+        except RayTaskError as error:
+            logging.getLogger("ray.serve").error("Restarting an actor after %s.", type(error.cause).__name__)
+            ray.kill(actor, no_restart=False)
+        except ActorUnavailableError:
+            await asyncio.sleep(1)  # it is being restarted
 
 
 @serve.ingress()
-class Api(_Deployment):
-    async def __init__(self, graph: Any, learner: Any, key_digest: str | None) -> None:  # type: ignore[misc]
-        """`learner` is here only to be part of the application."""
-        self._prepare()
-        replica = await Replica.start(_remote(graph))
+class Api(_Supervised):
+    async def __init__(self, keeper: serve.handle.DeploymentHandle, key_digest: str | None) -> None:  # type: ignore[misc]
+        torch.set_num_threads(1)
+        _fetch_no_body_for_get()
+        logging.getLogger("nextstop_serve").parent = logging.getLogger("ray.serve")
+        # By reference: Serve's own gRPC cannot carry an actor's handle.
+        replica = await Replica.start(remote_graph(keeper.options(method_name="graph", _by_reference=True).remote))
         self._app, self.task = create_app(replica, key_digest), replica.task
 
     def __serve_build_asgi_app__(self) -> FastAPI:
         return self._app
 
 
-def _remote(handle: serve.handle.DeploymentHandle) -> LiveGraph:
-    """The graph actor behind its handle. Losing it is a 503."""
+def _fetch_no_body_for_get() -> None:
+    """Serve looks up its proxy and asks it for the body of every request, which costs more than a recommendation.
 
-    class Remote:
-        def __getattr__(self, name: str) -> Callable[..., Awaitable[Any]]:
-            method = handle.options(method_name=name, _by_reference=True)  # Serve's gRPC would cap a snapshot at 4 MB
+    A GET has none, so in this process its fetch just waits until Serve cancels it, at the end of the request.
+    """
+    usual = vars(StreamingHTTPRequest)["receive_asgi_messages"].fget
 
-            async def call(*arguments: Any) -> Any:
-                try:
-                    async with asyncio.timeout(_CALL_TIMEOUT_S):
-                        return await method.remote(*arguments)
-                except RayTaskError:
-                    raise
-                except (RayError, RayServeException, TimeoutError):
-                    raise unavailable() from None
+    def fetcher(request: StreamingHTTPRequest) -> Callable[[Any], Awaitable[bytes]]:
+        return (lambda _: asyncio.Future()) if request.asgi_scope.get("method") == "GET" else usual(request)
 
-            setattr(self, name, call)
-            return call
-
-    return cast(LiveGraph, Remote())
+    StreamingHTTPRequest.receive_asgi_messages = property(fetcher)

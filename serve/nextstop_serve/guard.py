@@ -61,8 +61,8 @@ class Guard:
             headers = Headers(scope=scope)
             if scope["path"].removeprefix(scope.get("root_path", "")).startswith("/v1"):
                 self._admit(scope, headers)
-            if scope["method"] in ("POST", "PUT"):
-                receive = await _read_body(headers, receive)
+            if int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
+                raise Refusal(413, f"A body may have at most {MAX_BODY_BYTES:,} bytes. Send smaller batches.")
             await self._app(scope, receive, send_with_headers)
         except Refusal as refusal:
             await answer(refusal)(scope, receive, send_with_headers)
@@ -94,23 +94,3 @@ def _name_in(host: str) -> str | None:
         return urlsplit(f"//{host}").hostname
     except ValueError:
         return None
-
-
-async def _read_body(headers: Headers, receive: Receive) -> Receive:
-    """Take the whole body, giving up as soon as it is too long, and return a way to receive it again."""
-    too_long = Refusal(413, f"A body may have at most {MAX_BODY_BYTES:,} bytes. Send smaller batches.")
-    if int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
-        raise too_long
-    body, more = bytearray(), True
-    while more:
-        message = await receive()
-        body += message.get("body", b"")
-        more = message.get("more_body", False)
-        if len(body) > MAX_BODY_BYTES:
-            raise too_long
-    unread = [{**message, "body": bytes(body)}]
-
-    async def again() -> Message:
-        return unread.pop() if unread else await receive()
-
-    return again

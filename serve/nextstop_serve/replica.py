@@ -13,6 +13,7 @@ from nextstop_serve.live_graph import LiveGraph
 from nextstop_serve.messages import Changes, NewWeights
 from nextstop_serve.refusal import Refusal, unavailable
 
+_GATHER_S = 0.003  # under load, the pause for each request of the last batch, so that the next is as large
 _PATIENCE_S = 15.0  # of a request, while the graph actor restarts
 
 
@@ -78,10 +79,11 @@ class Replica:
             try:
                 self._apply(await self.graph.changes(self._name, self._cursor))
             except Refusal:
-                self._waiting += _pending(waiting)
+                self._waiting += _pending(waiting)  # for the next poll
             else:
                 for future in _pending(waiting):
                     future.set_result(None)
+            await asyncio.sleep(_GATHER_S * max(0, len(waiting) - 2))
 
     def _apply(self, changes: Changes) -> None:
         self._answer()  # while the questions still fit the graph

@@ -1,18 +1,20 @@
 """The routes under /v1: all that reads or writes personal data."""
 
 import heapq
-import re
 from datetime import datetime, timedelta, timezone
 from typing import Annotated, TypeVar
+from urllib.parse import parse_qsl
 
+import fastapi
 from fastapi import FastAPI, Path, Query
 from fastapi.responses import JSONResponse
+from pydantic import ValidationError
 from starlette.convertors import PathConvertor, register_url_convertor
 
 from nextstop.checkins.records import Checkin
-from nextstop.checkins.rules import MAX_ID_CHARS, MAX_TEXT_CHARS
+from nextstop.checkins.rules import MAX_ID_CHARS
 from nextstop.checkins.single import make_id
-from nextstop.recommendation import MAX_K, Recommendations, Request
+from nextstop.recommendation import Recommendations, Request
 from nextstop_serve import schemas
 from nextstop_serve.messages import Status
 from nextstop_serve.refusal import Refusal
@@ -20,7 +22,6 @@ from nextstop_serve.replica import Replica
 
 _Result = TypeVar("_Result")
 _PathId = Annotated[str, Path(min_length=1, max_length=MAX_ID_CHARS)]
-_LOST_PLUS = re.compile(r"([T ][0-9]{2}:[0-9:.]+) ([0-9]{2}:?[0-9]{2})$")  # in a URL, an unescaped + is a space
 
 
 class _IdConvertor(PathConvertor):
@@ -31,20 +32,15 @@ register_url_convertor("id", _IdConvertor())
 
 
 def add_routes(app: FastAPI, replica: Replica) -> None:
-    @app.get("/v1/recommendations", response_model=Recommendations)
-    async def recommendations(
-        user_id: Annotated[str, Query(min_length=1, max_length=MAX_ID_CHARS)],
-        k: Annotated[int, Query(ge=1, le=MAX_K)] = 10,
-        at: Annotated[str | None, Query(max_length=64, description="ISO 8601 or epoch. Now by default.")] = None,
-        near: Annotated[str | None, Query(max_length=64, description="LAT,LON. The last check-in by default.")] = None,
-        radius_km: Annotated[float | None, Query(gt=0)] = None,
-        category: Annotated[str | None, Query(max_length=MAX_TEXT_CHARS)] = None,
-        new_only: bool = False,
-    ) -> JSONResponse:
+    @app.get("/v1/recommendations", response_model=Recommendations, openapi_extra=schemas.Wanted.as_parameters())
+    async def recommendations(http: fastapi.Request) -> JSONResponse:
         """Where a user is likely to go next."""
-        at = at and _LOST_PLUS.sub(r"\1+\2", at)
-        request = Request(user_id, k, at or None, near or None, radius_km, category or None, new_only)
-        return JSONResponse(await replica.recommend(request))
+        try:  # in one step: FastAPI would take the parameters one by one, and a tenth of the request's time
+            wanted = schemas.Wanted.model_validate(dict(parse_qsl(http.scope["query_string"].decode("latin-1"))))
+        except ValidationError as invalid:
+            error = invalid.errors()[0]
+            raise Refusal(422, f"{error['loc'][0]}: {error['msg']}.") from None
+        return JSONResponse(await replica.recommend(Request(**vars(wanted))))
 
     @app.post("/v1/checkins")
     async def check_in(batch: schemas.CheckinBatch) -> schemas.Receipt:

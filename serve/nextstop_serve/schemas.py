@@ -1,16 +1,51 @@
 """The bodies of requests and answers, and their limits."""
 
-from typing import Annotated
+import re
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictFloat, StrictInt, StringConstraints
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    StrictBool,
+    StrictFloat,
+    StrictInt,
+    StringConstraints,
+    field_validator,
+)
 
 from nextstop.checkins.rules import MAX_ID_CHARS, MAX_TEXT_CHARS
+from nextstop.recommendation import MAX_K
 
 MAX_BODY_BYTES = 2_000_000
 MAX_CHECKINS = 5_000
 
 Id = Annotated[str, StringConstraints(min_length=1, max_length=MAX_ID_CHARS)]
 Text = Annotated[str, StringConstraints(max_length=MAX_TEXT_CHARS)]
+
+
+class Wanted(BaseModel):
+    """The query of a request for recommendations."""
+
+    user_id: Id
+    k: int = Field(default=10, ge=1, le=MAX_K)
+    at: str | None = Field(default=None, max_length=64, description="ISO 8601, or an epoch number. Now by default.")
+    near: str | None = Field(default=None, max_length=64, description="LAT,LON. The last check-in by default.")
+    radius_km: float | None = Field(default=None, gt=0)
+    category: Text | None = None
+    new_only: bool = False
+
+    @field_validator("at")
+    @classmethod
+    def _with_its_plus(cls, at: str) -> str:
+        """In a URL, the unescaped + of an offset arrives as a space."""
+        return re.sub(r"([T ][0-9]{2}:[0-9:.]+) ([0-9]{2}:?[0-9]{2})$", r"\1+\2", at)
+
+    @classmethod
+    def as_parameters(cls) -> dict[str, Any]:
+        """For OpenAPI."""
+        fields = cls.model_json_schema()["properties"].items()
+        return {"parameters": [{"name": n, "in": "query", "required": n == "user_id", "schema": s} for n, s in fields]}
 
 
 class _PlaceColumns(BaseModel):

@@ -28,7 +28,7 @@ def run_server(
     if state.resolve().is_relative_to(run.resolve()):
         raise NextstopError(f"The live state outlives any one run, so it cannot be inside {run}. Name another folder.")
     Store(state).close()
-    with contextlib.suppress(KeyboardInterrupt), serve_session(host, port, state, cpus=replicas + 2):
+    with contextlib.suppress(KeyboardInterrupt), serve_session(host, port, state, cpus=replicas + 3):
         from ray import serve
 
         from nextstop_serve.deployments import Arguments, build

@@ -22,7 +22,9 @@ def answers(client):
 
 
 def busy_day(client):
-    client.check_in(*(row(f"user-{n % 3}", f"place-{n % 2 + 1}", n) for n in range(30)), row("newcomer", "flat", **HOME))
+    client.check_in(
+        *(row(f"user-{n % 3}", f"place-{n % 2 + 1}", n) for n in range(30)), row("newcomer", "flat", **HOME)
+    )
     client.put("/v1/places/place-1", json={"closed": True})
     client.delete("/v1/users/user-3")
     client.check_in(row("user-3", "place-2", 40), row("user-1", "place-3", -5000))

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import itertools
 import signal
 import socket
 import threading
@@ -41,9 +40,9 @@ def serving(run, folder, *options):
             server.watch()
 
 
-def processes(server, deployment):
-    title = f"ray::ServeReplica:nextstop:{deployment}"
-    return [each for each in server.process.children(recursive=True) if title in " ".join(each.cmdline())]
+def processes(server, *titles):
+    descendants = server.process.children(recursive=True)
+    return [each for each in descendants if any(title in " ".join(each.cmdline()) for title in titles)]
 
 
 class Traffic(threading.Thread):
@@ -61,8 +60,8 @@ class Traffic(threading.Thread):
                 if self.client.try_check_in(row(f"secret-{number}", minute=number)).is_success:
                     self.acknowledged.append(f"secret-{number}")
 
-    def wait_for_more(self):
-        wanted, deadline = len(self.acknowledged) + 20, time.monotonic() + 120
+    def wait_for_more(self, count=20):
+        wanted, deadline = len(self.acknowledged) + count, time.monotonic() + 120
         while len(self.acknowledged) < wanted:
             assert time.monotonic() < deadline
             time.sleep(0.1)
@@ -70,15 +69,18 @@ class Traffic(threading.Thread):
 
 @pytest.fixture(scope="module")
 def after_the_kills(saved_run, tmp_path_factory):
-    """A second server, started after a replica, the graph actor and then all of the first were killed under load."""
+    """A second server, started after each kind of process and then all of the first were killed under load."""
     folder = tmp_path_factory.mktemp("serve")
     with serving(saved_run, folder, "--replicas", 2) as (server, client):
         client.delete("/v1/users/user-3").raise_for_status()
         (traffic := Traffic(client)).start()
-        for deployment in "Api", "Graph":
+        for title in "nextstop:Api", "LearnerActor", "GraphActor", "nextstop:Keeper":
             traffic.wait_for_more()
-            processes(server, deployment)[0].kill()
-        traffic.wait_for_more()
+            victim = processes(server, title)[0]
+            victim.kill()
+            victim.wait(30)
+        traffic.wait_for_more(100)
+        assert client.status()["live_accuracy"]["scored"]
         for _ in range(4):  # the replicas have followed the new graph actor
             assert client.get(f"/v1/users/{traffic.acknowledged[-1]}").status_code == 200
         for process in *server.process.children(recursive=True), server.process:
@@ -110,7 +112,7 @@ def test_the_key_and_the_limits_hold_behind_serves_proxy(after_the_kills):
 
 def test_overload_gets_503_not_an_endless_queue(after_the_kills):
     server, client, _ = after_the_kills
-    (graph,) = processes(server, "Graph")
+    (graph,) = processes(server, "GraphActor")
 
     async def burst():
         async def get():
@@ -136,9 +138,7 @@ def test_the_only_ports_beyond_loopback_are_the_replicas_and_they_need_rays_toke
     sockets = [(each, held) for each in server.process.children(recursive=True) for held in each.net_connections()]
     wide = [(each, held) for each, held in sockets if held.laddr.ip in ("::", "0.0.0.0")]
     assert server.outside() <= {"::", "0.0.0.0"}
-    assert {each for each, _ in wide} == set(
-        itertools.chain(*(processes(server, name) for name in ("Api", "Graph", "Learner")))
-    )
+    assert {each for each, _ in wide} == set(processes(server, "ServeReplica"))
     for _, held in wide:
         with grpc.insecure_channel(f"127.0.0.1:{held.laddr.port}") as channel, pytest.raises(grpc.RpcError) as refusal:
             channel.unary_unary("/ray.serve.ASGIService/HandleRequest")(b"", timeout=20)
@@ -159,7 +159,7 @@ def test_ctrl_c_stops_it_cleanly_and_no_log_holds_an_id_or_position(after_the_ki
     assert (server.survivors(), server.stderr) == ([], "")
     assert (server.folder / "live" / "snapshot" / "model").is_dir()
     logs = "".join(path.read_text() for path in (server.folder / "live").rglob("*.log"))
-    assert "Graph" in logs
+    assert "Keeper" in logs
     assert not [text for text in ("secret-", "user-3", "45.123456", KEY) if text in logs]
 
 

@@ -1,6 +1,8 @@
 """The state-action Q-head (DRPR figure 5)."""
 
 import itertools
+from collections.abc import Iterable
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -42,7 +44,8 @@ class QHead(nn.Module):
         self.layers = nn.ModuleList(nn.Linear(*widths) for widths in itertools.pairwise((*hidden, 1)))
 
     def folded(self) -> list[Layer]:
-        return [self.state.folded(), self.features.folded(), *((layer.weight, layer.bias) for layer in self.layers)]
+        later = [(layer.weight, layer.bias) for layer in cast(Iterable[nn.Linear], self.layers)]
+        return [self.state.folded(), self.features.folded(), *later]
 
     def forward(self, state: Tensor, features: Tensor, mask: Tensor) -> Tensor:
         return logits_of(self.folded(), state, features, mask)

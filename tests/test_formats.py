@@ -1,0 +1,38 @@
+"""What users stored with an earlier release must open whole.
+
+The folders in tests/formats were written, from a synthetic city, by the first code to have each format. Never write
+them again: a new format gets a migration, and a folder of its own.
+"""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from nextstop import Recommender
+from service import row, service
+
+FORMATS = Path(__file__).with_name("formats")
+
+
+def test_a_run_of_format_1_answers_as_it_did_and_goes_on_learning():
+    model = Recommender.load(FORMATS / "run-1")
+    answer = model.recommend("user-1", 3, at="2025-01-20T08:00")
+    assert [(each["poi_id"], each["score"], each["reasons"][0]) for each in answer["recommendations"]] == [
+        ("place-0", pytest.approx(0.2137, abs=1e-3), "visited 7 times"),
+        ("place-1", pytest.approx(0.1750, abs=1e-3), "visited 10 times"),
+        ("place-11", pytest.approx(0.1687, abs=1e-3), "visited 5 times"),
+    ]
+    for minute in range(128):
+        model.check_in(**row(minute=minute))
+    assert model.recommend("user-1")["model_version"] != answer["model_version"]
+
+
+def test_a_live_state_of_format_1_has_its_check_ins_edits_and_erasures(tmp_path):
+    with service(FORMATS / "run-1", shutil.copytree(FORMATS / "live-1", tmp_path / "live")) as client:
+        assert client.status()["live_checkins"] == 2
+        latest = client.get("/v1/users/user-3").json()["checkins"][0]
+        assert (latest["name"], latest["timestamp"]) == ("Café", "2025-01-27T08:02:00+01:00")
+        assert client.recommended("stranger", category="Kiosk") == ["kiosk"]
+        assert "place-1" not in client.recommended("user-1", k=100)
+        assert client.get("/v1/users/user-2").status_code == 404
