@@ -37,6 +37,9 @@ class Oracle:
             window = self.windows[event.user_id]
             if any((visit.place, visit.time_s) == (event.place, event.time_s) for visit in window):
                 return
+            is_older = len(window) == self.size and event.time_s <= window[0].time_s
+            if is_older and self.former[event.user_id][event.place.poi_id]:
+                return
             self.places[event.place.poi_id], self.now = event.place, max(self.now, event.time_s)
             window[:] = sorted([*window, event], key=lambda visit: visit.time_s)
             if len(window) > self.size:
@@ -51,7 +54,8 @@ class Oracle:
                     self.closed.discard(poi_id)
                     self.catalogued.discard(poi_id)
         else:
-            self.catalogued.add(event.poi_id)
+            if event.poi_id not in self.places:
+                self.catalogued.add(event.poi_id)
             (self.closed.add if event.closed else self.closed.discard)(event.poi_id)
 
     def visits(self, poi_id=None):

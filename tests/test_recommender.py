@@ -104,6 +104,17 @@ def test_a_check_in_changes_the_very_next_answer(model):
     assert ids(model.recommend("user-1", at=AT, radius_km=0.001)) == [new]
 
 
+def test_a_guests_check_in_cannot_publish_a_home(model):
+    model.check_in("owner", "flat", AT, latitude=46.0, longitude=9.0, category="Home")
+    model.check_in("guest", "flat", AT, private=False)
+    assert ids(model.recommend("stranger", category="Home")) == []
+
+
+def test_closing_a_misspelt_place_is_refused(model):
+    with pytest.raises(NextstopError, match="no place 'plcae-1'"):
+        model.update_place("plcae-1", closed=True)
+
+
 def test_the_policy_learns_after_each_block_of_check_ins(model):
     before = model.recommend("stranger")["model_version"]
     for minute in range(128):

@@ -82,7 +82,10 @@ class TestOneCodePath:
             agent.observe(each)
         assert said == [[agent.writer.graph.places.ids[row] for row in ranking] for ranking in agent.learn().ranking]
 
-    def test_a_saved_and_reloaded_model_gives_the_same_answers(self, model, tmp_path):
+    def test_a_saved_and_reloaded_model_gives_the_same_answers(self, city, tmp_path):
+        agent = Agent.untrained(quick_config())
+        experience_of(agent, city[:900])
+        model = Recommender(agent)
         model.check_in("newcomer", "new place", AT, latitude=45.1, longitude=9.4, category="Zoo")
         model.erase("user-3")
         model.save(tmp_path / "run")

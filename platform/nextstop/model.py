@@ -19,6 +19,7 @@ from nextstop.policy.policy import Policy, Weights
 from nextstop.policy.similarity import WordVectors
 
 FORMAT_VERSION = 1
+_INPUTS = {"state": list(STATE_NAMES), "features": list(FEATURE_NAMES)}
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Model:
             "name": self.name,
             "revision": self.revision,
             "config": self.config.model_dump(mode="json"),
-            "inputs": {"state": STATE_NAMES, "features": FEATURE_NAMES},
+            "inputs": _INPUTS,
             "words": list(self.word_vectors),
         }
         tensors = {
@@ -69,6 +70,8 @@ class Model:
         try:
             manifest = json.loads((folder / "manifest.json").read_bytes())
             if manifest["format_version"] <= FORMAT_VERSION:
+                if manifest["inputs"] != _INPUTS:
+                    raise ValueError("its policy takes other features")
                 graph = GraphSnapshot(tensors("graph"), json.loads((folder / "graph.json").read_bytes()))
                 return cls(
                     name=manifest["name"],

@@ -14,6 +14,7 @@ from typing_extensions import TypedDict  # the one that pydantic can describe, b
 
 from nextstop.acting import best_first
 from nextstop.checkins.local_time import parse_moment
+from nextstop.checkins.records import category_key
 from nextstop.checkins.single import make_id, make_position
 from nextstop.errors import NextstopError
 from nextstop.feed.follower import Follower
@@ -105,7 +106,7 @@ def _query(graph: Graph, user_id: str, request: Request) -> Query:
     if where:
         query = query._replace(located=True, origin=geometry.point(*where))
     if request.category is not None:
-        query = query._replace(category=graph.categories.find(places.category_key(request.category)))
+        query = query._replace(category=graph.categories.find(category_key(str(request.category))))
     if request.radius_km is not None:
         if not (isinstance(request.radius_km, Real) and 0 < request.radius_km < math.inf):
             raise NextstopError(f"The radius must be a number of km above 0, not {request.radius_km!r}.")

@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from nextstop.agent import Agent
-from nextstop.checkins.single import make_checkin, make_id, make_place
+from nextstop.checkins.single import make_id
 from nextstop.feed.events import Erasure
+from nextstop.feed.intake import Intake
 from nextstop.folders import RUN_FILES, staged, write_private
 from nextstop.model import Model
 from nextstop.policy.policy import one_thread
@@ -58,10 +59,7 @@ class Recommender:
 
         A known place needs no position. The call that completes a block of check-ins also learns from the block.
         """
-        known = self._agent.writer.graph.description(make_id("poi_id", poi_id))
-        if known and latitude is None and longitude is None:
-            latitude, longitude = known.latitude, known.longitude
-        checkin = make_checkin(
+        checkin = Intake(self._agent.writer.graph).checkin(
             user_id,
             poi_id,
             timestamp,
@@ -80,7 +78,7 @@ class Recommender:
 
     def update_place(self, poi_id: str | int, **columns: Any) -> None:
         """Add or correct a place, with the columns of a catalogue. `closed=True` withdraws it."""
-        self._agent.apply(make_place(poi_id, **columns))
+        self._agent.apply(Intake(self._agent.writer.graph).edit(poi_id, **columns))
 
     def erase(self, user_id: str | int) -> bool:
         """Remove a user, and the private places that only they visited. Return whether the user was known."""

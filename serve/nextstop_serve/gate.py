@@ -1,17 +1,18 @@
 """Deciding whether new weights may be served."""
 
+import time
 from collections import defaultdict
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nextstop.acting import RANKED, best_first
-from nextstop.observation.habits import HABIT, STATE
+from nextstop.graph.graph import Graph
 from nextstop.policy.experience import Experience
 from nextstop.policy.policy import Policy
 
 ESTABLISHED_CHECKINS = 5
-ESTABLISHED_DAYS = 1.0
+ESTABLISHED_AFTER_S = 86_400
 MIN_USERS = 10
 
 
@@ -19,6 +20,25 @@ def reciprocal_ranks(policy: Policy, experience: Experience) -> NDArray[np.float
     """1 / the rank of the true place in each row, and 0 past the twentieth."""
     is_true = best_first(policy.score(experience))[:, :RANKED] == experience.truth[:, None]
     return (is_true / np.arange(1, is_true.shape[1] + 1)).sum(1)
+
+
+class Standing:
+    """Who is established: a user with some check-ins, who was there at the start or has been for a day.
+
+    The day is on this machine's clock, since a client can give its check-ins any past time.
+    """
+
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self._since_s = dict.fromkeys(graph.windows, -float("inf"))
+
+    def of(self, users: NDArray[np.int64]) -> NDArray[np.bool_]:
+        now_s = time.time()
+        is_old = [now_s - self._since_s.setdefault(user, now_s) >= ESTABLISHED_AFTER_S for user in users.tolist()]
+        return np.array(is_old) & [len(self._graph.window(user)) > ESTABLISHED_CHECKINS for user in users.tolist()]
+
+    def forget(self, user: int) -> None:
+        self._since_s.pop(user, None)
 
 
 class Trial:
@@ -32,9 +52,8 @@ class Trial:
         self.challenger = challenger
         self._gains: defaultdict[int, list[float]] = defaultdict(lambda: [0.0, 0])  # by user: their sum and number
 
-    def add(self, experience: Experience, served: NDArray[np.float64]) -> None:
-        """`served` holds the served weights' reciprocal ranks for the same rows."""
-        counted = is_established(experience)
+    def add(self, experience: Experience, served: NDArray[np.float64], counted: NDArray[np.bool_]) -> None:
+        """For the same rows: `served` has the served weights' reciprocal ranks, `counted` the established users."""
         gains = (reciprocal_ranks(self.challenger, experience) - served)[counted]
         for user, gain in zip(experience.user[counted].tolist(), gains.tolist(), strict=True):
             self._gains[user][0] += gain
@@ -48,9 +67,3 @@ class Trial:
         if len(self._gains) < MIN_USERS:
             return None
         return sum(total / count for total, count in self._gains.values()) >= 0
-
-
-def is_established(experience: Experience) -> NDArray[np.bool_]:
-    checkins = STATE.values(experience.state, "checkins").round()
-    known_days = HABIT.values(experience.features, "known_days").max(1)
-    return (checkins >= ESTABLISHED_CHECKINS) & (known_days >= ESTABLISHED_DAYS)

@@ -5,6 +5,7 @@ from collections import Counter, deque
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nextstop.acting import act, new_replay
 from nextstop.checkins.records import Checkin, Place
@@ -18,11 +19,12 @@ from nextstop.policy.policy import Weights
 from nextstop.policy.similarity import CategorySimilarity
 from nextstop.policy.trainer import Trainer
 from nextstop.representation.vectors import Rows
-from nextstop_serve.gate import Trial, reciprocal_ranks
+from nextstop_serve.gate import Standing, Trial, reciprocal_ranks
 from nextstop_serve.messages import Accuracy, Embeddings, Lesson, LiveEvent
 
 ACCURACY_OVER = 50_000  # the latest scored check-ins
-USERS_PER_ROUND = 16  # at least: nobody's check-ins make more than their share of a round's
+USER_SHARE = 1 / 16  # the most that one user gives to a round of learning
+NEWCOMER_SHARE = 1 / 2  # and all who are not established, together
 
 
 class Learner:
@@ -33,9 +35,11 @@ class Learner:
         self._block, self._similarity = model.config.block, CategorySimilarity(model.word_vectors)
         self._served, self._student = model.policy(), model.policy()
         self.replay, self._trainer = new_replay(model.config), Trainer(self._student)
+        self._standing = Standing(self._writer.graph)
         self._trial: Trial | None = None
         self._sightings: list[Sighting] = []
         self._round: Counter[int] = Counter()  # by user: rows put in the replay memory since the last updates
+        self._newcomers = 0  # of those rows
         self._position = self._embedded_to = self._writer.graph.position
         self._ranks: deque[float] = deque(maxlen=ACCURACY_OVER)
         self._writer.graph.on_exit.append(self._forget)
@@ -61,16 +65,20 @@ class Learner:
         if experience := act(self._served, self._writer, sightings, self._similarity):
             served = reciprocal_ranks(self._served, experience)
             self._ranks.extend(served.tolist())
+            established = self._standing.of(experience.user)
             if self._trial:
-                self._trial.add(experience, served)
+                self._trial.add(experience, served, established)
             if self._learn:
-                self._remember(experience)
+                self._remember(experience, established)
 
-    def _remember(self, experience: Experience) -> None:
+    def _remember(self, experience: Experience, established: NDArray[np.bool_]) -> None:
         kept = []
         for row, user in enumerate(experience.user.tolist()):
-            if self._round[user] * USERS_PER_ROUND < self._block:
+            if self._round[user] < USER_SHARE * self._block and (
+                established[row] or self._newcomers < NEWCOMER_SHARE * self._block
+            ):
                 self._round[user] += 1
+                self._newcomers += not established[row]
                 kept.append(row)
         if kept:
             self.replay.add(experience.take(np.array(kept)))
@@ -91,7 +99,7 @@ class Learner:
             self._served = self._trial.challenger
         self.replay.train(self._position, self._position + rows, self._trainer.update)
         self._position += rows
-        self._round.clear()
+        self._round, self._newcomers = Counter(), 0
         if verdict is not None:
             self._trial = Trial(copy.deepcopy(self._student))
         return self._served.weights() if verdict else None
@@ -107,5 +115,6 @@ class Learner:
         if kind == Entity.USER:
             self.replay.forget(row)
             self._round.pop(row, None)
+            self._standing.forget(row)
             if self._trial:
                 self._trial.forget(row)

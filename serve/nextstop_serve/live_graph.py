@@ -9,11 +9,12 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-from nextstop.checkins.records import Place
+from nextstop.checkins.records import Checkin, Place
+from nextstop.errors import NextstopError
 from nextstop.feed.events import Erasure
+from nextstop.feed.intake import Intake, UnknownPlaceError
 from nextstop.graph.entities import Entity
 from nextstop.model import Model
-from nextstop_serve import intake
 from nextstop_serve.feed import LiveFeed
 from nextstop_serve.messages import Accuracy, Changes, Cursor, Lesson, NewWeights, Status
 from nextstop_serve.refusal import Refusal
@@ -31,7 +32,7 @@ _log = logging.getLogger(__name__)
 class LiveGraph:
     """Writes go one at a time: to disk, then to the graph, then on the feed. Reads do not wait for the disk.
 
-    A refusal is returned, not raised, because Serve logs what is raised and a refusal can quote someone's data.
+    A refusal is returned, not raised, because Ray may log what is raised and a refusal can quote someone's data.
     """
 
     def __init__(self, run: Path, state: Path) -> None:
@@ -68,13 +69,16 @@ class LiveGraph:
         """Store all or none, and return how many were new."""
 
         async def write() -> int:
-            graph = self._model.graph
-            unseen = [each for each in intake.checkins_from(rows, graph) if not graph.is_duplicate(each)]
-            stored = await asyncio.to_thread(self._store.add_checkins, unseen)
-            for checkin in stored:
-                if self._model.add(checkin):
-                    self._feed.extend([checkin])
-            return len(stored)
+            intake, checkins = Intake(self._model.graph), []
+            for index, row in enumerate(rows):
+                try:
+                    checkins.append(intake.checkin(**row))
+                except NextstopError as error:
+                    raise Refusal(422, str(error), row=index) from None
+            in_graph = set(filter(self._model.graph.is_duplicate, checkins))
+            new = await asyncio.to_thread(self._store.add_checkins, checkins, in_graph)
+            self._publish(*new)
+            return len(new)
 
         return await self._exclusively(write)
 
@@ -82,7 +86,7 @@ class LiveGraph:
         """Add or correct a place, and return its whole description."""
 
         async def write() -> Place:
-            edit = intake.edit_from(poi_id, columns, self._model.graph)
+            edit = Intake(self._model.graph).edit(poi_id, **columns)
             await asyncio.to_thread(self._store.add_edit, edit)
             self._publish(edit)
             return self._model.graph.description(edit.poi_id) or edit
@@ -93,16 +97,12 @@ class LiveGraph:
         """Return whether the user was known. An unknown one is noted all the same: another run may have them."""
 
         async def write() -> bool:
-            graph, store = self._model.graph, self._store
-            personal, was_known = graph.personal_places(user_id), user_id in graph.users
-            # The rows that go may be the only ones to say that a place with other visitors is private.
-            shared = [graph.description(poi_id) for poi_id in store.places_of(user_id) if poi_id not in personal]
-            edits = [Place(each.poi_id, private=True) for each in shared if each and graph.privacy.stated(each)]
+            personal, was_known = self._model.graph.personal_places(user_id), user_id in self._model.graph.users
             self._snapshots.discard()
-            self._snapshot_time_s = min(self._snapshot_time_s, time.monotonic() - SNAPSHOT_EVERY_S + 10)
-            await asyncio.to_thread(store.erase, user_id, personal, edits)
-            self._publish(*edits, Erasure(user_id))
-            await asyncio.to_thread(store.scrub)
+            await asyncio.to_thread(self._store.erase, user_id, personal)
+            self._publish(Erasure(user_id))
+            await self._write_snapshot()  # it has the only stored copy of what was learned online
+            await asyncio.to_thread(self._store.scrub)
             return was_known
 
         result = await self._exclusively(write)
@@ -129,15 +129,18 @@ class LiveGraph:
                 or rows >= SNAPSHOT_EVERY_ROWS
                 or (rows and time.monotonic() > self._snapshot_time_s + SNAPSHOT_EVERY_S)
             ):
-                await asyncio.to_thread(self._snapshots.write, self._model.to_model(), self._store.last)
-                self._snapshot_number, self._snapshot_time_s = self._store.last, time.monotonic()
+                await self._write_snapshot()
 
     async def close(self) -> None:
         await self.keep_snapshot(now=self._store.last > 0)
         async with self._writing:
             self._store.close()
 
-    def _publish(self, *events: Place | Erasure) -> None:
+    async def _write_snapshot(self) -> None:
+        await asyncio.to_thread(self._snapshots.write, self._model.to_model(), self._store.last)
+        self._snapshot_number, self._snapshot_time_s = self._store.last, time.monotonic()
+
+    def _publish(self, *events: Checkin | Place | Erasure) -> None:
         for event in events:
             self._model.apply(event)
             self._feed.extend([event])
@@ -149,6 +152,8 @@ class LiveGraph:
                     return await write()
                 except Refusal as refusal:
                     return refusal
+                except NextstopError as error:
+                    return Refusal(404 if isinstance(error, UnknownPlaceError) else 422, str(error))
                 except (sqlite3.OperationalError, OSError) as error:
                     _log.error("A write failed: %s", error)
                     return Refusal(507, f"The live state cannot be written: {error}. Make room, then send this again.")

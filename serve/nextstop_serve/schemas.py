@@ -52,8 +52,8 @@ class _PlaceColumns(BaseModel):
     # A misspelt `private` must not pass unnoticed.
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
-    latitude: float | None = Field(default=None, ge=-90, le=90)
-    longitude: float | None = Field(default=None, ge=-180, le=180)
+    latitude: StrictFloat | Text | None = None
+    longitude: StrictFloat | Text | None = None
     category: Text | None = None
     name: Text | None = None
     zone: Text | StrictInt | None = None

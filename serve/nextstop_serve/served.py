@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nextstop.checkins.records import Checkin, Place
+from nextstop.checkins.records import Place
 from nextstop.checkins.rules import MAX_AHEAD_S
 from nextstop.feed.follower import Follower
 from nextstop.graph.entities import Entity
@@ -29,28 +29,35 @@ class ServedModel(Follower):
         revision, weights = self.policy.revision, self.policy.weights
         return Model(self.name, revision, self.config, self.snapshot(), weights, representation, self._word_vectors)
 
-    def add(self, checkin: Checkin) -> bool:
-        """Apply a stored check-in, unless the run has it already."""
-        return not self.graph.would_only_recount(checkin) and self.apply(checkin)
-
     def replay(self, store: Store, after: int) -> None:
         """Apply the live state. A restart, a retrained run and a rollback are all this one operation."""
-        hashed: dict[bytes, str] | None = None
+        # What an erasure deleted from the store is gone, so whatever must be erased now came with the run.
+        users, places = list(self.graph.users.rows), list(self.graph.places.rows)
+        hashed: dict[bytes, str] = {}
         for record in store.since(after):
-            if isinstance(record, Checkin):
-                self.add(record)
-            elif isinstance(record, Place):
-                self.apply(record)
+            if isinstance(record, HashedErasure):
+                hashed = hashed or {store.hash(id_): id_ for id_ in (*users, *places)}
+                self._erase(
+                    hashed.get(record.user_hash), [hashed[h] for h in record.place_hashes if h in hashed], record.time_s
+                )
             else:
-                # An erased user's stored check-ins are gone, so whoever must be erased now came with the run.
-                hashed = hashed or {store.hash(user_id): user_id for user_id in self.graph.users.rows}
-                if record.user_hash in hashed:
-                    self._erase(hashed[record.user_hash], record)
+                self.apply(record)
+        if not after:
+            for place in store.places():
+                self.graph.meet(place)
 
-    def _erase(self, user_id: str, erasure: HashedErasure) -> None:
-        """What the run has from after the erasure is a new user's, and stays."""
-        later = [each for each in self.graph.checkins_of(user_id) if each.time_s > erasure.time_s + MAX_AHEAD_S]
-        self.graph.erase(user_id)
+    def _erase(self, user_id: str | None, poi_ids: list[str], time_s: float) -> None:
+        graph, later = self.graph, []
+        if user_id:  # what the run has from after the erasure is a new user's, and stays
+            later = [each for each in graph.checkins_of(user_id) if each.time_s > time_s + MAX_AHEAD_S]
+            graph.erase(user_id)
+        # This run may not know that the places were private, and may have other visitors for them.
+        for poi_id in poi_ids:
+            if poi_id in graph.places:
+                if graph.arrays.places["visitors"][graph.places.find(poi_id)]:
+                    graph.edit(Place(poi_id, private=True))
+                else:
+                    graph.remove_places([poi_id])
         for checkin in later:
             self.apply(checkin)
 

@@ -95,6 +95,12 @@ def test_a_repeated_check_in_counts_once_and_a_second_visit_twice():
     assert graph.position == 2
 
 
+def test_a_retry_counts_once_even_after_it_has_left_the_window():
+    graph = graph_of([checkin("u", "a", hour) for hour in range(4)], window=2)
+    assert not graph.add(checkin("u", "a", 0))
+    assert edges(graph, layout.FORMER, graph.users, graph.places) == {("u", "a"): 2}
+
+
 def test_at_capacity_one_visit_users_expire_first_and_then_the_least_recently_active():
     visits = [("old", 1), ("old", 2), ("active", 3), ("active", 4), ("once", 5), ("new", 6)]
     graph = graph_of([checkin(user, "a", hour) for user, hour in visits], max_users=3)

@@ -16,6 +16,12 @@ AT = "2025-01-28T08:00"
 HOME = {"latitude": 45.987654, "longitude": 9.4, "category": "Home", "name": "Secret Cottage"}
 
 
+def replayed(run, state):
+    """The service as it starts from the database alone."""
+    shutil.rmtree(state / "snapshot")
+    return service(run, state)
+
+
 def answers(client):
     users = "user-1", "user-2", "user-3", "newcomer", "stranger"
     return [client.get("/v1/recommendations", params={"user_id": user, "at": AT, "k": 30}).json() for user in users]
@@ -30,12 +36,13 @@ def busy_day(client):
     client.check_in(row("user-3", "place-2", 40), row("user-1", "place-3", -5000))
 
 
-@pytest.mark.parametrize("snapshot", ["kept", "none", "damaged"])
+@pytest.mark.parametrize("snapshot", ["kept", "stale", "none", "damaged"])
 def test_a_restart_gives_the_same_answers(saved_run, state, snapshot):
-    with service(saved_run, state, crash=snapshot == "none") as client:
+    with service(saved_run, state, crash=snapshot != "kept") as client:
         busy_day(client)
         before = answers(client), client.status()["live_checkins"]
-    assert (state / "snapshot").exists() == (snapshot != "none")
+    if snapshot == "none":
+        shutil.rmtree(state / "snapshot")
     if snapshot == "damaged":
         (state / "snapshot" / "model" / "graph.safetensors").write_bytes(b"")
     with service(saved_run, state) as client:
@@ -47,10 +54,10 @@ def test_a_restart_replays_only_what_came_after_the_snapshot(saved_run, state, m
         busy_day(client)
         client.call(client.graph.keep_snapshot(now=True))
         client.check_in(row(minute=99))
-    replayed = []
-    monkeypatch.setattr("nextstop_serve.served.ServedModel.add", lambda model, checkin: replayed.append(checkin))
+    applied = []
+    monkeypatch.setattr("nextstop_serve.served.ServedModel.apply", lambda model, checkin: applied.append(checkin))
     LiveGraph(saved_run, state)._store.close()
-    assert [each.time_s for each in replayed] == [row(minute=99)["timestamp"]]
+    assert [each.time_s for each in applied] == [row(minute=99)["timestamp"]]
 
 
 def test_a_run_that_has_the_live_check_ins_already_counts_them_once_and_revives_nobody(saved_run, state, tmp_path):
@@ -129,7 +136,7 @@ def test_a_home_stays_private_when_the_only_user_who_said_so_is_erased(saved_run
         client.check_in(*(row(f"user-{n}", "flat", latitude=46.0, longitude=9.0) for n in range(4)))
         client.check_in(row("owner", "flat", 1, private=True))
         client.delete("/v1/users/owner")
-    with service(saved_run, state) as client:
+    with replayed(saved_run, state) as client:
         assert client.recommended("stranger", near="46,9", radius_km=1) == []
         assert client.recommended("user-1", near="46,9", radius_km=1) == ["flat"]
 
@@ -138,8 +145,65 @@ def test_a_place_keeps_its_description_when_the_user_who_gave_it_is_erased(saved
     with service(saved_run, state, crash=True) as client:
         client.check_in(row("first", "zoo", latitude=46.0, longitude=9.0, category="Zoo"), row("user-1", "zoo"))
         client.delete("/v1/users/first")
-    with service(saved_run, state) as client:
+    with replayed(saved_run, state) as client:
         assert client.recommended("user-1", category="Zoo") == ["zoo"]
+
+
+@pytest.mark.parametrize("made_private_by", ["an edit", "a check-in"])
+def test_an_erased_users_private_place_stays_gone_though_the_run_has_it_as_public(
+    model, state, tmp_path, made_private_by
+):
+    model.check_in(**row("alice", "flat", -60, latitude=46.0, longitude=9.0, private=False))
+    model.save(tmp_path / "run")
+    with service(tmp_path / "run", state) as client:
+        if made_private_by == "an edit":
+            client.put("/v1/places/flat", json={"private": True}).raise_for_status()
+        else:
+            client.check_in(row("alice", "flat", private=True))
+        client.delete("/v1/users/alice")
+    with replayed(tmp_path / "run", state) as client:
+        assert client.put("/v1/places/flat", json={}).status_code == 404
+
+
+def test_correcting_a_place_does_not_exempt_it_from_erasure(client, state):
+    client.check_in(row("alice", "flat", latitude=46.0, longitude=9.0))
+    client.put("/v1/places/flat", json={"name": "Secret Cottage"}).raise_for_status()
+    client.delete("/v1/users/alice")
+    assert not any(b"Secret Cottage" in path.read_bytes() for path in state.rglob("*.*"))
+
+
+def test_a_public_place_outlives_the_only_user_who_described_it(saved_run, state):
+    with service(saved_run, state) as client:
+        client.check_in(row("alice", "shop", latitude=46.0, longitude=9.0, category="Shop"))
+        client.put("/v1/places/shop", json={"private": False}).raise_for_status()
+        client.delete("/v1/users/alice")
+    with replayed(saved_run, state) as client:
+        assert client.recommended("stranger", category="Shop") == ["shop"]
+
+
+def test_erasing_twice_does_not_hand_the_erased_place_to_a_later_user_of_its_id(model, state, tmp_path):
+    model.check_in(**row("alice", "flat", -60, **HOME))
+    model.save(tmp_path / "run")
+    with service(tmp_path / "run", state) as client:
+        client.delete("/v1/users/alice")
+        client.check_in(row("bob", "flat", latitude=46.0, longitude=9.0))
+        client.delete("/v1/users/alice")
+    with replayed(tmp_path / "run", state) as client:
+        (visit,) = client.get("/v1/users/bob").json()["checkins"]
+        assert (visit["name"], visit["latitude"]) == (None, 46.0)
+
+
+def test_a_rollback_keeps_a_check_in_that_the_newer_run_had_but_not_its_mistaken_privacy(
+    model, saved_run, state, tmp_path
+):
+    model.update_place("flat", **HOME, private=False)
+    model.check_in(**row("alice", "flat"))
+    model.save(tmp_path / "newer")
+    with service(tmp_path / "newer", state) as client:
+        assert client.check_in(row("alice", "flat")).json() == {"accepted": 0, "duplicates": 1}
+    with service(saved_run, state) as client:
+        assert client.recommended("alice", category="Home") == ["flat"]
+        assert client.recommended("stranger", category="Home") == []
 
 
 def test_a_full_disk_refuses_writes_whole_and_goes_on_serving_reads(client):
@@ -155,7 +219,7 @@ def test_a_full_disk_refuses_writes_whole_and_goes_on_serving_reads(client):
 
 def test_a_caller_who_hangs_up_cannot_part_the_disk_from_the_graph(client, monkeypatch):
     add = client.graph._store.add_checkins
-    monkeypatch.setattr(client.graph._store, "add_checkins", lambda checkins: (time.sleep(0.1), add(checkins))[1])
+    monkeypatch.setattr(client.graph._store, "add_checkins", lambda *arguments: (time.sleep(0.1), add(*arguments))[1])
 
     async def hang_up():
         call = asyncio.create_task(client.graph.check_in([row("newcomer")]))

@@ -1,15 +1,17 @@
+import asyncio
+import time
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
-from builders import experience_of, quick_config
+from builders import checkin, experience_of, graph_of, quick_config
 from nextstop import Recommender
 from nextstop.agent import Agent
-from nextstop.feed.events import Erasure
 from nextstop.graph.entities import Entity
-from nextstop.model import Model
-from nextstop_serve.gate import Trial, is_established, reciprocal_ranks
+from nextstop_serve.gate import Standing, Trial, reciprocal_ranks
 from nextstop_serve.learner import Learner
-from nextstop_serve.served import ServedModel
+from nextstop_serve.live_graph import LiveGraph
 from service import row, rows_of, service
 
 CUT = 1024
@@ -19,8 +21,8 @@ CUT = 1024
 def untrained_run(city, tmp_path_factory):
     """The graph of the first check-ins, with weights that have learned nothing."""
     agent, folder = Agent.untrained(quick_config()), tmp_path_factory.mktemp("runs") / "untrained"
-    for checkin in city[:CUT]:
-        agent.writer.apply(checkin)
+    for each in city[:CUT]:
+        agent.writer.apply(each)
     Recommender(agent).save(folder)
     return folder
 
@@ -48,11 +50,12 @@ def test_the_service_learns_and_serves_what_it_learned_after_a_restart_too(untra
     def asked(client):
         return client.get("/v1/recommendations?user_id=user-1&at=2025-01-28T08:00").json()
 
-    with service(untrained_run, state) as client:
+    with service(untrained_run, state, crash=True) as client:
         client.check_in(*rows_of(city[CUT:-300]))
         so_far = client.settled()["live_accuracy"]
         client.check_in(*rows_of(city[-300:]))
         status, answer = client.settled(), asked(client)
+        client.delete("/v1/users/nobody")  # the last snapshot is this erasure's
     lately = (
         status["live_accuracy"]["acc@1"] * status["live_accuracy"]["scored"] - so_far["acc@1"] * so_far["scored"]
     ) / 300
@@ -71,20 +74,28 @@ def test_weights_that_do_worse_are_never_served(early, city):
 
 def test_a_bot_has_one_vote_however_much_it_checks_in(early, city):
     experience = experience_of(Agent.of(early), city[CUT : CUT + 128])
-    trial, established = Trial(early.policy()), np.flatnonzero(is_established(experience))
-    ranks = reciprocal_ranks(trial.challenger, experience)
-    bot = experience.take(np.repeat(established[:1], 1000))._replace(user=np.full(1000, 999))
-    trial.add(bot, served=np.full(1000, ranks[established[0]] - 1))  # the new weights suit the bot perfectly
+    trial = Trial(early.policy())
+    ranks, bot = reciprocal_ranks(trial.challenger, experience), experience.take(np.zeros(1000, int))
+    trial.add(bot, np.full(1000, ranks[0] - 1), np.full(1000, True))  # the new weights suit the bot perfectly
     assert trial.verdict() is None
-    trial.add(experience, served=ranks + 0.1)
+    trial.add(experience, ranks + 0.1, np.full(128, True))
     assert trial.verdict() is False
 
 
-def test_new_accounts_have_no_vote(early, city):
-    table = city[CUT : CUT + 64].table.to_pandas()
-    table["user_id"] = [f"new-{n % 4}" for n in range(64)]  # sixteen check-ins each, all within a day
-    newcomers = type(city)(type(city.table).from_pandas(table, city.table.schema))
-    assert not is_established(experience_of(Agent.of(early), newcomers)).any()
+def test_new_accounts_with_backdated_histories_have_no_vote_and_a_bounded_share(early):
+    learner = Learner(early, learn=True)
+    lesson = learner.take([checkin(f"sock-{n % 40}", str(n % 7), n) for n in range(1200)])
+    assert (lesson.weights, len(learner.replay)) == (None, 128 / 2)
+
+
+def test_a_new_user_is_established_after_a_day_and_five_check_ins(monkeypatch):
+    graph, users = graph_of([]), np.arange(2)
+    standing = Standing(graph)
+    for hour, user in enumerate("a" * 6 + "b" * 2):
+        graph.add(checkin(user, "p", hour))
+    assert standing.of(users).tolist() == [False, False]
+    monkeypatch.setattr("nextstop_serve.gate.time", SimpleNamespace(time=lambda: time.time() + 86_400))
+    assert standing.of(users).tolist() == [True, False]
 
 
 def test_a_flood_from_one_bot_neither_fills_the_replay_memory_nor_moves_the_weights(client):
@@ -94,12 +105,22 @@ def test_a_flood_from_one_bot_neither_fills_the_replay_memory_nor_moves_the_weig
     assert len(client.study.learner.replay) == 128 / 16
 
 
-def test_embeddings_learned_before_an_erasure_do_not_bring_the_user_back(saved_run, city):
-    model = Model.read(saved_run)
-    served, later = ServedModel(model), [each._replace(time_s=each.time_s + 30 * 86_400) for each in city[:128]]
-    (embeddings,) = Learner(model, learn=True).take(later).embeddings
-    user = served.graph.users.find(later[0].user_id)
-    served.apply(Erasure(later[0].user_id))
-    assert user in embeddings.update.entities[Entity.USER].rows
-    assert user not in served.adopt(embeddings, [(Entity.USER, user)]).entities[Entity.USER].rows
-    assert not served.to_model().representation["user"][user].any()
+def test_embeddings_learned_before_an_erasure_do_not_bring_the_user_back(saved_run, state, city):
+    async def race():
+        graph, rows = LiveGraph(saved_run, state), rows_of(city[:128])
+        first = await graph.changes("learner", None)
+        await graph.check_in([each | {"timestamp": each["timestamp"] + 30 * 86_400} for each in rows])
+        changes, user = await graph.changes("learner", first.cursor), graph._model.graph.users.find(rows[0]["user_id"])
+        lesson = Learner(first.start_from, learn=True).take(changes.events)
+        erasing = asyncio.create_task(graph.erase(rows[0]["user_id"]))
+        while rows[0]["user_id"] in graph._model.graph.users:
+            await asyncio.sleep(0.01)
+        await graph.learn(first.cursor.number, changes.cursor, lesson)
+        _, update = (await graph.changes("learner", changes.cursor)).events
+        await erasing
+        await graph.close()
+        assert user in lesson.embeddings[0].update.entities[Entity.USER].rows
+        assert user not in update.entities[Entity.USER].rows
+        assert not graph._model.to_model().representation["user"][user].any()
+
+    asyncio.run(race())

@@ -76,6 +76,7 @@ def test_a_late_check_in_takes_its_place_by_time_and_is_not_scored(client):
         (lambda: row(poi_id="unknown"), "no position"),
         (lambda: row(latitude=45.0), "position"),
         (lambda: row(user_id="x" * 257), "user_id"),
+        (lambda: row(latitude=True, longitude=True), "latitude"),
         (lambda: row(privat=True), "privat"),
         (lambda: {"user_id": "u"}, "poi_id"),
     ],

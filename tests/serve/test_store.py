@@ -20,13 +20,20 @@ def test_all_that_was_stored_comes_back_in_order(state):
     with opened(state) as store:
         store.add_checkins([first, checkin("gone", "a", 1)])
         store.add_edit(edit)
-        store.erase("gone", [], [])
-        store.add_checkins([checkin("gone", "a", 2)])
+        store.erase("gone", [])
+        store.add_checkins([checkin("gone", "b", 2)])
         assert {stat.S_IMODE(path.stat().st_mode) for path in (state, *state.iterdir())} == {0o600, 0o700}
     with opened(state) as store:
         *before, erasure, last = store.since(0)
-        assert (before, erasure.user_hash, last) == ([first, edit], store.hash("gone"), checkin("gone", "a", 2))
+        assert (before, erasure.user_hash, last) == ([first, edit], store.hash("gone"), checkin("gone", "b", 2))
         assert (store.checkins, store.last, list(store.since(4))) == (2, 5, [last])
+
+
+def test_an_erasure_takes_no_place_from_under_another_users_check_in(state):
+    with opened(state) as store:
+        store.add_checkins([checkin("expired", "flat", 0), checkin("gone", "flat", 1)])
+        store.erase("gone", ["flat"])
+        assert next(store.since(0)) == checkin("expired", "flat", 0)
 
 
 def test_no_byte_of_an_erased_user_stays_in_the_files(state):
@@ -35,7 +42,7 @@ def test_no_byte_of_an_erased_user_stays_in_the_files(state):
     with opened(state) as store:
         store.add_checkins([checkin(choose(users), str(n % 997), n) for n in range(20_000)])
         for user in users[:100]:
-            store.erase(user, [], [])
+            store.erase(user, [])
         store.scrub()
         content = b"".join(path.read_bytes() for path in state.iterdir())
     assert [user for user in users if user.encode() in content] == users[100:]

@@ -23,3 +23,8 @@ class Checkin(NamedTuple):
     place: Place
     time_s: float  # since 1970, UTC
     utc_offset_s: int  # local time minus UTC
+
+
+def category_key(category: str) -> str:
+    """Spellings that differ only in case or spacing are one category."""
+    return " ".join(category.casefold().split())

@@ -3,8 +3,8 @@
 from collections import Counter
 from typing import TypedDict
 
-from nextstop.checkins.records import Place
-from nextstop.graph.places import category_key, km_between
+from nextstop.checkins.records import Place, category_key
+from nextstop.graph.places import km_between
 from nextstop.policy.similarity import CategorySimilarity
 
 

@@ -43,7 +43,7 @@ class Follower:
     def apply(self, event: Event) -> bool:
         """Return whether the event was news: a repeated check-in is not, nor the erasure of a stranger."""
         if isinstance(event, Checkin):
-            return self._add(event)
+            return self.graph.add(event)
         if isinstance(event, Erasure):
             return self.graph.erase(event.user_id)
         if isinstance(event, Place):
@@ -56,10 +56,10 @@ class Follower:
         """Look, then apply. A late or repeated check-in is not looked at: the graph already knows what followed it."""
         graph = self.graph
         if graph.is_late(checkin):
-            self._add(checkin)
+            self.apply(checkin)
             return None
         facts = look(graph, self.vectors, query_before(graph, checkin), self.config.candidates)
-        if not self._add(checkin):
+        if not self.apply(checkin):
             return None
         return Sighting(
             graph.position - 1, graph.users.find(checkin.user_id), graph.places.find(checkin.place.poi_id), facts
@@ -67,6 +67,3 @@ class Follower:
 
     def snapshot(self) -> Snapshot:
         return Snapshot(snapshot.take(self.graph), self.vectors.state())
-
-    def _add(self, checkin: Checkin) -> bool:
-        return self.graph.add(checkin)

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from nextstop.checkins.records import Checkin
 from nextstop.config import Config
+from nextstop.feed.events import Event
 from nextstop.feed.follower import Follower, Snapshot
 from nextstop.graph.entities import Entity
 from nextstop.representation.translation import TranslationModel
@@ -24,10 +25,10 @@ class Writer(Follower):
         self._unlearned: Counter[int] = Counter()  # by user: visits since the last `learn`
         self.graph.on_exit.append(self._forget)
 
-    def _add(self, checkin: Checkin) -> bool:
-        is_news = super()._add(checkin)
-        if is_news:
-            self._unlearned[self.graph.users.find(checkin.user_id)] += 1
+    def apply(self, event: Event) -> bool:
+        is_news = super().apply(event)
+        if is_news and isinstance(event, Checkin):
+            self._unlearned[self.graph.users.find(event.user_id)] += 1
         return is_news
 
     def learn(self) -> VectorUpdate | None:

@@ -1,12 +1,12 @@
 """The dynamic knowledge graph of users and places."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nextstop.checkins.privacy import PrivacyConfig
-from nextstop.checkins.records import Checkin, Place
+from nextstop.checkins.records import Checkin, Place, category_key
 from nextstop.graph import counting, expiry, geometry, layout, places, tally
 from nextstop.graph.config import GraphConfig
 from nextstop.graph.directory import Directory, with_row
@@ -63,19 +63,12 @@ class Graph:
         window, place = self.window(self.users.find(checkin.user_id)), self.places.find(checkin.place.poi_id)
         return counting.position_for(window, place, checkin.time_s) == NONE
 
-    def would_only_recount(self, checkin: Checkin) -> bool:
-        """Whether a check-in is older than a full window and at a known place: the graph may well have had it."""
-        user = self.users.find(checkin.user_id)
-        window, place = self.window(user), self.places.find(checkin.place.poi_id)
-        is_older = len(window) == self.config.window and checkin.time_s <= window["time_s"][0]
-        return bool(is_older and layout.count(self.arrays, layout.FORMER, user, place))
-
     def add(self, checkin: Checkin) -> bool:
-        """Count a check-in, at its place by time. Return false, and change nothing, if it is a duplicate."""
-        if self.is_duplicate(checkin):
+        """Count a check-in, at its place by time. Return false, and change nothing, if it may be a duplicate."""
+        if self.is_duplicate(checkin) or self._may_have_had(checkin):
             return False
         self._expire(checkin)
-        user, place = self.users.add(checkin.user_id), self._meet(checkin.place)
+        user, place = self.users.add(checkin.user_id), self.meet(checkin.place)
         old = self.window(user)
         at = counting.position_for(old, place, checkin.time_s)
         stream_day = counting.stamp(self.arrays, checkin.time_s)
@@ -93,36 +86,8 @@ class Graph:
         self._make_room()
         return True
 
-    def edit(self, edit: Place) -> None:
-        """Add, correct, close or reopen a place. One without a position waits, unseen, for a check-in to give one."""
-        place = self.places.add(edit.poi_id)
-        self._describe(place, places.edited(self.descriptions.get(place, edit), edit))
-        self.arrays.places["catalogued"][place] = True
-        self.arrays.places["privacy_catalogued"][place] |= edit.private is not None
-
-    def erase(self, user_id: str) -> bool:
-        """Remove a user, all of their edges, and the private places that only they visited."""
-        personal, user = self.personal_places(user_id), self.users.find(user_id)
-        if user != NONE:
-            self._remove_user(user)
-        for poi_id in personal:
-            self._remove_place(self.places.find(poi_id))
-        self._remove_unused_names()
-        return user != NONE
-
-    def personal_places(self, user_id: str) -> list[str]:
-        """The places that would be erased with a user, and those that expired users left, who may include this one."""
-        user, records = self.users.find(user_id), self.arrays.places
-        theirs = np.zeros(len(records), bool)
-        theirs[self.window(user)["place"]] = theirs[layout.ranked(self.arrays, layout.FORMER, user)["member"]] = True
-        abandoned = records["open"] & ~records["catalogued"] & (records["visitors"] == 0)
-        # A catalogue's place that is private only for want of visitors says nothing about anyone.
-        unlisted = (records["privacy"] == layout.UNSTATED) & ~records["catalogued"] & (self.privacy.min_visitors > 0)
-        private = (records["privacy"] == layout.PRIVATE) | unlisted
-        personal = private & ((theirs & (records["visitors"] == 1)) | abandoned)
-        return [self.descriptions[place].poi_id for place in np.flatnonzero(personal).tolist()]
-
-    def _meet(self, said: Place) -> int:
+    def meet(self, said: Place) -> int:
+        """Take what a check-in says of a place, and return its row."""
         place = self.places.add(said.poi_id)
         known = self.descriptions.get(place)
         if known is None:
@@ -133,9 +98,53 @@ class Graph:
                 self._describe(place, completed)
         return place
 
+    def edit(self, edit: Place) -> None:
+        """Add, correct, close or reopen a place. One without a position waits, unseen, for a check-in to give one."""
+        is_new, place = edit.poi_id not in self.places, self.places.add(edit.poi_id)
+        self._describe(place, places.edited(self.descriptions.get(place, edit), edit))
+        self.arrays.places["catalogued"][place] |= is_new
+        self.arrays.places["privacy_catalogued"][place] |= edit.private is not None
+
+    def erase(self, user_id: str) -> bool:
+        """Remove a user, all of their edges, and the private places that only they visited."""
+        personal, user = self.personal_places(user_id), self.users.find(user_id)
+        if user != NONE:
+            self._remove_user(user)
+        self.remove_places(personal)
+        return user != NONE
+
+    def remove_places(self, poi_ids: Iterable[str]) -> None:
+        """They must have no visitors."""
+        for place in map(self.places.find, poi_ids):
+            self._withdraw(place)
+            self.arrays.places[place] = np.zeros((), layout.PLACE)
+            del self.descriptions[place]
+            self._release(self.places, Entity.PLACE, place)
+        self._remove_unused_names()
+
+    def personal_places(self, user_id: str) -> list[str]:
+        """The places that would be erased with a user, and those that expired users left, who may include this one."""
+        user, records = self.users.find(user_id), self.arrays.places
+        theirs = np.zeros(len(records), bool)
+        theirs[self.window(user)["place"]] = theirs[layout.ranked(self.arrays, layout.FORMER, user)["member"]] = True
+        abandoned = records["point"].any(axis=1) & ~records["catalogued"] & (records["visitors"] == 0)
+        # A catalogue's place that is private only for want of visitors says nothing about anyone.
+        unlisted = (records["privacy"] == layout.UNSTATED) & ~records["catalogued"] & (self.privacy.min_visitors > 0)
+        private = (records["privacy"] == layout.PRIVATE) | unlisted
+        personal = private & ((theirs & (records["visitors"] == 1)) | abandoned)
+        return [self.descriptions[place].poi_id for place in np.flatnonzero(personal).tolist()]
+
+    def _may_have_had(self, checkin: Checkin) -> bool:
+        """Whether a check-in is older than a full window, and at one of the user's former places."""
+        user = self.users.find(checkin.user_id)
+        window = self.window(user)
+        if len(window) < self.config.window or checkin.time_s > window["time_s"][0]:
+            return False
+        return layout.count(self.arrays, layout.FORMER, user, self.places.find(checkin.place.poi_id)) > 0
+
     def _describe(self, place: int, description: Place) -> None:
         self.descriptions[place] = description
-        category = self.categories.add(places.category_key(description.category)) if description.category else NONE
+        category = self.categories.add(category_key(description.category)) if description.category else NONE
         self.arrays = self.arrays._replace(
             places=with_row(self.arrays.places, place), categories=with_row(self.arrays.categories, category)
         )
@@ -172,12 +181,6 @@ class Graph:
         for _ in range(len(layout.ranked(self.arrays, layout.FORMER, user))):
             counting.forget_former(self.arrays, user)
         self._release(self.users, Entity.USER, user)
-
-    def _remove_place(self, place: int) -> None:
-        self._withdraw(place)
-        self.arrays.places[place] = np.zeros((), layout.PLACE)
-        del self.descriptions[place]
-        self._release(self.places, Entity.PLACE, place)
 
     def _remove_unused_names(self) -> None:
         """A zone that held only someone's home would still say where that was."""

@@ -56,7 +56,7 @@ PLACE = np.dtype(
         ("indexed_as", "i4"),  # its count in the indexes, or 0 if it is not in them
         ("privacy", "i1"),  # UNSTATED, PUBLIC or PRIVATE
         ("open", "?"),  # false for a closed place and for an unused row
-        ("catalogued", "?"),  # described by the operator, not only by its visitors
+        ("catalogued", "?"),  # added by the operator, not by a visitor
         ("privacy_catalogued", "?"),  # the operator gave `private`
         ("by_hour", "i4", 24),
     ],

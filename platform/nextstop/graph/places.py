@@ -15,11 +15,6 @@ def completed(known: Place, said: Place, privacy_catalogued: bool) -> Place:
     return place._replace(private=True) if said.private and not privacy_catalogued else place
 
 
-def category_key(category: str) -> str:
-    """Spellings that differ only in case or spacing are one category."""
-    return " ".join(category.casefold().split())
-
-
 def zone_key(place: Place, zone_km: float) -> str:
     if place.zone is not None:
         return f"named {place.zone}"

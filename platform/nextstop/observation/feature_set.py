@@ -21,8 +21,3 @@ class FeatureSet:
         """Arrays of records as one array, (batch, records, features)."""
         values = np.array([records.view(np.float32) for records in batch]).reshape(len(batch), -1, len(self.names))
         return np.log1p(np.divide(values, self._units, out=values), out=values)
-
-    def values(self, logs: NDArray[np.floating], name: str) -> NDArray[np.float32]:
-        """One feature in its own units again, from an array whose last axis starts with this set."""
-        index = self.names.index(name)
-        return np.expm1(logs[..., index], dtype=np.float32) * self._units[index]

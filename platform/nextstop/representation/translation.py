@@ -17,12 +17,12 @@ from nextstop.representation.vectors import Rows, Tables, VectorUpdate
 class TranslationModel:
     """Each entity's own vector, and the encoder that all share."""
 
-    def __init__(self, config: RepresentationConfig, seed: int, device: str = "cpu") -> None:
-        self.config, self._seed, self._device = config, seed, device
+    def __init__(self, config: RepresentationConfig, seed: int) -> None:
+        self.config, self._seed = config, seed
         self.own = Tables(config.dimensions + 1)  # a vector, then Adagrad's sum of its squared gradients
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(seed)
-            self.encoder = ContextEncoder(config.dimensions, config.layers).to(device)
+            self.encoder = ContextEncoder(config.dimensions, config.layers)
         self._optimizer = torch.optim.Adam(self.encoder.parameters(), config.shared_learning_rate, fused=True)
 
     def learn(self, graph: Graph, visits: dict[int, int]) -> VectorUpdate:
@@ -36,7 +36,7 @@ class TranslationModel:
         rows[new, 0, :-1] = random.normal(0, 0.3 / self.config.dimensions**0.5, (new.sum(), self.config.dimensions))
         rows[new, 0, -1] = 1e-6
 
-        vertices, mask = self._tensor(rows), self._tensor(around != NONE)
+        vertices, mask = torch.from_numpy(rows), torch.from_numpy(around != NONE)
         own, squares, neighbours = vertices[:, 0, :-1].clone(), vertices[:, 0, -1:].clone(), vertices[:, 1:, :-1]
 
         def joint() -> torch.Tensor:
@@ -53,7 +53,7 @@ class TranslationModel:
 
         self.own.write(_by_kind(touched, torch.cat([own, squares], dim=1)))
         with torch.no_grad():
-            return VectorUpdate(_by_kind(touched, joint()), self.encoder.joint_relations().cpu().numpy())
+            return VectorUpdate(_by_kind(touched, joint()), self.encoder.joint_relations().numpy())
 
     def _loss(
         self, joint: torch.Tensor, ends: NDArray[np.int64], relations: NDArray[np.int64], random: np.random.Generator
@@ -64,8 +64,8 @@ class TranslationModel:
         swap_head = random.random(others.shape) < 0.5
         heads = np.column_stack([ends[:, 0], np.where(swap_head, ends[others, 0], ends[:, :1])])
         tails = np.column_stack([ends[:, 1], np.where(swap_head, ends[:, 1:], ends[others, 1])])
-        relation = embedding(self._tensor(relations), self.encoder.joint_relations())[:, None]
-        gaps = embedding(self._tensor(heads), joint) + relation - embedding(self._tensor(tails), joint)
+        relation = embedding(torch.from_numpy(relations), self.encoder.joint_relations())[:, None]
+        gaps = embedding(torch.from_numpy(heads), joint) + relation - embedding(torch.from_numpy(tails), joint)
         return margin_loss(gaps[:, 0], gaps[:, 1:], self.config.margin)
 
     def _read(self, nodes: NDArray[np.int64]) -> NDArray[np.float32]:
@@ -75,11 +75,8 @@ class TranslationModel:
             found[kinds == kind] = self.own.reaching(kind, rows[kinds == kind])[rows[kinds == kind]]
         return found
 
-    def _tensor(self, array: NDArray) -> torch.Tensor:
-        return torch.from_numpy(array).to(self._device)
-
     def shared_state(self) -> dict[str, NDArray[np.float32]]:
-        return {f"encoder.{name}": value.cpu().numpy().copy() for name, value in self.encoder.state_dict().items()}
+        return {f"encoder.{name}": value.numpy().copy() for name, value in self.encoder.state_dict().items()}
 
     def state(self) -> dict[str, NDArray[np.float32]]:
         return self.own.state() | self.shared_state()
@@ -92,5 +89,5 @@ class TranslationModel:
 
 
 def _by_kind(nodes: NDArray[np.int64], values: torch.Tensor) -> dict[Entity, Rows]:
-    (kinds, rows), array = contexts.kinds_and_rows(nodes), values.cpu().numpy()
+    (kinds, rows), array = contexts.kinds_and_rows(nodes), values.numpy()
     return {kind: Rows(rows[kinds == kind], array[kinds == kind]) for kind in Entity}
