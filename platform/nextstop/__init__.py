@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from nextstop.baselines.base import Baseline
     from nextstop.checkins.reader import read_checkins
     from nextstop.checkins.stream import Checkins
     from nextstop.config import Config, load_config
@@ -11,9 +12,10 @@ if TYPE_CHECKING:
     from nextstop.evaluation.later import evaluate
     from nextstop.recommender import Recommender
 
-__all__ = ["Checkins", "Config", "NextstopError", "Recommender", "evaluate", "load_config", "read_checkins"]
+__all__ = ["Baseline", "Checkins", "Config", "NextstopError", "Recommender", "evaluate", "load_config", "read_checkins"]
 
 _MODULES = {
+    "Baseline": "baselines.base",
     "Checkins": "checkins.stream",
     "Config": "config",
     "NextstopError": "errors",

@@ -10,9 +10,9 @@ from typing import Self
 import numpy as np
 
 from nextstop.acting import RANKED
+from nextstop.baselines.registry import COUNTING, find_baseline
 from nextstop.checkins.records import Checkin, Place
 from nextstop.checkins.stream import Checkins
-from nextstop.evaluation.baselines import counting_baselines
 from nextstop.evaluation.history import History
 from nextstop.evaluation.metrics import Metrics, Scoresheet
 from nextstop.evaluation.predictions import PredictionsFile
@@ -46,7 +46,7 @@ class StreamProtocol:
         self.graph, self.method, self.scored_from = graph, method, scored_from
         self.history = History(len(stream))
         self._queries = len(stream) - scored_from
-        self._baselines = counting_baselines(graph.config.window) if self._queries else {}
+        self._baselines = {name: find_baseline(name)() for name in COUNTING if self._queries}
         self._baselines.pop(method, None)  # a config file may give its run any name
         similarity = CategorySimilarity(word_vectors)
         self._sheets = {name: Scoresheet(similarity) for name in (method, *self._baselines)}

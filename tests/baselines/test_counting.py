@@ -1,7 +1,7 @@
 import pytest
 
 from builders import checkin
-from nextstop.evaluation.baselines import counting_baselines
+from nextstop.baselines.registry import find_baseline
 
 HISTORY = {"me": "ddabacacdba", "you": "aeaeaeeee"}
 
@@ -16,8 +16,9 @@ HISTORY = {"me": "ddabacacdba", "you": "aeaeaeeee"}
         ("markov", "stranger", "ae"),
     ],
 )
-def test_a_baseline_ranks_by_its_counts(name, user, expected):
-    baseline = counting_baselines(window=9)[name]
+def test_a_baseline_ranks_by_its_counts(name, user, expected, monkeypatch):
+    monkeypatch.setattr("nextstop.baselines.counting.WINDOW", 9)
+    baseline = find_baseline(name)()
     for who, places in HISTORY.items():
         for hour, where in enumerate(places):
             baseline.learn(checkin(who, where, hour))

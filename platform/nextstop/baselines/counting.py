@@ -4,23 +4,20 @@ import bisect
 import itertools
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable
-from typing import Protocol
 
+from nextstop.baselines.base import Baseline
 from nextstop.checkins.records import Checkin
 
-
-class Baseline(Protocol):
-    def learn(self, checkin: Checkin) -> None: ...
-
-    def rank(self, user_id: str, time_s: float) -> Iterable[str]:
-        """Places, best first. The protocol reads as far as it needs, past repeats and other people's private places."""
-        ...
+WINDOW = 200
 
 
-class Popular:
+class Popular(Baseline):
     """The places with the most check-ins."""
 
-    def __init__(self) -> None:
+    is_random = uses_time = False
+
+    def __init__(self, seed: int = 0) -> None:
+        super().__init__(seed)
         self._places: list[str] = []
         self._negated_counts: list[int] = []  # ascending, for `bisect`
         self._index: dict[str, int] = {}
@@ -41,14 +38,14 @@ class Popular:
 
 
 class MostVisited(Popular):
-    """The places in the user's window by number of visits, the latest first among equals; then popular ones.
+    """The places of the user's last 200 check-ins by number of visits, the latest first among equals; then popular ones.
 
-    The graph's window also makes it a stronger baseline than counting the user's whole history.
+    That makes it a stronger baseline than counting the user's whole history.
     """
 
-    def __init__(self, window: int) -> None:
-        super().__init__()
-        self._windows: defaultdict[str, deque[str]] = defaultdict(lambda: deque(maxlen=window))
+    def __init__(self, seed: int = 0) -> None:
+        super().__init__(seed)
+        self._windows: defaultdict[str, deque[str]] = defaultdict(lambda: deque(maxlen=WINDOW))
 
     def learn(self, checkin: Checkin) -> None:
         super().learn(checkin)
@@ -65,8 +62,8 @@ class MostVisited(Popular):
 class Markov(MostVisited):
     """Where the user went from their last place before, smoothed by where everyone did and by the user's visits."""
 
-    def __init__(self, window: int) -> None:
-        super().__init__(window)
+    def __init__(self, seed: int = 0) -> None:
+        super().__init__(seed)
         self._moves: defaultdict[str, Counter[str]] = defaultdict(Counter)
 
     def learn(self, checkin: Checkin) -> None:
@@ -82,7 +79,3 @@ class Markov(MostVisited):
         for start, end in itertools.pairwise(window):
             scores[end] += start == last
         return scores
-
-
-def counting_baselines(window: int) -> dict[str, Baseline]:
-    return {"popular": Popular(), "most-visited": MostVisited(window), "markov": Markov(window)}

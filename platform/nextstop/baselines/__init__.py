@@ -1,0 +1,1 @@
+"""Other recommenders to compare with, behind one interface."""

@@ -1,0 +1,33 @@
+"""The interface of every baseline, and of your own model."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+
+from nextstop.checkins.records import Checkin
+from nextstop.checkins.stream import Checkins
+
+
+class Baseline(ABC):
+    """A protocol calls `fit` once. Then, for each later check-in, it calls `rank` if that one is scored, and `learn`."""
+
+    is_random = True  # whether the seed matters; if not, one run stands for all seeds
+    uses_time = True  # whether `rank` reads `time_s`; if not, it is not scored again without it
+
+    def __init__(self, seed: int = 0) -> None:
+        self.seed = seed
+
+    def fit(self, checkins: Checkins) -> None:
+        """Train on all that comes before the scored part. Any tuning must be done within these check-ins."""
+        for checkin in checkins:
+            self.learn(checkin)
+
+    @abstractmethod
+    def learn(self, checkin: Checkin) -> None:
+        """Take the next check-in into the user's history, or into counts. Trained weights stay as they are."""
+
+    def retrain(self) -> None:  # noqa: B027
+        """Update trained weights from what `learn` was told. Called after each block, unless weights are frozen."""
+
+    @abstractmethod
+    def rank(self, user_id: str, time_s: float) -> Iterable[str]:
+        """Places, best first. The protocol reads as far as it needs, past repeats and other people's private places."""

@@ -1,0 +1,28 @@
+"""Baselines by name."""
+
+import pkgutil
+
+from nextstop.baselines.base import Baseline
+from nextstop.errors import NextstopError
+
+# Imported only when chosen: some need the `baselines` extra.
+BASELINES = {
+    "popular": "nextstop.baselines.counting:Popular",
+    "most-visited": "nextstop.baselines.counting:MostVisited",
+    "markov": "nextstop.baselines.counting:Markov",
+}
+COUNTING = "popular", "most-visited", "markov"
+
+
+def find_baseline(name: str) -> type[Baseline]:
+    """One of ours, or yours as `my.module:Class`."""
+    try:
+        found = pkgutil.resolve_name(BASELINES.get(name, name))
+    except (ImportError, AttributeError, ValueError) as error:
+        remedy = "In the checkout, run: pip install '.[baselines]'" if name in BASELINES else "Write my.module:Class."
+        raise NextstopError(f"Cannot load the method {name!r}: {error}. {remedy}") from None
+    if not (isinstance(found, type) and issubclass(found, Baseline)):
+        raise NextstopError(f"{name} must be a subclass of nextstop.Baseline.")
+    if missing := sorted(found.__abstractmethods__):
+        raise NextstopError(f"{name} must define {' and '.join(missing)}.")
+    return found
