@@ -10,6 +10,13 @@ BASELINES = {
     "popular": "nextstop.baselines.counting:Popular",
     "most-visited": "nextstop.baselines.counting:MostVisited",
     "markov": "nextstop.baselines.counting:Markov",
+    "pmf": "nextstop.baselines.pmf:PMF",
+    "lightfm": "nextstop.baselines.light_fm:LightFM",
+    "poolnet": "nextstop.baselines.sequential:PoolNet",
+    "wavenet": "nextstop.baselines.sequential:WaveNet",
+    "lstmnet": "nextstop.baselines.sequential:LSTMNet",
+    "apoir": "nextstop.baselines.apoir:APOIR",
+    "sasrec": "nextstop.baselines.sequential:SASRec",
 }
 COUNTING = "popular", "most-visited", "markov"
 
