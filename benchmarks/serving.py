@@ -21,11 +21,11 @@ import numpy as np
 
 import nextstop
 from nextstop.agent import Agent
-from nextstop.evaluation.stream import first_held_out
+from nextstop.evaluation.protocols import first_held_out
 from nextstop.policy.policy import one_thread
 from nextstop_serve.server import logging_config, serve_session
 
-CLIENTS, SECONDS, ROUNDS, BATCH = 32, 8, 3, 1000
+CLIENTS, SECONDS, ROUNDS, BATCH = 32, 8, 5, 1000
 
 
 def train(checkins: nextstop.Checkins, run: Path) -> float:

@@ -10,7 +10,8 @@ import sys
 import nextstop
 from nextstop.agent import Agent
 from nextstop.config import parse_settings
-from nextstop.evaluation.stream import StreamProtocol, first_held_out
+from nextstop.evaluation.protocols import first_held_out
+from nextstop.evaluation.stream import StreamProtocol
 from nextstop.graph.graph import Graph
 from nextstop.policy.policy import one_thread
 

@@ -32,6 +32,9 @@ class Config(Settings):
     block: int = Field(default=512, ge=1)
     """Check-ins between two rounds of learning. The graph itself changes with every one."""
 
+    query_time: bool = True
+    """Whether the policy is told when the next check-in will be. If not, it goes by the time of the user's last."""
+
     runners: int = Field(default=1, ge=1)
     """RLlib env runners. Each observes the check-ins of its share of the users."""
 
@@ -52,11 +55,10 @@ def load_config(
 ) -> Config:
     """A preset, then a YAML file over it, then single settings such as `{"graph.window": 100}` over both."""
     given = dict(_flat(_read(Path(file)) if file else {})) | dict(_flat(settings or {}))
-    presets = {path.stem: path for path in _PRESETS.glob("*.yaml")}
-    if (preset := preset or "nextstop") not in presets:
-        raise NextstopError(f"There is no preset {preset!r}. Choose from: {', '.join(sorted(presets))}.")
+    if (preset := preset or "nextstop") not in preset_names():
+        raise NextstopError(f"There is no preset {preset!r}. Choose from: {', '.join(preset_names())}.")
     known, tree = [key for key, _ in _flat(Config().model_dump())], Config().model_dump()
-    for key, value in (dict(_flat(_read(presets[preset]))) | given).items():
+    for key, value in (dict(_flat(_read(_PRESETS / f"{preset}.yaml"))) | given).items():
         if key not in known:
             raise NextstopError(f"There is no setting {key!r}. Did you mean {_nearest(key, known)!r}?")
         section, _, name = key.rpartition(".")
@@ -67,6 +69,10 @@ def load_config(
         first = error.errors()[0]
         key = ".".join(map(str, first["loc"]))
         raise NextstopError(f"The setting {key} cannot be {first['input']!r}. {first['msg']}.") from None
+
+
+def preset_names() -> list[str]:
+    return sorted(path.stem for path in _PRESETS.glob("*.yaml"))
 
 
 def parse_settings(assignments: Iterable[str]) -> dict[str, Any]:

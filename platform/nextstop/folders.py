@@ -11,6 +11,7 @@ from typing import BinaryIO
 from nextstop.errors import NextstopError
 
 RUN_FILES = ("model", "config.yaml", "metrics.json", "predictions.parquet", "report.html", "rejected.csv")
+COMPARISON_FILES = ("metrics.json", "predictions", "report.html")
 
 
 def open_private(path: Path) -> BinaryIO:

@@ -6,7 +6,7 @@ import time
 from collections.abc import Sequence
 from datetime import datetime
 from numbers import Integral, Real
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +21,7 @@ from nextstop.feed.follower import Follower
 from nextstop.graph import geometry, layout, places
 from nextstop.graph.graph import Graph
 from nextstop.graph.layout import NONE
-from nextstop.observation.observer import Facts, look, observations_of, query_at
+from nextstop.observation.observer import Facts, observations_of
 from nextstop.observation.query import Query
 from nextstop.observation.reasons import reasons
 from nextstop.policy.policy import Policy
@@ -71,7 +71,7 @@ def ask(follower: Follower, request: Request) -> Question:
     user_id = make_id("user_id", request.user_id)
     query = _query(follower.graph, user_id, request)
     k = 0 if request.category is not None and query.category == NONE else int(request.k)  # no place has that category
-    return Question(user_id, k, query, look(follower.graph, follower.vectors, query, follower.config.candidates, k))
+    return Question(user_id, k, query, follower.look(query, at_least=k))
 
 
 def answer(
@@ -97,14 +97,13 @@ def answer(
 def _query(graph: Graph, user_id: str, request: Request) -> Query:
     if not (isinstance(request.k, Integral) and 1 <= request.k <= MAX_K):
         raise NextstopError(f"k must be a whole number from 1 to {MAX_K}, not {request.k!r}.")
-    window = graph.window(graph.users.find(user_id))
+    window = graph.window(user := graph.users.find(user_id))
     where = places.position(graph.descriptions[int(window["place"][-1])]) if len(window) else None
     if request.near is not None:
         where = _position(request.near)
     time_s, utc_offset_s = parse_moment(time.time() if request.at is None else request.at, *(where or _busiest(graph)))
-    query = query_at(graph, user_id, time_s, utc_offset_s)._replace(new_only=bool(request.new_only))
-    if where:
-        query = query._replace(located=True, origin=geometry.point(*where))
+    origin = geometry.point(*where) if where else (0.0, 0.0, 0.0)
+    query = Query(user, time_s, time_s + utc_offset_s, where is not None, origin, new_only=bool(request.new_only))
     if request.category is not None:
         query = query._replace(category=graph.categories.find(category_key(str(request.category))))
     if request.radius_km is not None:
@@ -151,8 +150,8 @@ def _best(graph: Graph, question: Question, logits: NDArray[np.float32]) -> list
             "poi_id": place.poi_id,
             "name": place.name,
             "category": place.category,
-            "latitude": places.position(place)[0],
-            "longitude": places.position(place)[1],
+            "latitude": cast(float, place.latitude),
+            "longitude": cast(float, place.longitude),
             "score": scores[i],
             "distance_km": distances_km[i],
             "visited": visited[i],

@@ -1,7 +1,7 @@
 """Tables on standard output, and progress on standard error. Users' text is never read as markup."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from rich import box, progress
@@ -51,6 +51,18 @@ def show_metrics(metrics: "Metrics") -> None:
         values = [method[metric] for method in methods.values()]
         if any(value is not None for value in values):
             table.add_row(metric, *("" if value is None else f"{value:.3f}" for value in values))
+    console().print(table)
+
+
+def show_comparison(metrics: "Metrics", names: Sequence[str]) -> None:
+    def cell(values: dict[str, float | None], name: str) -> str:
+        mean, spread = values[name], values[f"{name}_std"]
+        return ("" if mean is None else f"{mean:.3f}") + ("" if spread is None else f" ±{spread:.3f}")
+
+    columns = (Column(name, justify="right", overflow="fold") for name in (*names, "seconds"))
+    table = _table(Column(f"{metrics['queries']:,} queries", overflow="fold"), *columns)
+    for method, values in metrics["methods"].items():
+        table.add_row(printable(method), *(cell(values, name) for name in names), f"{values['seconds']:.0f}")
     console().print(table)
 
 

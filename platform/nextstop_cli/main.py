@@ -6,6 +6,7 @@ import sys
 import typer
 
 from nextstop.errors import NextstopError
+from nextstop_cli.compare import compare
 from nextstop_cli.demo import demo
 from nextstop_cli.evaluate import evaluate
 from nextstop_cli.inspect import inspect
@@ -19,7 +20,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,  # they can show local variables, which hold people's movements
 )
-for command in demo, inspect, train, evaluate, recommend, serve:
+for command in demo, inspect, train, evaluate, recommend, compare, serve:
     app.command()(command)
 
 

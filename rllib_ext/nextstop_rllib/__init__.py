@@ -1,5 +1,6 @@
 """Training on RLlib."""
 
+from nextstop_rllib.comparing import compare
 from nextstop_rllib.training import train
 
-__all__ = ["train"]
+__all__ = ["compare", "train"]

@@ -1,6 +1,7 @@
 """From check-ins to a run folder."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from nextstop.checkins.findings import write_rejected
@@ -8,13 +9,17 @@ from nextstop.checkins.stream import Checkins
 from nextstop.cluster.session import ray_session
 from nextstop.config import Config
 from nextstop.errors import NextstopError
+from nextstop.evaluation.comparison import OnBlock
 from nextstop.evaluation.metrics import Metrics
+from nextstop.evaluation.protocols import first_held_out
 from nextstop.evaluation.results import write_results
-from nextstop.evaluation.stream import StreamProtocol, first_held_out
+from nextstop.evaluation.stream import StreamProtocol
 from nextstop.folders import RUN_FILES, staged, write_private
 from nextstop.graph.graph import Graph
+from nextstop.model import Model
+from nextstop.policy.experience import Experience
 from nextstop.policy.policy import one_thread
-from nextstop.policy.similarity import read_word_vectors
+from nextstop.policy.similarity import WordVectors, read_word_vectors
 
 
 def train(
@@ -43,20 +48,29 @@ def train(
         with StreamProtocol(
             checkins, scored_from, config.preset, graph, words, stage / "predictions.parquet"
         ) as scores:
-            from nextstop_rllib.algorithm import NextstopConfig  # slow to import, so only once the input has passed
+
+            def on_block(block: Checkins, experience: Experience | None) -> None:
+                scores.add(block, experience)
+                progress(scores.history.position)
 
             with ray_session(address, cpus=config.runners + 1, log=out / "ray.log"):
-                algorithm = NextstopConfig().for_stream(checkins, config, words).build_algo()
-                try:
-                    while (start := algorithm.position) < len(checkins):
-                        algorithm.train()
-                        scores.add(checkins[start : algorithm.position], algorithm.experience)
-                        progress(algorithm.position)
-                    model = algorithm.to_model(out.resolve().name)
-                finally:
-                    algorithm.stop()
+                model = replace(learn(checkins, config, words, on_block), name=out.resolve().name)
         model.write(stage / "model")
         write_private(stage / "config.yaml", config.to_yaml().encode())
         if len(checkins.findings.rejected) or len(checkins.findings.rejected_places):
             write_rejected(checkins.findings, stage / "rejected.csv")
         return write_results(stage, model.name, scores)
+
+
+def learn(checkins: Checkins, config: Config, word_vectors: WordVectors, on_block: OnBlock) -> Model:
+    """Run the RLlib algorithm over a whole stream, on a Ray that is running."""
+    from nextstop_rllib.algorithm import NextstopConfig  # slow to import, so only once the input has passed
+
+    algorithm = NextstopConfig().for_stream(checkins, config, word_vectors).build_algo()
+    try:
+        while (start := algorithm.position) < len(checkins):
+            algorithm.train()
+            on_block(checkins[start : algorithm.position], algorithm.experience)
+        return algorithm.to_model(config.preset)
+    finally:
+        algorithm.stop()

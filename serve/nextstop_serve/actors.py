@@ -1,8 +1,8 @@
 """The graph actor and the learner as plain Ray actors. A call through a Serve handle costs several times as much."""
 
 import asyncio
+import gc
 import logging
-import os
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any, cast
@@ -26,6 +26,7 @@ class GraphActor(LiveGraph):
         handler = logging.FileHandler(state / "graph.log")
         handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
         _log.addHandler(handler)
+        gc.freeze()  # or every batch of check-ins sets off a walk over all that was imported and loaded
 
     async def run(self) -> None:
         while True:
@@ -44,7 +45,6 @@ class LearnerActor(Study):
 
     async def run(self) -> None:
         async with self._running:
-            os.nice(10)  # where cores are few, answers come first
             await super().run()
 
 

@@ -1,11 +1,12 @@
 """What the graph actor, its replicas and the learner tell each other."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from typing_extensions import TypedDict
 
+from nextstop.checkins.records import Checkin, Place
 from nextstop.feed.events import Event
 from nextstop.graph.entities import Entity
 from nextstop.model import Model
@@ -32,6 +33,16 @@ class Changes(NamedTuple):
     start_from: Model | None  # if the follower's own copy is of no more use
     events: list[LiveEvent]
     cursor: Cursor  # after those events
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Check-ins travel as plain tuples, which pickle several times faster than named ones."""
+        packed = [(each[0], tuple(each[1]), *each[2:]) if isinstance(each, Checkin) else each for each in self.events]
+        return _unpacked, (self.start_from, packed, self.cursor)
+
+
+def _unpacked(start_from: Model | None, packed: list[Any], cursor: Cursor) -> Changes:
+    events = [Checkin(each[0], Place._make(each[1]), *each[2:]) if type(each) is tuple else each for each in packed]
+    return Changes(start_from, events, cursor)
 
 
 class Embeddings(NamedTuple):

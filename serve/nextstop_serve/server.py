@@ -62,6 +62,7 @@ def serve_session(host: str, port: int, folder: Path, cpus: int) -> Iterator[Non
     """A local Ray with Serve on it, whose logs go in `folder`."""
     os.environ.update(SERVE_MODE)  # read when Serve is imported, here and in Ray's processes
     os.environ["RAY_AUTH_MODE"] = "token"  # each replica has a gRPC port on every interface, which Ray hard-codes
+    os.environ["RAY_worker_niceness"] = "0"  # noqa: SIM112 - at Ray's 15, the learner could hardly yield to the rest
     os.umask(0o077)
     from ray import serve
 

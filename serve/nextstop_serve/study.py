@@ -1,6 +1,9 @@
 """The follower of the graph actor that learns."""
 
 import asyncio
+import functools
+import os
+from concurrent.futures import ThreadPoolExecutor
 
 from nextstop.model import Model
 from nextstop_serve.feed import POLL_S
@@ -17,16 +20,20 @@ class Study:
     def __init__(self, graph: LiveGraph, learn: bool) -> None:
         self._graph, self._learn = graph, learn
         self._cursor: Cursor | None = None
+        self._thread = ThreadPoolExecutor(
+            1, initializer=os.nice, initargs=(10,)
+        )  # where cores are few, answers go first
 
     async def step(self) -> bool:
         """Return whether there was anything new."""
+        in_background = functools.partial(asyncio.get_running_loop().run_in_executor, self._thread)
         changes = await self._graph.changes("learner", self._cursor, _LEARNER_STEP)
         self._cursor, start = changes.cursor, changes.cursor.number - len(changes.events)
         if changes.start_from:
-            await asyncio.to_thread(self._begin, changes.start_from)
+            await in_background(self._begin, changes.start_from)
         elif not changes.events:
             return False
-        await self._graph.learn(start, changes.cursor, await asyncio.to_thread(self.learner.take, changes.events))
+        await self._graph.learn(start, changes.cursor, await in_background(self.learner.take, changes.events))
         return True
 
     async def run(self) -> None:

@@ -10,12 +10,27 @@ import pytest
 from nextstop.checkins.synthetic import synthetic_city
 from nextstop_cli.main import main
 
+OWN_MODEL = """
+import nextstop
+
+class Again(nextstop.Baseline):
+    def __init__(self, seed):
+        self.last = {}
+
+    def learn(self, checkin):
+        self.last[checkin.user_id] = [checkin.place.poi_id]
+
+    def rank(self, user_id, time_s):
+        return self.last.get(user_id, [])
+"""
+
 
 @pytest.fixture
 def nextstop(monkeypatch, capsys, tmp_path, saved_run):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("nextstop_rllib.training.ray_session", lambda *_, **__: pytest.fail("Ray was started"))
     monkeypatch.setattr("nextstop_serve.server.serve_session", lambda *_, **__: pytest.fail("Ray was started"))
+    monkeypatch.setattr("nextstop_rllib.comparing.ray_session", lambda *_, **__: pytest.fail("Ray was started"))
     monkeypatch.delenv("NEXTSTOP_API_KEY", raising=False)
     (tmp_path / "run").symlink_to(saved_run)
     (tmp_path / "one.csv").write_text("user_id,poi_id,timestamp,latitude,longitude\nu,p,2024-05-06T07:00Z,40,-74\n")
@@ -51,6 +66,26 @@ def test_evaluate_prints_metrics(nextstop):
     assert (status, json.loads(out)["queries"]) == (0, len(later))
 
 
+def test_compare_runs_a_users_own_model_from_the_current_folder(nextstop, tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    (tmp_path / "mine.py").write_text(OWN_MODEL)
+    table = synthetic_city(users=20, places=50, days=14)
+    table.to_csv("city.csv", index=False)
+    status, out, err = nextstop(
+        "compare city.csv --protocol paper --out results --methods popular,mine:Again --seeds 2"
+    )
+    assert (status, "mine:Again" in out, "fewer than 15,000" in err) == (0, True, True)
+    repeats = (table.groupby("user_id")["poi_id"].shift() == table["poi_id"])[len(table) * 4 // 5 :]
+    methods = json.loads((tmp_path / "results" / "metrics.json").read_text())["methods"]
+    assert (methods["mine:Again"]["acc@1"], methods["mine:Again"]["seeds"]) == (pytest.approx(repeats.mean()), 2)
+    assert sorted(path.name for path in (tmp_path / "results").rglob("*.*")) == [
+        "metrics.json",
+        "mine_Again.parquet",
+        "popular.parquet",
+        "report.html",
+    ]
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [
@@ -70,6 +105,11 @@ def test_evaluate_prints_metrics(nextstop):
         ("serve absent --state new --port 32769", "not a run folder"),
         ("serve run --state run/live --port 32769", "cannot be inside"),
         ("serve run --state new --host 0.0.0.0", "NEXTSTOP_API_KEY"),
+        ("compare one.csv --out new", "nothing to train on"),
+        ("compare one.csv --out new --protocol best", "Choose from: stream"),
+        ("compare one.csv --out new --methods markof", "Did you mean 'markov'"),
+        ("compare one.csv --out new --methods absent:Model", "No module named 'absent'"),
+        ("compare one.csv --out new --methods json:JSONDecoder", "subclass of nextstop.Baseline"),
         ("evaluate run one.csv", "No check-in is later"),
     ],
 )

@@ -5,8 +5,9 @@ import nextstop
 from builders import checkin, experience_of, graph_of, place, quick_config
 from nextstop.agent import Agent
 from nextstop.evaluation.crowds import crowds
+from nextstop.evaluation.protocols import first_held_out
 from nextstop.evaluation.results import write_results
-from nextstop.evaluation.stream import StreamProtocol, first_held_out
+from nextstop.evaluation.stream import StreamProtocol
 
 
 def scored(checkins, scored_from, folder, method="nextstop"):

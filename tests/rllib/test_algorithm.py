@@ -10,8 +10,11 @@ import pytest
 from builders import experience_of, quick_config
 from nextstop.agent import Agent
 from nextstop.cluster.session import ray_session
+from nextstop.evaluation.comparison import Method
+from nextstop.evaluation.protocols import task_for
 from nextstop.policy.experience import Experience
 from nextstop.policy.policy import one_thread
+from nextstop_rllib import compare
 from nextstop_rllib.algorithm import NextstopConfig
 
 # Not the defaults, so that TD errors and next states must make their way through RLlib too.
@@ -50,6 +53,12 @@ def test_rllib_computes_what_the_library_does_in_one_process(stream, one_runner)
     np.testing.assert_equal(model.weights, agent.policy.weights())
     np.testing.assert_equal(model.snapshot, agent.writer.snapshot())
     assert model.weights["updates"] == 900 // 64 + 30
+
+
+def test_a_comparison_trains_its_presets_on_rllib(stream, one_runner, tmp_path):
+    task = task_for("stream", stream)
+    metrics = compare(task, [Method("ours", quick_config(**SETTINGS))], tmp_path)
+    assert metrics["methods"]["ours"]["candidate_recall"] == pytest.approx(np.mean(one_runner[0].truth[720:] >= 0))
 
 
 def test_four_runners_see_and_earn_what_one_does_even_if_one_is_killed(stream, one_runner):

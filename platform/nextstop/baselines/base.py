@@ -8,7 +8,7 @@ from nextstop.checkins.stream import Checkins
 
 
 class Baseline(ABC):
-    """A protocol calls `fit` once. Then, for each later check-in, it calls `rank` if that one is scored, and `learn`."""
+    """A protocol calls `fit` once, then for each later check-in `rank`, if that one is scored, and `learn`."""
 
     is_random = True  # whether the seed matters; if not, one run stands for all seeds
     uses_time = True  # whether `rank` reads `time_s`; if not, it is not scored again without it

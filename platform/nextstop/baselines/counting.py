@@ -38,7 +38,7 @@ class Popular(Baseline):
 
 
 class MostVisited(Popular):
-    """The places of the user's last 200 check-ins by number of visits, the latest first among equals; then popular ones.
+    """Places by visits among the user's last 200 check-ins, the latest first among equals; then popular ones.
 
     That makes it a stronger baseline than counting the user's whole history.
     """

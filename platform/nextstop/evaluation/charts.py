@@ -24,6 +24,20 @@ def comparison(metrics: Metrics) -> go.Figure:
     return figure
 
 
+def by_method(metrics: Metrics, metric: str) -> go.Figure:
+    """A bar for each method, presets in colour, with the standard deviation over seeds."""
+    names, values = list(metrics["methods"]), metrics["methods"].values()
+    figure = _figure().add_bar(
+        y=[html.escape(name) for name in names],
+        x=[each[metric] for each in values],
+        error_x={"array": [each[f"{metric}_std"] for each in values], "thickness": 1},
+        marker_color=[_GREYS[1] if each["candidate_recall"] is None else _ACCENT for each in values],
+        orientation="h",
+    )
+    figure.update_yaxes(autorange="reversed", automargin=True, type="category", ticksuffix=" ")
+    return figure.update_layout(height=70 + 26 * len(names), hovermode="closest")
+
+
 def learning_curve(points: list[Point], held_out_from: int) -> go.Figure:
     figure = _lines(points, {"acc_at_1": "acc@1", "acc_at_10": "acc@10", "candidate_recall": "candidate recall"})
     if held_out_from < points[-1].position:

@@ -24,16 +24,16 @@ class Point(NamedTuple):
 class History:
     def __init__(self, length: int) -> None:
         self.points: list[Point] = []
-        self._length, self._position = length, 0
+        self._length, self.position = length, 0
         self._sums, self._count = np.zeros(3), 0
 
     def add(self, hits: NDArray[np.bool_], is_candidate: NDArray[np.bool_], graph: Graph) -> None:
         """Take a block. `hits` is (check-ins, ranks)."""
         self._sums += hits[:, 0].sum(), hits[:, :10].sum(), is_candidate.sum()
         self._count += len(hits)
-        self._position += len(hits)
-        if self._position * _POINTS >= (len(self.points) + 1) * self._length or self._position == self._length:
+        self.position += len(hits)
+        if self.position * _POINTS >= (len(self.points) + 1) * self._length or self.position == self._length:
             places = graph.arrays.places
             sizes = len(graph.users), len(graph.places), int(places["visits"].sum()), int(places["people"].sum())
-            self.points.append(Point._make([self._position, *(self._sums / self._count).tolist(), *sizes]))
+            self.points.append(Point._make([self.position, *(self._sums / self._count).tolist(), *sizes]))
             self._sums, self._count = np.zeros(3), 0

@@ -11,49 +11,54 @@ from plotly.offline import get_plotlyjs
 from nextstop.evaluation import charts
 from nextstop.evaluation.crowds import MIN_PEOPLE, crowds
 from nextstop.evaluation.metrics import Metrics
+from nextstop.evaluation.protocols import Task
 from nextstop.evaluation.stream import StreamProtocol
 from nextstop.folders import write_private
 
 _MEANINGS = {
     "acc@1": "The true place was first",
-    "acc@5": "… in the top five",
-    "acc@10": "… in the top ten",
-    "mrr@20": "Mean of 1 / its rank, 0 past the twentieth",
+    "acc@5": "The true place was in the top five",
+    "acc@10": "The true place was in the top ten",
+    "mrr@20": "Mean of 1 / the true place's rank, 0 past the twentieth",
     "candidate_recall": "It was among the candidates",
     "first_visit_acc@10": "acc@10 where the user had never been there",
     "prec_cat": "Precision of the first place's category",
     "rec_cat": "Recall of the first place's category",
-    "avg_sim": "Similarity of its category to the true one",
-    "avg_dist_km": "Its distance from the true place; lower is better",
+    "avg_sim": "Similarity of the first place's category to the true one",
+    "avg_dist_km": "From the first place to the true one; lower is better",
+    "seconds": "The time that one seed took",
 }
 
 
 def write_results(folder: Path, name: str, scores: StreamProtocol) -> Metrics:
-    metrics = scores.metrics()
-    write_private(folder / "metrics.json", json.dumps(metrics, indent=2).encode())
-    write_private(folder / "report.html", _report(name, metrics, scores).encode())
-    return metrics
-
-
-def _report(name: str, metrics: Metrics, scores: StreamProtocol) -> str:
-    points, crowded = scores.history.points, crowds(scores.graph)
+    """Those of a run."""
+    metrics, points, crowded = scores.metrics(), scores.history.points, crowds(scores.graph)
     figures = {
         "comparison": charts.comparison(metrics) if metrics["queries"] else None,
         "learning_curve": charts.learning_curve(points, scores.scored_from),
         "graph_size": charts.graph_size(points),
         "crowd_map": charts.crowd_map(crowded) if len(crowded.cells) else None,
     }
+    drawn = {key: _embedded(figure, key) for key, figure in figures.items() if figure}
+    facts = {"last": points[-1], "cell_km": crowded.cell_km, "min_people": MIN_PEOPLE}
+    _write(folder, metrics, "run", title=f"Nextstop run {name}", **facts, **drawn)
+    return metrics
+
+
+def write_comparison(folder: Path, task: Task, metrics: Metrics) -> None:
+    shown = [name for name in task.headline if any(each[name] is not None for each in metrics["methods"].values())]
+    figures = {
+        name: _embedded(charts.by_method(metrics, name), f"chart-{i}") for i, name in enumerate([*shown, "seconds"])
+    }
+    _write(folder, metrics, "comparison", title=f"Comparison: {task.protocol}", task=task, shown=shown, figures=figures)
+
+
+def _write(folder: Path, metrics: Metrics, template: str, **values: object) -> None:
     templates = jinja2.Environment(loader=jinja2.PackageLoader("nextstop", "evaluation"), autoescape=True)
-    return templates.get_template("report.html.jinja").render(
-        name=name,
-        metrics=metrics,
-        meanings=_MEANINGS,
-        last=points[-1],
-        cell_km=crowded.cell_km,
-        min_people=MIN_PEOPLE,
-        plotly=Markup(get_plotlyjs()),
-        **{key: _embedded(figure, key) for key, figure in figures.items() if figure},
-    )
+    page = templates.get_template(f"{template}.html.jinja")
+    write_private(folder / "metrics.json", json.dumps(metrics, indent=2).encode())
+    html = page.render(metrics=metrics, meanings=_MEANINGS, plotly=Markup(get_plotlyjs()), **values)
+    write_private(folder / "report.html", html.encode())
 
 
 def _embedded(figure: go.Figure, element_id: str) -> Markup:

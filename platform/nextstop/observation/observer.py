@@ -6,7 +6,6 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from nextstop.checkins.records import Checkin
 from nextstop.graph import layout
 from nextstop.graph.geometry import MOST_CUBES
 from nextstop.graph.graph import Graph
@@ -52,11 +51,6 @@ def query_at(graph: Graph, user_id: str, time_s: float, utc_offset_s: int) -> Qu
     user = graph.users.find(user_id)
     origin = (0.0, 0.0, 0.0) if user == NONE else layout.point_of(graph.arrays, int(graph.window(user)["place"][-1]))
     return Query(user, time_s, time_s + utc_offset_s, user != NONE, origin)
-
-
-def query_before(graph: Graph, checkin: Checkin) -> Query:
-    """The query that a check-in answers: its user and time, but not its place."""
-    return query_at(graph, checkin.user_id, checkin.time_s, checkin.utc_offset_s)
 
 
 def look(graph: Graph, vectors: Vectors, query: Query, config: CandidatesConfig, at_least: int = 0) -> Facts:

@@ -1,0 +1,78 @@
+"""Which check-ins a comparison trains on, and which it scores."""
+
+import math
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from nextstop.checkins.stream import Checkins
+from nextstop.errors import NextstopError
+
+PAPER_CHECKINS = 15_000
+_MIN_CHECKINS = 10  # of a place, and then of a user, under `trajectory`
+_TRAJECTORY_GAP_S = 24 * 3600
+_RANKS = "acc@1", "acc@5", "acc@10", "mrr@20"
+
+
+@dataclass(frozen=True)
+class Task:
+    protocol: str
+    description: str
+    headline: tuple[str, ...]  # the metrics that the protocol is about
+    stream: Checkins
+    trained_on: int  # how many check-ins come before any is scored
+    scored: NDArray[np.bool_]  # by position
+    frozen: bool = False  # whether weights stop learning after `trained_on`; histories and counts never do
+
+
+def first_held_out(length: int, holdout: float) -> int:
+    return math.floor((1 - Fraction(str(holdout))) * length)
+
+
+def task_for(protocol: str, checkins: Checkins, holdout: float = 0.2) -> Task:
+    if checkins.findings.stand_in_calendar:
+        raise NextstopError("These check-ins have no real dates, so there is no next one to score. Give dated ones.")
+    builders = {"stream": _stream, "paper": _paper, "trajectory": _trajectory}
+    if protocol not in builders:
+        raise NextstopError(f"There is no protocol {protocol!r}. Choose from: {', '.join(builders)}.")
+    task = builders[protocol](checkins, holdout)
+    if not (task.trained_on and task.scored.any()):
+        raise NextstopError(f"The {protocol} protocol leaves nothing to train on or to score. Give more check-ins.")
+    return task
+
+
+def _stream(checkins: Checkins, holdout: float) -> Task:
+    first = first_held_out(len(checkins), holdout)
+    description = f"The last {len(checkins) - first:,} of {len(checkins):,} check-ins are each predicted, then learned."
+    return Task("stream", description, _RANKS, checkins, first, np.arange(len(checkins)) >= first)
+
+
+def _paper(checkins: Checkins, holdout: float) -> Task:
+    task = _stream(checkins[:PAPER_CHECKINS], holdout)
+    extent = "the first" if len(checkins) >= PAPER_CHECKINS else "all the check-ins, as there are fewer than"
+    description = f"DRPR's protocol, on {extent} {PAPER_CHECKINS:,}. {task.description}"
+    headline = "prec_cat", "rec_cat", "avg_sim", "avg_dist_km"
+    return replace(task, protocol="paper", description=description, headline=headline)
+
+
+def _trajectory(checkins: Checkins, holdout: float) -> Task:
+    """The next-POI literature's. Its split is 80/10/10, whatever `holdout` says."""
+    table = checkins.table.select(["user_id", "poi_id"]).to_pandas().assign(time_s=checkins.times_s)
+    for column in "poi_id", "user_id":
+        table = table[table.groupby(column)[column].transform("size") >= _MIN_CHECKINS]
+    stream, table = replace(checkins, table=checkins.table.take(table.index.to_numpy())), table.reset_index(drop=True)
+    trained_on, tested_from = first_held_out(len(table), 0.2), first_held_out(len(table), 0.1)
+    training, test = table[:trained_on], table[tested_from:]
+    times_s = test.groupby("user_id")["time_s"]
+    continues: pd.Series = times_s.diff() <= _TRAJECTORY_GAP_S
+    is_continued = -times_s.diff(-1) <= _TRAJECTORY_GAP_S
+    was_seen = test["user_id"].isin(training["user_id"]) & test["poi_id"].isin(training["poi_id"])
+    scored = np.concatenate([np.zeros(tested_from, bool), (continues & ~is_continued & was_seen).to_numpy(bool)])
+    description = (
+        f"Of {len(table):,} check-ins by frequent users at frequent places, the first {trained_on:,} are to train. "
+        f"The last check-in of each of {scored.sum():,} trajectories in the final tenth is predicted."
+    )
+    return Task("trajectory", description, _RANKS, stream, trained_on, scored, frozen=True)
