@@ -29,3 +29,15 @@ def test_a_query_reads_the_history_up_to_it_whatever_else_is_in_the_batch(encode
     alone = np.concatenate([learner.scores(Visits(checkins[:step]), [0], [step]) for step in steps])
     np.testing.assert_allclose(learner.scores(whole, [0] * len(steps), steps), alone, atol=1e-4)
     assert not np.allclose(alone[1], alone[2], atol=1e-3)
+
+
+def test_the_gradients_are_those_of_torchs_cross_entropy(encoder):
+    learner = NextPlace(0, encoder, 0.01, 0.2)
+    learner.epoch(Visits(checkin("me", str(hour % 7), hour) for hour in range(20)))
+    network, true = learner.network, [2, 5, 5]
+    inputs = torch.tensor([0]), torch.tensor([[1, 2, 5]]), torch.ones(1, 3, dtype=torch.bool)
+    loss = torch.nn.functional.cross_entropy(network(*inputs) @ network.places.T + network.biases, torch.tensor(true))
+    expected = torch.autograd.grad(loss, list(network.parameters()))
+    network.zero_grad()
+    network.backward(network(*inputs), true)
+    torch.testing.assert_close([parameter.grad for parameter in network.parameters()], list(expected))

@@ -42,10 +42,28 @@ class Network(nn.Module):
         self.encoder, self.dropout, self.norm = encoder, nn.Dropout(dropout), nn.LayerNorm(DIMENSIONS)
 
     def forward(self, users: Tensor, places: Tensor, wanted: Tensor) -> Tensor:
-        """Scores (wanted steps, all places) for what follows. `places` and the mask `wanted` are (batch, steps)."""
+        """States, (wanted steps, dimensions). `places` and the mask `wanted` are (batch, steps)."""
         encoded = self.encoder(self.dropout(INPUT_SCALE * _vectors(self.places, places)))  # (batch, steps, dimensions)
         states = (encoded + INPUT_SCALE * _vectors(self.users, users)[:, None])[wanted]
-        return functional.linear(self.dropout(self.norm(states)), self.places, self.biases)
+        return self.dropout(self.norm(states))
+
+    def scores(self, states: Tensor) -> NDArray[np.float32]:
+        """Of the place that follows each state, (states, places)."""
+        scores = states.detach().numpy() @ self.places.detach().numpy().T
+        scores += self.biases.detach().numpy()
+        return scores
+
+    def backward(self, states: Tensor, true: list[int]) -> None:
+        """Add the gradients of the mean cross-entropy.
+
+        These products are most of the cost of training. In place and in NumPy they take as little as half the time.
+        """
+        scores = torch.from_numpy(self.scores(states))
+        errors = torch.softmax(scores, 1, out=scores).numpy()  # (states, places)
+        errors[np.arange(len(true)), true] -= 1
+        gradients = errors @ self.places.detach().numpy(), errors.T @ states.detach().numpy(), errors.sum(0)
+        means = [torch.from_numpy(gradient) / len(true) for gradient in gradients]
+        torch.autograd.backward([states, self.places, self.biases], means)
 
 
 def _vectors(table: Tensor, rows: Tensor) -> Tensor:
@@ -82,7 +100,7 @@ class NextPlace(Learner):
     @torch.inference_mode()
     def scores(self, visits: Visits, users: Sequence[int], steps: Sequence[int]) -> NDArray[np.float32]:
         windows = [Window(user, step + 1, 1) for user, step in zip(users, steps, strict=True)]
-        return self.network(*_inputs(visits, windows)).numpy()
+        return self.network.scores(self.network(*_inputs(visits, windows)))
 
     def _train(self, visits: Visits, windows: list[Window], learning_rate: float) -> None:
         network, (users, places) = self.network.train(), visits.shape
@@ -95,7 +113,7 @@ class NextPlace(Learner):
                 batch = [windows[at] for at in order[first : first + WINDOWS_AT_ONCE]]
                 true = [place for user, stop, count in batch for place in visits.histories[user][stop - count : stop]]
                 self.optimizer.zero_grad()
-                functional.cross_entropy(network(*_inputs(visits, batch)), torch.tensor(true)).backward()
+                network.backward(network(*_inputs(visits, batch)), true)
                 self.optimizer.step()
         network.eval()
 

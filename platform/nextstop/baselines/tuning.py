@@ -13,7 +13,7 @@ from nextstop.checkins.stream import Checkins
 
 VALIDATION_SHARE, MOST_VALIDATION_CHECKINS = 0.1, 2000
 TRIAL_EPOCHS = 2  # for each setting
-FURTHER_EPOCHS = 12  # at most, for the best setting
+FURTHER_EPOCHS = 10  # at most, for the best setting
 PATIENCE = 3  # epochs without a gain
 CUTOFF = 20
 QUERIES_AT_ONCE = 128
