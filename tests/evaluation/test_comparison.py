@@ -43,13 +43,15 @@ def test_the_trajectory_protocol_scores_the_ends_of_test_trajectories_that_train
     visits = [("rare user", "p", 0), ("a", "rare place", 1)]
     visits += [("ab"[n % 2], "p", 2 + n) for n in range(160)]  # training
     visits += [("late user", "p", 200 + n) for n in range(10)] + [("a", "late place", 210 + n) for n in range(10)]
-    test = [("a", "p", hour) for hour in (230, 300, 324, 325, 400, 401)]  # alone; a trajectory of three; one of two
+    test = [
+        ("a", "p", hour) for hour in (230, 260, 300, 324, 325, 401)
+    ]  # the end of one begun before; alone; three; alone
     test += [("b", "p", 402), ("b", "late place", 403)] + [("late user", "p", 410 + n) for n in range(12)]
     rows = [(user, place, 1_700_000_000 + 3600 * hour, 40.0, -74.0) for user, place, hour in visits + test]
     checkins = nextstop.read_checkins(pd.DataFrame(rows, columns=["user_id", "poi_id", "timestamp", "lat", "lon"]))
     task = task_for("trajectory", checkins)
     assert (len(task.stream), task.trained_on) == (200, 160)
-    assert ((task.stream.times_s[task.scored] - 1_700_000_000) / 3600).tolist() == [325, 401]
+    assert ((task.stream.times_s[task.scored] - 1_700_000_000) / 3600).tolist() == [230, 325]
 
 
 @pytest.mark.parametrize(("protocol", "retrained"), [("stream", True), ("trajectory", False)])

@@ -117,15 +117,9 @@ def _quiet(log: Path | None) -> Iterator[None]:
 
     with contextlib.closing(handler), warnings.catch_warnings(), contextlib.ExitStack() as stack:
         warnings.filterwarnings("ignore", module=r"(ray|gymnasium)\b")
-        for name in (
-            "ray",
-            "ray._common",
-            "ray._private",
-            "ray.rllib",
-            "ray.serve",
-            "ray.tune",
-        ):  # `ray.init` clears the first
-            _swap(stack, logging.getLogger(name), handlers=[handler], propagate=False)
+        # `ray.init` clears the handlers of the first, and the last three add their own when they are imported.
+        for name in "ray", "ray._common", "ray._private", "ray.rllib", "ray.serve", "ray.tune":
+            _swap(stack, logging.getLogger(name), handlers=[handler], propagate=False, addHandler=lambda _: None)
         _swap(stack, worker, print_to_stdstream=log_lines)  # news of a lost worker would go to standard output
         yield
 

@@ -61,7 +61,7 @@ def compare(
     """Each metric is the mean over the seeds, with `NAME_std` beside it. The first seed's predictions are kept."""
     results = {}
     for method in variants(task, methods):
-        runs = []
+        runs: list[dict[str, float | None]] = []
         for seed in method.seeds(seeds):
             announce(f"{method.name}, seed {seed}")
             path = None if runs else predictions / (re.sub(r"[^\w.-]", "_", method.name) + ".parquet")

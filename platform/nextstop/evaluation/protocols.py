@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from nextstop.checkins.stream import Checkins
@@ -65,14 +64,12 @@ def _trajectory(checkins: Checkins, holdout: float) -> Task:
         table = table[table.groupby(column)[column].transform("size") >= _MIN_CHECKINS]
     stream, table = replace(checkins, table=checkins.table.take(table.index.to_numpy())), table.reset_index(drop=True)
     trained_on, tested_from = first_held_out(len(table), 0.2), first_held_out(len(table), 0.1)
-    training, test = table[:trained_on], table[tested_from:]
-    times_s = test.groupby("user_id")["time_s"]
-    continues: pd.Series = times_s.diff() <= _TRAJECTORY_GAP_S
-    is_continued = -times_s.diff(-1) <= _TRAJECTORY_GAP_S
-    was_seen = test["user_id"].isin(training["user_id"]) & test["poi_id"].isin(training["poi_id"])
-    scored = np.concatenate([np.zeros(tested_from, bool), (continues & ~is_continued & was_seen).to_numpy(bool)])
+    training, times_s = table[:trained_on], table.groupby("user_id")["time_s"]
+    is_an_end = (times_s.diff() <= _TRAJECTORY_GAP_S) & ~(-times_s.diff(-1) <= _TRAJECTORY_GAP_S)
+    was_seen = table["user_id"].isin(training["user_id"]) & table["poi_id"].isin(training["poi_id"])
+    scored = (is_an_end & was_seen & (table.index >= tested_from)).to_numpy(bool)
     description = (
         f"Of {len(table):,} check-ins by frequent users at frequent places, the first {trained_on:,} are to train. "
-        f"The last check-in of each of {scored.sum():,} trajectories in the final tenth is predicted."
+        f"The last check-in of each of {scored.sum():,} trajectories ending in the final tenth is predicted."
     )
     return Task("trajectory", description, _RANKS, stream, trained_on, scored, frozen=True)
