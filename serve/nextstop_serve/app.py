@@ -10,18 +10,30 @@ from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from nextstop.errors import NextstopError
 from nextstop_serve.guard import Guard, answer
 from nextstop_serve.refusal import Refusal
 from nextstop_serve.replica import Replica
-from nextstop_serve.routes import add_routes
+from nextstop_serve.routes import RECOMMENDATIONS, add_routes, recommendations
 from nextstop_serve.schemas import MAX_BODY_BYTES, Problem
 
 _PAGE = Path(__file__).with_name("page")
 
 
-def create_app(replica: Replica, key_digest: str | None) -> FastAPI:
+def create_app(replica: Replica, key_digest: str | None) -> ASGIApp:
+    app = _fastapi(replica, key_digest)
+
+    async def route(scope: Scope, receive: Receive, send: Send) -> None:
+        # The busiest route goes round FastAPI, whose layers cost about as much as choosing the candidates.
+        is_busiest = scope.get("path") == RECOMMENDATIONS and scope.get("method") == "GET"
+        await (await recommendations(replica, scope) if is_busiest else app)(scope, receive, send)
+
+    return Guard(route, key_digest)
+
+
+def _fastapi(replica: Replica, key_digest: str | None) -> FastAPI:
     app = FastAPIOffline(
         title="Nextstop",
         version=importlib.metadata.version("nextstop"),
@@ -31,7 +43,6 @@ def create_app(replica: Replica, key_digest: str | None) -> FastAPI:
         exception_handlers={NextstopError: _refused, RequestValidationError: _invalid},
     )
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY_BYTES)  # for a body of unstated length
-    app.add_middleware(Guard, key_digest=key_digest)
     add_routes(app, replica)
     app.mount("/page", StaticFiles(directory=_PAGE))
 
@@ -69,7 +80,7 @@ def create_app(replica: Replica, key_digest: str | None) -> FastAPI:
 
 
 async def _refused(request: Request, error: NextstopError) -> Response:
-    return answer(error if isinstance(error, Refusal) else Refusal(422, str(error)))
+    return answer(error)
 
 
 async def _invalid(request: Request, invalid: RequestValidationError) -> Response:

@@ -9,13 +9,13 @@ from typing import Any
 
 import ray
 import torch
-from fastapi import FastAPI
 from pydantic import BaseModel, ConfigDict, Field
 from ray import serve
 from ray.actor import ActorHandle
 from ray.exceptions import ActorUnavailableError, RayError, RayTaskError
 from ray.serve._private.common import StreamingHTTPRequest
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+from starlette.types import ASGIApp
 
 from nextstop_serve import guard
 from nextstop_serve.actors import GraphActor, LearnerActor, remote_graph
@@ -98,7 +98,7 @@ class Api(_Supervised):
         replica = await Replica.start(remote_graph(keeper.options(method_name="graph", _by_reference=True).remote))
         self._app, self.task = create_app(replica, key_digest), replica.task
 
-    def __serve_build_asgi_app__(self) -> FastAPI:
+    def __serve_build_asgi_app__(self) -> ASGIApp:
         return self._app
 
 

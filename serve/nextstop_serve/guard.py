@@ -12,6 +12,7 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from nextstop.errors import NextstopError
 from nextstop_serve.refusal import Refusal
 from nextstop_serve.schemas import MAX_BODY_BYTES
 
@@ -38,7 +39,8 @@ def is_loopback(host: str | None) -> bool:
         return False
 
 
-def answer(refusal: Refusal) -> JSONResponse:
+def answer(error: NextstopError) -> JSONResponse:
+    refusal = error if isinstance(error, Refusal) else Refusal(422, str(error))
     body = {"detail": refusal.detail.encode(errors="replace").decode()}
     headers = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}.get(refusal.status)
     return JSONResponse(body if refusal.row is None else body | {"row": refusal.row}, refusal.status, headers)
@@ -52,8 +54,12 @@ class Guard:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
 
+        started = False
+
         async def send_with_headers(message: Message) -> None:
+            nonlocal started
             if message["type"] == "http.response.start":
+                started = True
                 message = {**message, "headers": [*message["headers"], *_HEADERS]}
             await send(message)
 
@@ -64,13 +70,14 @@ class Guard:
             if int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
                 raise Refusal(413, f"A body may have at most {MAX_BODY_BYTES:,} bytes. Send smaller batches.")
             await self._app(scope, receive, send_with_headers)
-        except Refusal as refusal:
-            await answer(refusal)(scope, receive, send_with_headers)
+        except NextstopError as error:
+            await answer(error)(scope, receive, send_with_headers)
         except Exception as error:
             # Not the error's message, which may hold an id or a position.
             route, frames = getattr(scope.get("route"), "path_format", "?"), traceback.format_tb(error.__traceback__)
             _log.error("%s %s failed with %s\n%s", scope["method"], route, type(error).__name__, "".join(frames))
-            await answer(Refusal(500, "The server failed. Its log says where."))(scope, receive, send_with_headers)
+            if not started:  # FastAPI sends its own 500 before it passes an error on
+                await answer(Refusal(500, "The server failed. Its log says where."))(scope, receive, send_with_headers)
         return None
 
     def _admit(self, scope: Scope, headers: Headers) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import time
 import uuid
 from collections.abc import Iterable
 from typing import Any, Self
@@ -13,7 +14,6 @@ from nextstop_serve.live_graph import LiveGraph
 from nextstop_serve.messages import Changes, NewWeights
 from nextstop_serve.refusal import Refusal, unavailable
 
-_GATHER_S = 0.003  # under load, the pause for each request of the last batch, so that the next is as large
 _PATIENCE_S = 15.0  # of a request, while the graph actor restarts
 
 
@@ -83,7 +83,8 @@ class Replica:
             else:
                 for future in _pending(waiting):
                     future.set_result(None)
-            await asyncio.sleep(_GATHER_S * max(0, len(waiting) - 2))
+            if len(waiting) > 2:
+                await _let_requests_gather()
 
     def _apply(self, changes: Changes) -> None:
         self._answer()  # while the questions still fit the graph
@@ -97,6 +98,16 @@ class Replica:
             else:
                 self._follower.apply(event)
         self._cursor = changes.cursor
+
+
+async def _let_requests_gather() -> None:
+    """Under load, pause for about as long as Serve takes to send a batch's answers, so that the next is as large.
+
+    That is a few times as long as looking the batch up, on a machine of any speed.
+    """
+    start = time.perf_counter()
+    await asyncio.sleep(0)  # the batch is looked up here
+    await asyncio.sleep(min(3 * (time.perf_counter() - start), 0.1))
 
 
 def _pending(futures: Iterable[asyncio.Future[Any]]) -> list[asyncio.Future[Any]]:

@@ -10,6 +10,7 @@ from fastapi import FastAPI, Path, Query
 from fastapi.responses import JSONResponse
 from pydantic import ValidationError
 from starlette.convertors import PathConvertor, register_url_convertor
+from starlette.types import Scope
 
 from nextstop.checkins.records import Checkin
 from nextstop.checkins.rules import MAX_ID_CHARS
@@ -20,6 +21,7 @@ from nextstop_serve.messages import Status
 from nextstop_serve.refusal import Refusal
 from nextstop_serve.replica import Replica
 
+RECOMMENDATIONS = "/v1/recommendations"
 _Result = TypeVar("_Result")
 _PathId = Annotated[str, Path(min_length=1, max_length=MAX_ID_CHARS)]
 
@@ -31,16 +33,20 @@ class _IdConvertor(PathConvertor):
 register_url_convertor("id", _IdConvertor())
 
 
+async def recommendations(replica: Replica, scope: Scope) -> JSONResponse:
+    try:
+        wanted = schemas.Wanted.model_validate(dict(parse_qsl(scope["query_string"].decode("latin-1"))))
+    except ValidationError as invalid:
+        error = invalid.errors()[0]
+        raise Refusal(422, f"{error['loc'][0]}: {error['msg']}.") from None
+    return JSONResponse(await replica.recommend(Request(**vars(wanted))))
+
+
 def add_routes(app: FastAPI, replica: Replica) -> None:
-    @app.get("/v1/recommendations", response_model=Recommendations, openapi_extra=schemas.Wanted.as_parameters())
-    async def recommendations(http: fastapi.Request) -> JSONResponse:
+    @app.get(RECOMMENDATIONS, response_model=Recommendations, openapi_extra=schemas.Wanted.as_parameters())
+    async def recommend(http: fastapi.Request) -> JSONResponse:
         """Where a user is likely to go next."""
-        try:  # in one step: FastAPI would take the parameters one by one, and a tenth of the request's time
-            wanted = schemas.Wanted.model_validate(dict(parse_qsl(http.scope["query_string"].decode("latin-1"))))
-        except ValidationError as invalid:
-            error = invalid.errors()[0]
-            raise Refusal(422, f"{error['loc'][0]}: {error['msg']}.") from None
-        return JSONResponse(await replica.recommend(Request(**vars(wanted))))
+        return await recommendations(replica, http.scope)
 
     @app.post("/v1/checkins")
     async def check_in(batch: schemas.CheckinBatch) -> schemas.Receipt:
