@@ -107,6 +107,7 @@ def test_a_broken_body_is_the_callers_fault(client, body):
 def test_a_failure_is_logged_by_route_template_without_the_id(client, monkeypatch, caplog):
     monkeypatch.setattr("nextstop.graph.graph.Graph.checkins_of", lambda graph, user_id: {}[user_id])
     assert client.get("/v1/users/" + "private-id").status_code == 500
+    client.status()  # the answer is sent first, and the log written before the next request is served
     (record,) = (record for record in caplog.records if record.levelname == "ERROR")
     assert "GET /v1/users/{user_id} failed with KeyError" in record.message
     assert "private-id" not in record.message
