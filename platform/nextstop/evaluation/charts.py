@@ -30,7 +30,7 @@ def by_method(metrics: Metrics, metric: str) -> go.Figure:
     figure = _figure().add_bar(
         y=[html.escape(name) for name in names],
         x=[each[metric] for each in values],
-        error_x={"array": [each[f"{metric}_std"] for each in values], "thickness": 1},
+        error_x={"array": [each[f"{metric}_std"] for each in values], "thickness": 1, "width": 0},
         marker_color=[_GREYS[1] if each["candidate_recall"] is None else _ACCENT for each in values],
         orientation="h",
     )
