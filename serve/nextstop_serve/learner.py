@@ -20,7 +20,7 @@ from nextstop.policy.similarity import CategorySimilarity
 from nextstop.policy.trainer import Trainer
 from nextstop.representation.vectors import Rows
 from nextstop_serve.gate import Standing, Trial, reciprocal_ranks
-from nextstop_serve.messages import Accuracy, Embeddings, Lesson, LiveEvent
+from nextstop_serve.messages import NOTHING_SCORED, Accuracy, Embeddings, Lesson, LiveEvent
 
 ACCURACY_OVER = 50_000  # the latest scored check-ins
 USER_SHARE = 1 / 16  # the most that one user gives to a round of learning
@@ -106,7 +106,7 @@ class Learner:
 
     def _accuracy(self) -> Accuracy:
         if not self._ranks:
-            return {"scored": 0, "acc@1": None, "acc@10": None, "mrr@20": None}
+            return NOTHING_SCORED
         ranks = np.array(self._ranks)
         first, top_ten = float(np.mean(ranks == 1)), float(np.mean(ranks >= 1 / 10))
         return {"scored": len(ranks), "acc@1": first, "acc@10": top_ten, "mrr@20": float(ranks.mean())}

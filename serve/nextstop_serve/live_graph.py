@@ -16,7 +16,7 @@ from nextstop.feed.intake import Intake, UnknownPlaceError
 from nextstop.graph.entities import Entity
 from nextstop.model import Model
 from nextstop_serve.feed import LiveFeed
-from nextstop_serve.messages import Accuracy, Changes, Cursor, Lesson, NewWeights, Status
+from nextstop_serve.messages import NOTHING_SCORED, Changes, Cursor, Lesson, NewWeights, Status
 from nextstop_serve.refusal import Refusal
 from nextstop_serve.served import ServedModel
 from nextstop_serve.snapshots import Snapshots
@@ -47,7 +47,7 @@ class LiveGraph:
         self._feed, self._writing = LiveFeed(), asyncio.Lock()
         self._departures: dict[tuple[Entity, int], int] = {}  # when in the feed each row last became free
         self._model.graph.on_exit.append(lambda *entity: self._departures.update({entity: self._feed.end}))
-        self._accuracy: Accuracy = {"scored": 0, "acc@1": None, "acc@10": None, "mrr@20": None}
+        self._accuracy = NOTHING_SCORED
         self._learned_to = 0
 
     async def changes(self, follower: str, cursor: Cursor | None, most: int | None = None) -> Changes:

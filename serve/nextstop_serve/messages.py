@@ -54,6 +54,7 @@ class Embeddings(NamedTuple):
 
 
 Accuracy = TypedDict("Accuracy", {"scored": int, "acc@1": float | None, "acc@10": float | None, "mrr@20": float | None})
+NOTHING_SCORED: Accuracy = {"scored": 0, "acc@1": None, "acc@10": None, "mrr@20": None}
 
 
 class Lesson(NamedTuple):

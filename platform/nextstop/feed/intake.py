@@ -27,7 +27,7 @@ class Intake:
         known = self._met.get(poi_id) or self._graph.description(poi_id) or Place(poi_id)
         if columns.get("latitude") is None and columns.get("longitude") is None:
             columns |= {"latitude": known.latitude, "longitude": known.longitude}
-        checkin = make_checkin(user_id, poi_id, timestamp, **{"latitude": None, "longitude": None} | columns)
+        checkin = make_checkin(user_id, poi_id, timestamp, **columns)
         said = checkin.place
         if said.private is False and self._graph.privacy.stated(known):
             said = said._replace(private=None)  # one guest's app must not publish a home
