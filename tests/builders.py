@@ -2,7 +2,6 @@
 
 import math
 
-import numpy as np
 from hypothesis import strategies as st
 
 from nextstop.checkins.privacy import PrivacyConfig
@@ -11,7 +10,7 @@ from nextstop.config import load_config
 from nextstop.feed.events import Erasure
 from nextstop.graph.config import GraphConfig
 from nextstop.graph.graph import Graph
-from nextstop.policy.experience import Experience
+from nextstop.policy.experience import merge
 
 MONDAY_S = 1_704_067_200.0  # 2024-01-01 00:00 UTC
 KM = 180 / math.pi / 6371.0088  # in degrees of latitude
@@ -36,15 +35,14 @@ def graph_of(checkins, min_visitors=3, **settings):
     return graph
 
 
-def quick_config(**settings):
-    """The default, with fewer and smaller updates. Write `graph__window` for `graph.window`."""
+def quick_config(base="nextstop", /, **settings):
+    """A preset, with fewer and smaller updates. Write `graph__window` for `graph.window`."""
     quick = {"block": 128, "replay.batch_size": 32, "replay.early_updates": 1.0}
-    return load_config(settings=quick | {key.replace("__", "."): value for key, value in settings.items()})
+    return load_config(base, settings=quick | {key.replace("__", "."): value for key, value in settings.items()})
 
 
 def experience_of(agent, checkins):
-    blocks = [experience for _, experience in agent.run(checkins)]
-    return Experience._make(np.concatenate(columns) for columns in zip(*blocks, strict=True))
+    return merge([experience for _, experience in agent.run(checkins)])
 
 
 PLACES = [

@@ -27,6 +27,8 @@ def test_a_written_config_reads_back_the_same(tmp_path):
         ("graph.window=0", "graph.window cannot be 0"),
         ("policy.epsilon=.nan", "policy.epsilon cannot be nan"),
         ("replay.priority=best", "'uniform', 'reward' or 'td'"),
+        ("candidates.choice=all", "do not go together: .*policy.inputs"),
+        ("policy.outputs=5", "policy.outputs needs candidates.choice=all"),
         ("graph.window", "KEY=VALUE"),
         ("policy.hidden=[1", "not valid YAML"),
     ],
@@ -37,5 +39,20 @@ def test_a_bad_setting_is_explained(assignment, message):
 
 
 def test_an_unknown_preset_lists_the_known_ones():
-    with pytest.raises(NextstopError, match="Choose from: nextstop"):
+    with pytest.raises(NextstopError, match=r"Choose from: drpr, .*nextstop"):
         load_config("../config")
+
+
+def test_a_file_that_only_names_a_preset_gets_that_presets_settings(tmp_path):
+    (tmp_path / "c.yaml").write_text("preset: imup")
+    assert load_config(file=tmp_path / "c.yaml") == load_config("imup")
+    assert load_config(settings={"preset": "my own"}) == Config(preset="my own")
+
+
+@pytest.mark.parametrize(
+    ("preset", "section"),
+    [("drpr-static", "representation"), ("drpr-no-exit", "graph"), ("drpr-no-candidates", "candidates")],
+)
+def test_an_ablation_differs_from_drpr_in_one_part(preset, section):
+    whole = dict(load_config("drpr"))
+    assert {name for name, value in load_config(preset) if value != whole[name]} == {"preset", section}

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from nextstop.acting import act, new_replay
+from nextstop.acting import act, feedback_of, new_replay
 from nextstop.checkins.records import Checkin, Place
 from nextstop.checkins.stream import Checkins
 from nextstop.config import Config
@@ -10,7 +10,7 @@ from nextstop.feed.events import Erasure
 from nextstop.feed.follower import Sighting
 from nextstop.feed.writer import Writer
 from nextstop.graph.entities import Entity
-from nextstop.model import Model
+from nextstop.model import Model, new_policy
 from nextstop.policy.experience import Experience
 from nextstop.policy.policy import Policy
 from nextstop.policy.similarity import CategorySimilarity, WordVectors
@@ -32,7 +32,7 @@ class Agent:
 
     @classmethod
     def untrained(cls, config: Config, word_vectors: WordVectors | None = None) -> "Agent":
-        return cls(Writer(config), Policy(config.policy, config.seed), word_vectors or {}, config.preset, 0)
+        return cls(Writer(config), new_policy(config), word_vectors or {}, config.preset, 0)
 
     @classmethod
     def of(cls, model: Model) -> "Agent":
@@ -88,7 +88,9 @@ class Agent:
     def _act(self) -> Experience | None:
         sightings, self._sightings = self._sightings, []
         if experience := act(self.policy, self.writer, sightings, self.similarity):
-            self.replay.add(experience)
+            rewards = self.replay.add(experience)
+            if feedback := feedback_of(self.config, self.policy, experience, rewards):
+                self.writer.feed_back(feedback)
         return experience
 
     def _forget(self, kind: Entity, row: int) -> None:

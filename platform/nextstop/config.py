@@ -3,10 +3,10 @@
 import difflib
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import yaml
-from pydantic import Field, ValidationError
+from pydantic import Field, ValidationError, model_validator
 
 from nextstop.checkins.privacy import PrivacyConfig
 from nextstop.errors import NextstopError
@@ -46,6 +46,24 @@ class Config(Settings):
     reward: RewardConfig = RewardConfig()
     replay: ReplayConfig = ReplayConfig()
 
+    @model_validator(mode="after")
+    def _parts_fit(self) -> Self:
+        if self.policy.inputs == "paths" and (self.candidates.choice == "all" or self.representation.feedback_rate):
+            raise ValueError("candidates.choice=all and representation.feedback_rate need other policy.inputs")
+        if self.policy.inputs != "paths" and not self.representation.enabled:
+            raise ValueError(f"policy.inputs={self.policy.inputs} needs representation.enabled")
+        if self.policy.outputs and self.candidates.choice != "all":
+            raise ValueError("policy.outputs needs candidates.choice=all")
+        if self.policy.inputs == "user-and-graph" and not self.policy.outputs:
+            raise ValueError("policy.inputs=user-and-graph says nothing of a candidate, so it needs policy.outputs")
+        return self
+
+    def with_room_for(self, places: int) -> "Config":
+        """Where the head has an output for each place: enough for these, and for a tenth more to come."""
+        if not 0 < self.policy.outputs < places:
+            return self
+        return self.model_copy(update={"policy": self.policy.model_copy(update={"outputs": places + places // 10})})
+
     def to_yaml(self) -> str:
         return yaml.safe_dump(self.model_dump(mode="json"), sort_keys=False, allow_unicode=True)
 
@@ -53,12 +71,16 @@ class Config(Settings):
 def load_config(
     preset: str | None = None, file: str | Path | None = None, settings: Mapping[str, Any] | None = None
 ) -> Config:
-    """A preset, then a YAML file over it, then single settings such as `{"graph.window": 100}` over both."""
+    """A preset, then a YAML file over it, then single settings such as `{"graph.window": 100}` over both.
+
+    With no preset named, the one that the file or the settings name is the start.
+    """
     given = dict(_flat(_read(Path(file)) if file else {})) | dict(_flat(settings or {}))
-    if (preset := preset or "nextstop") not in preset_names():
+    named = given.get("preset")
+    if (preset := preset or (named if named in preset_names() else None) or "nextstop") not in preset_names():
         raise NextstopError(f"There is no preset {preset!r}. Choose from: {', '.join(preset_names())}.")
     known, tree = [key for key, _ in _flat(Config().model_dump())], Config().model_dump()
-    for key, value in (dict(_flat(_read(_PRESETS / f"{preset}.yaml"))) | given).items():
+    for key, value in (_preset(preset) | given).items():
         if key not in known:
             raise NextstopError(f"There is no setting {key!r}. Did you mean {_nearest(key, known)!r}?")
         section, _, name = key.rpartition(".")
@@ -67,7 +89,8 @@ def load_config(
         return Config.model_validate(tree)
     except ValidationError as error:
         first = error.errors()[0]
-        key = ".".join(map(str, first["loc"]))
+        if not (key := ".".join(map(str, first["loc"]))):
+            raise NextstopError(f"The settings do not go together: {first['ctx']['error']}.") from None
         raise NextstopError(f"The setting {key} cannot be {first['input']!r}. {first['msg']}.") from None
 
 
@@ -84,6 +107,12 @@ def parse_settings(assignments: Iterable[str]) -> dict[str, Any]:
             raise NextstopError(f"{assignment!r} is not a setting. Write KEY=VALUE, as in graph.window=100.")
         settings[key.strip()] = _parse(value, f"The value of {key}")
     return settings
+
+
+def _preset(name: str) -> dict[str, Any]:
+    """A preset's settings, over those of the one it `extends`."""
+    settings = dict(_flat(_read(_PRESETS / f"{name}.yaml")))
+    return (_preset(settings.pop("extends")) if "extends" in settings else {}) | settings
 
 
 def _read(path: Path) -> Mapping[str, Any]:

@@ -14,12 +14,17 @@ from nextstop.errors import NextstopError
 from nextstop.feed.follower import Snapshot
 from nextstop.folders import write_private
 from nextstop.graph.snapshot import GraphSnapshot
-from nextstop.observation.observer import FEATURE_NAMES, STATE_NAMES
+from nextstop.observation.facts import FEATURE_NAMES, STATE_NAMES
+from nextstop.observation.observer import widths
 from nextstop.policy.policy import Policy, Weights
 from nextstop.policy.similarity import WordVectors
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # format 1 lacks the settings of the papers' presets, whose defaults say what it did
 _INPUTS = {"state": list(STATE_NAMES), "features": list(FEATURE_NAMES)}
+
+
+def new_policy(config: Config) -> Policy:
+    return Policy(config.policy, config.seed, widths(config.policy.inputs, config.representation.dimensions))
 
 
 @dataclass(frozen=True)
@@ -33,7 +38,7 @@ class Model:
     word_vectors: WordVectors
 
     def policy(self) -> Policy:
-        policy = Policy(self.config.policy, self.config.seed)
+        policy = new_policy(self.config)
         policy.set_weights(self.weights)
         return policy
 
@@ -45,7 +50,7 @@ class Model:
             "name": self.name,
             "revision": self.revision,
             "config": self.config.model_dump(mode="json"),
-            "inputs": _INPUTS,
+            "inputs": _INPUTS if self.config.policy.inputs == "paths" else None,
             "words": list(self.word_vectors),
         }
         tensors = {
@@ -70,7 +75,7 @@ class Model:
         try:
             manifest = json.loads((folder / "manifest.json").read_bytes())
             if manifest["format_version"] <= FORMAT_VERSION:
-                if manifest["inputs"] != _INPUTS:
+                if manifest["inputs"] not in (_INPUTS, None):
                     raise ValueError("its policy takes other features")
                 graph = GraphSnapshot(tensors("graph"), json.loads((folder / "graph.json").read_bytes()))
                 return cls(

@@ -21,7 +21,8 @@ from nextstop.feed.follower import Follower
 from nextstop.graph import geometry, layout, places
 from nextstop.graph.graph import Graph
 from nextstop.graph.layout import NONE
-from nextstop.observation.observer import Facts, observations_of
+from nextstop.observation.facts import Facts, about
+from nextstop.observation.observer import Sight, observations_of
 from nextstop.observation.query import Query
 from nextstop.observation.reasons import reasons
 from nextstop.policy.policy import Policy
@@ -64,7 +65,7 @@ class Question(NamedTuple):
     user_id: str
     k: int
     query: Query
-    facts: Facts
+    sight: Sight
 
 
 def ask(follower: Follower, request: Request) -> Question:
@@ -75,19 +76,19 @@ def ask(follower: Follower, request: Request) -> Question:
 
 
 def answer(
-    graph: Graph, policy: Policy, name: str, revision: int, questions: Sequence[Question]
+    follower: Follower, policy: Policy, name: str, revision: int, questions: Sequence[Question]
 ) -> list[Recommendations]:
     """Answer several at once, which costs far less than one by one. `name` and `revision` are the model's."""
     answers: list[Recommendations] = []
-    for _, group in itertools.groupby(questions, key=lambda question: len(question.facts.candidates)):
+    for _, group in itertools.groupby(questions, key=lambda question: len(question.sight.candidates)):
         alike = list(group)
-        logits = policy.score(observations_of([question.facts for question in alike]))
+        logits = policy.score(observations_of([question.sight for question in alike]))
         answers += (
             {
                 "user_id": question.user_id,
                 "known_user": question.query.user != NONE,
                 "model_version": f"{name}+{revision}",
-                "recommendations": _best(graph, question, row),
+                "recommendations": _best(follower, question, row),
             }
             for question, row in zip(alike, logits, strict=True)
         )
@@ -132,14 +133,18 @@ def _busiest(graph: Graph) -> tuple[float, float] | tuple[None, None]:
     return places.position(graph.descriptions[int(listed["member"][0])]) if len(listed) else (None, None)
 
 
-def _best(graph: Graph, question: Question, logits: NDArray[np.float32]) -> list[Recommendation]:
-    _, k, query, facts = question
-    chosen = best_first(logits)[: min(k, np.count_nonzero(facts.candidates != NONE))]
+def _best(follower: Follower, question: Question, logits: NDArray[np.float32]) -> list[Recommendation]:
+    graph, (_, k, query, sight) = follower.graph, question
+    chosen = best_first(logits)[: min(k, np.count_nonzero(sight.candidates != NONE))]
     if not len(chosen):
         return []
     weights = np.exp(logits - logits[chosen[0]], dtype=np.float64)
     scores = (weights[chosen] / weights.sum()).round(6).tolist()
-    rows = facts.candidates[chosen]
+    rows = sight.candidates[chosen]
+    if isinstance(sight, Facts):
+        facts = sight
+    else:
+        facts, chosen = about(graph, follower.vectors, query, rows), np.arange(len(rows))
     distances_km = [
         round(geometry.distance_km(query.origin, point), 3) if query.located else None
         for point in graph.arrays.places["point"][rows].tolist()

@@ -40,7 +40,7 @@ class Recommender:
         `at` defaults to now, and `near`, which `radius_km` is around, to the user's last check-in.
         """
         agent, request = self._agent, Request(user_id, k, at, near, radius_km, category, new_only)
-        return answer(agent.writer.graph, agent.policy, agent.name, agent.revision, [ask(agent.writer, request)])[0]
+        return answer(agent.writer, agent.policy, agent.name, agent.revision, [ask(agent.writer, request)])[0]
 
     def check_in(
         self,

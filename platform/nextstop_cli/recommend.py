@@ -33,7 +33,7 @@ def recommend(
     model, request = Model.read(run), recommendation.Request(user, k, at, near, radius_km, category, new_only)
     follower = Follower(model.config, model.snapshot)
     question = recommendation.ask(follower, request)
-    (answer,) = recommendation.answer(follower.graph, model.policy(), model.name, model.revision, [question])
+    (answer,) = recommendation.answer(follower, model.policy(), model.name, model.revision, [question])
     if not answer["known_user"]:
         print("Note: the run does not know this user, so these are popular places.", file=sys.stderr)
     if as_json:

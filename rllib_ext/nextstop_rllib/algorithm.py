@@ -13,15 +13,16 @@ from ray.rllib.core.rl_module.rl_module import RLModuleSpec
 from ray.rllib.policy.sample_batch import MultiAgentBatch, SampleBatch
 from ray.rllib.utils.metrics import ENV_RUNNER_RESULTS, LEARNER_RESULTS, NUM_ENV_STEPS_SAMPLED_LIFETIME, TD_ERROR_KEY
 
-from nextstop.acting import new_replay
+from nextstop.acting import feedback_of, new_replay
 from nextstop.checkins.stream import Checkins
 from nextstop.cluster.graph_actor import start_graph_actor
 from nextstop.config import Config
-from nextstop.model import Model
+from nextstop.model import Model, new_policy
 from nextstop.policy.experience import Experience, merge
 from nextstop.policy.policy import Weights
 from nextstop.policy.replay import Batch, Replay
 from nextstop.policy.similarity import WordVectors
+from nextstop.representation.feedback import Feedback
 from nextstop_rllib.learner import CandidateLearner
 from nextstop_rllib.module import CandidateModule
 from nextstop_rllib.runner import ShardRunner
@@ -45,6 +46,7 @@ class NextstopConfig(DQNConfig):
 
     def for_stream(self, checkins: Checkins, config: Config, word_vectors: WordVectors | None = None) -> Self:
         """Set what to learn from, and how. Ray must be running."""
+        config = config.with_room_for(checkins.place_count)
         self.nextstop, self.stream, self.word_vectors = config, ray.put(checkins), word_vectors or {}
         # On a small machine the runners and the graph actor share the cores; they seldom work at the same time.
         cpus = min(1.0, int(100 * ray.cluster_resources().get("CPU", 0) / (config.runners + 1)) / 100)
@@ -68,16 +70,16 @@ class Nextstop(DQN):
         self._length = len(ray.get(config.stream))
         name = self.config.env_config["graph_actor"] = f"graph-{uuid.uuid4().hex}"
         self._graph_actor = start_graph_actor(name, config.nextstop, config.stream, config.num_cpus_per_env_runner)
+        self._critic = new_policy(config.nextstop)  # the driver's copy of the learner's, for the feedback
         super().setup(config)
-        self._publish()
+        self._publish(None)
 
     def training_step(self) -> None:
         start, stop = self._block
-        self.experience = self._sample(start, stop)
+        weights = self._module_state()
+        self.experience = self._sample(start, stop, weights)
         self.position = stop
-        self._publish()
-        if self.experience:
-            self.local_replay_buffer.add(self.experience)
+        self._publish(self._remember(self.experience, weights) if self.experience else None)
         self.local_replay_buffer.train(start, stop, self._update)
         self.metrics.log_value(
             (ENV_RUNNER_RESULTS, NUM_ENV_STEPS_SAMPLED_LIFETIME), stop - start, reduce="lifetime_sum"
@@ -86,7 +88,7 @@ class Nextstop(DQN):
     def to_model(self, name: str) -> Model:
         ray.get(self._published)
         snapshot, representation = ray.get(self._graph_actor.learned.remote())
-        weights = {key.removeprefix("policy."): np.array(value) for key, value in self._module_state().items()}
+        weights = _of_policy(self._module_state())
         return Model(name, 0, self.config.nextstop, snapshot, weights, representation, self.config.word_vectors)
 
     def cleanup(self) -> None:
@@ -97,18 +99,24 @@ class Nextstop(DQN):
     def _block(self) -> tuple[int, int]:
         return self.position, min(self.position + self.config.nextstop.block, self._length)
 
-    def _publish(self) -> None:
+    def _remember(self, experience: Experience, weights: Weights) -> Feedback | None:
+        rewards = self.local_replay_buffer.add(experience)
+        if self.config.nextstop.representation.feedback_rate:
+            self._critic.set_weights(_of_policy(weights))
+        return feedback_of(self.config.nextstop, self._critic, experience, rewards)
+
+    def _publish(self, feedback: Feedback | None) -> None:
         """Set the graph actor, and then the runners, to work on the next block."""
         start, stop = self._block
-        self._published = self._graph_actor.publish.remote(start, stop)
+        self._published = self._graph_actor.publish.remote(start, stop, feedback)
         self.env_runner_group.foreach_env_runner_async_fetch_ready(
             "prepare", kwargs={"start": start, "stop": stop, "published": self._published}, tag="prepare"
         )
 
-    def _sample(self, start: int, stop: int) -> Experience | None:
+    def _sample(self, start: int, stop: int, weights: Weights) -> Experience | None:
         """Every shard's rows. RLlib would carry on without a failed runner, and so lose its users' check-ins."""
         ray.get(self._published)
-        arguments = {"start": start, "stop": stop, "module_state": self._module_state()}
+        arguments = {"start": start, "stop": stop, "module_state": weights}
         shards: dict[int, Experience | None] = {}
         for _ in range(_ATTEMPTS):
             missing = [index for index in range(1, self.config.num_env_runners + 1) if index not in shards]
@@ -137,3 +145,7 @@ class Nextstop(DQN):
             super()._setup_logdir()
         else:
             self._logdir = tempfile.gettempdir()
+
+
+def _of_policy(module_state: Weights) -> Weights:
+    return {key.removeprefix("policy."): np.array(value) for key, value in module_state.items()}

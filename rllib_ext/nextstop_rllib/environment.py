@@ -9,16 +9,19 @@ import ray
 from nextstop.checkins.records import Checkin
 from nextstop.config import Config
 from nextstop.feed.follower import Follower, Sighting
-from nextstop.observation.observer import FEATURE_NAMES, STATE_NAMES
+from nextstop.observation.observer import widths
 
 
 def spaces(config: Config) -> tuple[gym.Space, gym.Space]:
-    """Of one observation, and of the action: which candidate to recommend."""
-    width = config.candidates.total
+    """Of one observation, and of the action: which candidate to recommend.
+
+    Where every place is a candidate their number grows with the stream, and these give only the other sizes.
+    """
+    width, (state, features) = config.candidates.total, widths(config.policy.inputs, config.representation.dimensions)
     observation: dict[str, gym.Space] = {
-        "state": gym.spaces.Box(0, np.inf, (len(STATE_NAMES),), np.float32),
+        "state": gym.spaces.Box(-np.inf, np.inf, (state,), np.float32),
         "candidate_ids": gym.spaces.Box(-1, np.iinfo(np.int32).max, (width,), np.int32),
-        "features": gym.spaces.Box(0, np.inf, (width, len(FEATURE_NAMES)), np.float16),
+        "features": gym.spaces.Box(-np.inf, np.inf, (width, features), np.float16),
         "mask": gym.spaces.MultiBinary(width),
     }
     return gym.spaces.Dict(observation), gym.spaces.Discrete(width)

@@ -56,7 +56,7 @@ def train(
             with ray_session(address, cpus=config.runners + 1, log=out / "ray.log"):
                 model = replace(learn(checkins, config, words, on_block), name=out.resolve().name)
         model.write(stage / "model")
-        write_private(stage / "config.yaml", config.to_yaml().encode())
+        write_private(stage / "config.yaml", model.config.to_yaml().encode())
         if len(checkins.findings.rejected) or len(checkins.findings.rejected_places):
             write_rejected(checkins.findings, stage / "rejected.csv")
         return write_results(stage, model.name, scores)

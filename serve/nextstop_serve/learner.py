@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from nextstop.acting import act, new_replay
+from nextstop.acting import act, feedback_of, new_replay
 from nextstop.checkins.records import Checkin, Place
 from nextstop.feed.events import Erasure
 from nextstop.feed.follower import Sighting
@@ -81,7 +81,9 @@ class Learner:
                 self._newcomers += not established[row]
                 kept.append(row)
         if kept:
-            self.replay.add(experience.take(np.array(kept)))
+            experience = experience.take(np.array(kept))
+            if feedback := feedback_of(self._writer.config, self._student, experience, self.replay.add(experience)):
+                self._writer.feed_back(feedback)
 
     def _embed(self) -> list[Embeddings]:
         self._embedded_to, representation = self._writer.graph.position, self._writer.representation

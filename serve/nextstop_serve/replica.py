@@ -60,7 +60,7 @@ class Replica:
         if not asked:
             return
         try:
-            answers = answer(self._follower.graph, self._policy, self._run, self._revision, list(asked.values()))
+            answers = answer(self._follower, self._policy, self._run, self._revision, list(asked.values()))
         except Exception as error:
             for future in _pending(asked):
                 future.set_exception(error)

@@ -194,3 +194,8 @@ def test_the_export_has_five_kinds_of_entity_and_four_relations():
         ("place", "belong_to", "category"): ([[0, 0]], [1]),
         ("place", "locate_at", "zone"): ([[0, 0], [1, 1]], [1, 1]),
     }
+
+
+def test_without_a_window_no_visit_leaves():
+    graph = graph_of([checkin("u", "bar", hour) for hour in range(300)], window=None)
+    assert graph.arrays.places["visits"][0] == len(graph.checkins_of("u")) == 300

@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 
 from builders import EVENTS, MONDAY_S, checkin, quick_config
 from nextstop.feed.follower import Follower
-from nextstop.observation.observer import FEATURE_NAMES, look, observations_of, query_at
+from nextstop.observation.facts import FEATURE_NAMES
+from nextstop.observation.observer import look, observations_of, query_at
 from nextstop.observation.query import clipped
 from oracle import Oracle
 

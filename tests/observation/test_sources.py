@@ -34,7 +34,7 @@ def graph():
 
 
 def candidates(graph, **quotas):
-    config = CandidatesConfig(**dict.fromkeys(CandidatesConfig.model_fields, 0) | quotas)
+    config = CandidatesConfig(**dict.fromkeys(CandidatesConfig.model_fields.keys() - {"choice"}, 0) | quotas)
     facts = look(graph, Vectors(2), query_at(graph, "me", MONDAY_S + 97 * 3600, 0), config)
     return [graph.places.ids[row] for row in facts.candidates]
 

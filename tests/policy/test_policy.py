@@ -1,10 +1,11 @@
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
 
-from nextstop.observation.observer import FEATURE_NAMES, STATE_NAMES
+from nextstop.observation.facts import FEATURE_NAMES, STATE_NAMES
 from nextstop.policy.config import PolicyConfig
 from nextstop.policy.exploration import epsilon_greedy
 from nextstop.policy.head import ScaledLinear
@@ -37,14 +38,14 @@ def test_the_loss_is_the_squared_td_error_plus_the_cross_entropy():
     loss = policy_reading_the_first_feature(gamma=0.9, td_weight=2, imitation_weight=3).loss(
         batch_of([1, 2, 9], truth=1)
     )
-    td_error = 0.7 + 0.9 * (0.5 + 0.03 * 4) - (0.5 + 0.03 * 1)
-    assert loss.td_errors.item() == pytest.approx(td_error)
-    assert loss.total.item() == pytest.approx(2 * td_error**2 + 3 * math.log(1 + math.exp(-1)))
+    td_error = 0.7 + 0.9 * (5 + 0.03 * 4) - (5 + 0.03 * 1)
+    assert loss.td_errors.item() == pytest.approx(td_error, abs=1e-6)
+    assert loss.total.item() == pytest.approx(2 * td_error**2 + 3 * math.log(1 + math.exp(-1)), abs=1e-5)
 
 
 def test_without_the_true_place_or_a_next_state_only_the_reward_teaches():
     loss = policy_reading_the_first_feature(gamma=0.9).loss(batch_of([1, 2, 9], truth=-1, next_mask=[False] * 3))
-    assert loss.total.item() == pytest.approx((0.7 - 0.53) ** 2)
+    assert loss.total.item() == pytest.approx((0.7 - 5.03) ** 2)
 
 
 def test_the_target_is_refreshed_on_schedule_and_the_average_trails_the_online_weights():
@@ -77,3 +78,23 @@ def test_exploration_picks_real_candidates_at_its_rate_and_depends_on_the_positi
     assert actions.max() == 3
     assert (epsilon_greedy(logits[7::3], positions[7::3], epsilon=0.2, seed=1) == actions[7::3]).all()
     assert (epsilon_greedy(logits, positions, epsilon=0.2, seed=2) != actions).any()
+
+
+def test_exploration_passes_over_gaps_among_the_candidates():
+    logits = np.tile(np.float32([-np.inf, 5, -np.inf, 0]), (200, 1))
+    assert set(epsilon_greedy(logits, np.arange(200), epsilon=1, seed=0)) == {1, 3}
+
+
+def test_the_td_loss_alone_is_the_same_for_scoring_only_the_action():
+    batch = batch_of([1, 2, 9], truth=-1)
+    alone, both = (Policy(PolicyConfig(gamma=0.9, imitation_weight=weight), 0).loss(batch) for weight in (0, 1))
+    assert alone.total.item() == pytest.approx(both.total.item())
+
+
+def test_the_feedback_is_the_gradient_of_the_gap_between_expected_and_actual_reward():
+    policy = Policy(PolicyConfig(gamma=0.9), seed=0)
+    policy.online.of_action = lambda state, features, action: 2 * state[:, 0] + 5 * features[:, 0]
+    seen = SimpleNamespace(state=np.float32([[10]]), action=np.array([1]), table=np.float16([[9], [4]]))
+    gap = 0.1 * (5 + 0.03 * 40) - 0.7
+    of_state, of_features = policy.input_gradients(seen, np.float32([0.7]))
+    assert [of_state.item(), of_features.item()] == pytest.approx([2 * gap * 0.003 * 2, 2 * gap * 0.003 * 5], rel=1e-4)

@@ -12,9 +12,8 @@ def replay_of(rows, hits=(), with_next=False, **settings):
     replay = Replay(config, RewardConfig(), with_next, seed=0)
     for n in np.array_split(np.arange(rows), 2):
         ones = np.ones((len(n), 1))
-        replay.add(
-            Experience(n, n, n[:, None], ones, ones > 0, ones, 0 * n, 0 * n, np.isin(n, hits)[:, None] * np.ones(3))
-        )
+        terms = np.isin(n, hits)[:, None] * np.ones(3)
+        replay.add(Experience(n, n, n[:, None], ones, ones > 0, ones, ones, 0 * n, 0 * n, 0 * n, terms))
     return replay
 
 
@@ -72,3 +71,13 @@ def test_early_positions_earn_more_updates_however_they_are_cut_into_blocks():
     replay = replay_of(2, checkins_per_update=10, early_updates=2)
     assert len(batches(replay, 0, 37)) + len(batches(replay, 37, 100)) == 10 + 20
     assert len(batches(replay, 10_000, 10_100)) == 10
+
+
+def test_rows_widen_as_places_arrive_and_all_share_the_newest_table():
+    replay = Replay(ReplayConfig(checkins_per_update=1, early_updates=0), RewardConfig(), with_next=False, seed=0)
+    for width in 2, 3:
+        n, mask, table = np.array([width]), np.ones((1, width), bool), np.full((width, 1), width)
+        replay.add(Experience(n, n, n[:, None], np.empty((1, 0, 0)), mask, mask, mask, n, n, n, np.ones((1, 3)), table))
+    (batch,) = batches(replay, 0, 1)
+    assert (batch["mask"].sum(1) == batch["state"][:, 0]).all()
+    assert batch["features"].tolist() == [[[3], [3], [3]]]

@@ -42,3 +42,8 @@ def test_a_file_that_is_not_glove_is_refused(tmp_path, text):
     (tmp_path / "words.txt").write_bytes(text)
     with pytest.raises(NextstopError, match="not a GloVe text file"):
         read_word_vectors(tmp_path / "words.txt", ["Pub"])
+
+
+def test_without_a_window_there_are_no_baselines():
+    reward = SlidingReward(RewardConfig(baseline_window=0))
+    assert [*reward(np.ones((2, 3))), *reward(np.ones((1, 3)))] == pytest.approx([1 / (1 + math.exp(-1))] * 3)

@@ -90,3 +90,13 @@ def test_an_erased_user_and_their_home_lose_their_vectors():
     assert writer.learn() is None
     for tables in writer.vectors.state(), writer.representation.own.state():
         assert not any(tables[kind][1:].any() for kind in ("user", "place", "rpoi", "zone"))
+
+
+def test_a_static_graph_has_no_users_or_moves_and_a_visit_to_a_known_place_changes_nothing():
+    writer = Writer(quick_config("drpr-static"))
+    writer.apply(checkin("u", BAR, 1))
+    writer.apply(checkin("u", GYM, 2))
+    embedded = {kind.name: len(rows) for kind, (rows, _) in writer.learn().entities.items()}
+    assert embedded == {"USER": 0, "PLACE": 2, "RPOI": 0, "CATEGORY": 2, "ZONE": 2}
+    writer.apply(checkin("v", BAR, 3))
+    assert writer.learn() is None

@@ -12,7 +12,7 @@ from nextstop.agent import Agent
 from nextstop.cluster.session import ray_session
 from nextstop.evaluation.comparison import Method
 from nextstop.evaluation.protocols import task_for
-from nextstop.policy.experience import Experience
+from nextstop.policy.experience import merge
 from nextstop.policy.policy import one_thread
 from nextstop_rllib import compare
 from nextstop_rllib.algorithm import NextstopConfig
@@ -27,9 +27,9 @@ def stream(city):
         yield city[:900]
 
 
-def train(stream, runners, after_block=lambda algorithm: None):
+def train(stream, config, after_block=lambda algorithm: None):
     """All experience, the rewards in the replay memory, and the model."""
-    config = NextstopConfig().for_stream(stream, quick_config(runners=runners, **SETTINGS))
+    config = NextstopConfig().for_stream(stream, config)
     with contextlib.ExitStack() as stack:
         algorithm, blocks = config.build_algo(), []
         stack.callback(algorithm.stop)
@@ -37,13 +37,12 @@ def train(stream, runners, after_block=lambda algorithm: None):
             algorithm.train()
             blocks.append(algorithm.experience)
             after_block(algorithm)
-        experience = Experience._make(np.concatenate(columns) for columns in zip(*blocks, strict=True))
-        return experience, algorithm.local_replay_buffer._columns["reward"], algorithm.to_model("test")
+        return merge(blocks), algorithm.local_replay_buffer._columns["reward"], algorithm.to_model("test")
 
 
 @pytest.fixture(scope="module")
 def one_runner(stream):
-    return train(stream, runners=1)
+    return train(stream, quick_config(**SETTINGS))
 
 
 def test_rllib_computes_what_the_library_does_in_one_process(stream, one_runner):
@@ -53,6 +52,16 @@ def test_rllib_computes_what_the_library_does_in_one_process(stream, one_runner)
     np.testing.assert_equal(model.weights, agent.policy.weights())
     np.testing.assert_equal(model.snapshot, agent.writer.snapshot())
     assert model.weights["updates"] == 900 // 64 + 30
+
+
+def test_so_it_does_with_reward_feedback_and_every_place_for_a_candidate(stream):
+    config = quick_config("drpr-no-candidates", representation__dimensions=16, runners=2)
+    experience, _, model = train(stream, config)
+    agent = Agent.untrained(config)
+    alone = experience_of(agent, stream)
+    np.testing.assert_equal((experience.ranking, experience.state), (alone.ranking, alone.state))
+    np.testing.assert_equal(model.weights, agent.policy.weights())
+    np.testing.assert_equal(model.representation, agent.writer.representation.state())
 
 
 def test_a_comparison_trains_its_presets_on_rllib(stream, one_runner, tmp_path):
@@ -68,7 +77,7 @@ def test_four_runners_see_and_earn_what_one_does_even_if_one_is_killed(stream, o
             assert len(set(pids)) == 4
             psutil.Process(pids[1]).kill()
 
-    experience, rewards, _ = train(stream, runners=4, after_block=kill_a_runner)
+    experience, rewards, _ = train(stream, quick_config(runners=4, **SETTINGS), after_block=kill_a_runner)
     assert experience.position.tolist() == list(range(900))
     np.testing.assert_equal(experience, one_runner[0])
     np.testing.assert_equal(rewards, one_runner[1])

@@ -60,6 +60,10 @@ class Checkins:
         return {category for category in named if category}
 
     @property
+    def place_count(self) -> int:
+        return len({*self.table["poi_id"].unique().to_pylist(), *(place.poi_id for place in self.catalogue)})
+
+    @property
     def times_s(self) -> NDArray[np.float64]:
         """Each check-in's instant, in seconds since 1970."""
         return _seconds(self.table["timestamp"])

@@ -8,6 +8,7 @@ from nextstop.checkins.stream import Checkins
 from nextstop.config import Config
 from nextstop.feed.events import Event, Feed
 from nextstop.feed.follower import Snapshot
+from nextstop.representation.feedback import Feedback
 
 
 class GraphActor:
@@ -25,11 +26,13 @@ class GraphActor:
         for place in stream.catalogue:
             self._writer.apply(place)
 
-    def publish(self, start: int, stop: int) -> None:
-        """Learn from the block before, then put the new embeddings and these check-ins on the feed."""
+    def publish(self, start: int, stop: int, feedback: Feedback | None) -> None:
+        """Learn from the block before and its feedback, then put the new embeddings and these check-ins on the feed."""
         for event in self._feed.since(self._applied) or []:
             self._writer.apply(event)
         self._feed.drop_before(self._feed.end)
+        if feedback:
+            self._writer.feed_back(feedback)
         if update := self._writer.learn():
             self._feed.extend([update])
         self._applied = self._feed.end

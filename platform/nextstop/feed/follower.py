@@ -11,7 +11,7 @@ from nextstop.feed.events import Erasure, Event
 from nextstop.graph import snapshot
 from nextstop.graph.graph import Graph
 from nextstop.graph.snapshot import GraphSnapshot
-from nextstop.observation.observer import Facts, look, query_at
+from nextstop.observation.observer import Sight, look, query_at
 from nextstop.observation.query import Query
 from nextstop.representation.vectors import Vectors
 
@@ -22,12 +22,12 @@ class Snapshot(NamedTuple):
 
 
 class Sighting(NamedTuple):
-    """The facts just before a check-in, and the check-in that followed."""
+    """What was seen just before a check-in, and the check-in that followed."""
 
     position: int
     user: int
     place: int
-    facts: Facts
+    sight: Sight
 
 
 class Follower:
@@ -53,12 +53,12 @@ class Follower:
             self.vectors.apply(event)
         return True
 
-    def look(self, query: Query, at_least: int = 0) -> Facts:
+    def look(self, query: Query, at_least: int = 0) -> Sight:
         if not self.config.query_time:
             last = self.graph.window(query.user)[-1:][["time_s", "utc_offset_s"]].tolist()
             time_s, utc_offset_s = last[0] if last else (self.graph.time_s, 0)
             query = query._replace(time_s=time_s, local_s=time_s + utc_offset_s)
-        return look(self.graph, self.vectors, query, self.config.candidates, at_least)
+        return look(self.graph, self.vectors, query, self.config.candidates, self.config.policy.inputs, at_least)
 
     def observe_and_apply(self, checkin: Checkin) -> Sighting | None:
         """Look, then apply. A late or repeated check-in is not looked at: the graph already knows what followed it."""
@@ -66,11 +66,11 @@ class Follower:
         if graph.is_late(checkin):
             self.apply(checkin)
             return None
-        facts = self.look(query_at(graph, checkin.user_id, checkin.time_s, checkin.utc_offset_s))
+        sight = self.look(query_at(graph, checkin.user_id, checkin.time_s, checkin.utc_offset_s))
         if not self.apply(checkin):
             return None
         return Sighting(
-            graph.position - 1, graph.users.find(checkin.user_id), graph.places.find(checkin.place.poi_id), facts
+            graph.position - 1, graph.users.find(checkin.user_id), graph.places.find(checkin.place.poi_id), sight
         )
 
     def snapshot(self) -> Snapshot:

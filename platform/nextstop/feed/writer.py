@@ -10,6 +10,9 @@ from nextstop.config import Config
 from nextstop.feed.events import Event
 from nextstop.feed.follower import Follower, Snapshot
 from nextstop.graph.entities import Entity
+from nextstop.representation.base import Representation
+from nextstop.representation.feedback import Feedback
+from nextstop.representation.gated import GatedModel
 from nextstop.representation.translation import TranslationModel
 from nextstop.representation.vectors import VectorUpdate
 
@@ -19,10 +22,12 @@ class Writer(Follower):
         self, config: Config, start: Snapshot | None = None, learned: dict[str, NDArray[np.float32]] | None = None
     ) -> None:
         super().__init__(config, start)
-        self.representation = TranslationModel(config.representation, config.seed)
+        model = GatedModel if config.representation.model == "gated" else TranslationModel
+        self.representation: Representation = model(config.representation, config.seed)
         if learned:
             self.representation.restore(learned)
         self._unlearned: Counter[int] = Counter()  # by user: visits since the last `learn`
+        self._feedback: list[Feedback] = []
         self.graph.on_exit.append(self._forget)
 
     def apply(self, event: Event) -> bool:
@@ -31,16 +36,24 @@ class Writer(Follower):
             self._unlearned[self.graph.users.find(event.user_id)] += 1
         return is_news
 
+    def feed_back(self, feedback: Feedback) -> None:
+        """Note the policy's gradients for the next `learn`. That of the pooled state is shared among its vectors."""
+        _, count = self.vectors.pooled(feedback.pool)
+        self._feedback.append(feedback._replace(pooled=feedback.pooled / np.float32(count)))
+
     def learn(self) -> VectorUpdate | None:
-        """Learn from the check-ins since the last call. The result is applied here, and is for the feed."""
-        visits, self._unlearned = self._unlearned, Counter()
+        """Learn from the feedback and check-ins since the last call. The result, applied here, is for the feed."""
+        visits, feedback, self._unlearned, self._feedback = self._unlearned, self._feedback, Counter(), []
+        if feedback:
+            self.representation.feed_back(self.graph, feedback)
         if not (visits and self.config.representation.enabled):
             return None
-        update = self.representation.learn(self.graph, visits)
-        self.apply(update)
+        if update := self.representation.learn(self.graph, visits):
+            self.apply(update)
         return update
 
     def _forget(self, kind: Entity, row: int) -> None:
-        self.representation.own.forget(kind, row)
+        self.representation.forget(kind, row)
+        self._feedback = []
         if kind == Entity.USER:
             self._unlearned.pop(row, None)

@@ -6,8 +6,8 @@ from nextstop.settings import Settings
 
 
 class GraphConfig(Settings):
-    window: int = Field(default=200, ge=1)
-    """How many of each user's latest visits have edges in the graph."""
+    window: int | None = Field(default=200, ge=1)
+    """How many of each user's latest visits have edges in the graph. With null, no visit ever leaves."""
 
     former_places: int = Field(default=1000, ge=1)
     """How many places a user is remembered to have visited beyond the window."""

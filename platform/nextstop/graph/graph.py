@@ -1,5 +1,6 @@
 """The dynamic knowledge graph of users and places."""
 
+import sys
 from collections.abc import Callable, Iterable
 
 import numpy as np
@@ -23,7 +24,7 @@ class Graph:
     """
 
     def __init__(self, config: GraphConfig, privacy: PrivacyConfig) -> None:
-        self.config, self.privacy = config, privacy
+        self.config, self.privacy, self._longest_window = config, privacy, config.window or sys.maxsize
         self.users, self.places, self.categories, self.zones = Directory(), Directory(), Directory(), Directory()
         self.windows: dict[int, NDArray[np.void]] = {}  # by user; VISIT records, oldest first
         self.descriptions: dict[int, Place] = {}  # by place
@@ -72,16 +73,16 @@ class Graph:
         old = self.window(user)
         at = counting.position_for(old, place, checkin.time_s)
         stream_day = counting.stamp(self.arrays, checkin.time_s)
-        if at == 0 and len(old) == self.config.window:
+        if at == 0 and len(old) == self._longest_window:
             counting.remember(self.arrays, user, place, self.config.former_places)
         else:
             new = np.empty(len(old) + 1, VISIT)
             new[at] = checkin.time_s, stream_day, place, self.arrays.places["category"][place], checkin.utc_offset_s
             counting.insert(self.arrays, user, old, new, at)
-            if len(new) > self.config.window:
+            if len(new) > self._longest_window:
                 counting.remember(self.arrays, user, int(new["place"][0]), self.config.former_places)
                 counting.drop_oldest(self.arrays, user, new)
-            self.windows[user] = new[-self.config.window :]
+            self.windows[user] = new[-self._longest_window :]
         self.position += 1
         self._make_room()
         return True
@@ -138,7 +139,7 @@ class Graph:
         """Whether a check-in is older than a full window, and at one of the user's former places."""
         user = self.users.find(checkin.user_id)
         window = self.window(user)
-        if len(window) < self.config.window or checkin.time_s > window["time_s"][0]:
+        if len(window) < self._longest_window or checkin.time_s > window["time_s"][0]:
             return False
         return layout.count(self.arrays, layout.FORMER, user, self.places.find(checkin.place.poi_id)) > 0
 

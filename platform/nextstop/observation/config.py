@@ -1,14 +1,19 @@
 """Settings of the candidate sources."""
 
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
 from nextstop.settings import Settings
 
+Inputs = Literal["paths", "graph", "user-and-graph"]
+
 
 class CandidatesConfig(Settings):
     """How many candidates each source gives. What one cannot fill is shared among those after it."""
+
+    choice: Literal["relevance", "popularity", "all"] = "relevance"
+    """Each source's best for the query; the four meta-paths' most visited, as DRPR prints it; or every place."""
 
     own: int = Field(default=45, ge=0)
     """user → visit → place."""

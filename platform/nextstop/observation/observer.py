@@ -1,49 +1,32 @@
 """From queries to observations."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
 from nextstop.graph import layout
 from nextstop.graph.geometry import MOST_CUBES
 from nextstop.graph.graph import Graph
 from nextstop.graph.layout import NONE
-from nextstop.observation import paths, sources
-from nextstop.observation.config import CandidatesConfig
-from nextstop.observation.habits import HABIT, STATE, summarise
-from nextstop.observation.paths import PATH
+from nextstop.observation import embedded, facts, printed, sources
+from nextstop.observation.config import CandidatesConfig, Inputs
+from nextstop.observation.embedded import Embedded
+from nextstop.observation.facts import Facts
+from nextstop.observation.habits import STATE, Habits, summarise
+from nextstop.observation.observations import Observations, Widths
 from nextstop.observation.query import Query
 from nextstop.observation.shortlist import SPAN, Shortlist
-from nextstop.representation.vectors import FITS, Vectors
+from nextstop.representation.vectors import Vectors
 
-STATE_NAMES = STATE.names
-FEATURE_NAMES = HABIT.names + PATH.names + FITS
+Sight = Facts | Embedded
 
-
-class Observations(NamedTuple):
-    """What the policy sees for a batch of queries."""
-
-    state: NDArray[np.float32]  # (batch, STATE_NAMES)
-    candidate_ids: NDArray[np.int32]  # (batch, candidates); rows of places, padded with NONE
-    features: NDArray[np.float16]  # (batch, candidates, FEATURE_NAMES)
-    mask: NDArray[np.bool_]  # (batch, candidates)
+_PLACES_STEP = 256  # where every place is a candidate, observations widen by this many at a time
 
 
-class Facts(NamedTuple):
-    """What the graph said about one query, in plain units."""
-
-    state: NDArray[np.void]  # (1,) STATE
-    candidates: NDArray[np.int32]  # (candidates,)
-    habits: NDArray[np.void]  # (candidates,) HABIT
-    paths: NDArray[np.void]  # (candidates,) PATH
-    fits: NDArray[np.float32]  # (candidates, FITS)
-
-    @property
-    def visits(self) -> NDArray[np.float32]:
-        """The user's to each candidate, in the window and before it."""
-        return self.habits["visits"] + self.paths["former_visits"]
+def widths(inputs: Inputs, dimensions: int) -> Widths:
+    return facts.WIDTHS if inputs == "paths" else embedded.widths(inputs, dimensions)
 
 
 def query_at(graph: Graph, user_id: str, time_s: float, utc_offset_s: int) -> Query:
@@ -53,22 +36,35 @@ def query_at(graph: Graph, user_id: str, time_s: float, utc_offset_s: int) -> Qu
     return Query(user, time_s, time_s + utc_offset_s, user != NONE, origin)
 
 
-def look(graph: Graph, vectors: Vectors, query: Query, config: CandidatesConfig, at_least: int = 0) -> Facts:
-    """Choose a query's candidates and read their features."""
-    width, state = max(config.total, at_least), np.zeros(1, STATE.dtype)
+def look(
+    graph: Graph, vectors: Vectors, query: Query, config: CandidatesConfig, inputs: Inputs = "paths", at_least: int = 0
+) -> Sight:
+    """Choose a query's candidates, and read what the policy is to know of it and of them."""
+    state = np.zeros(1, STATE.dtype)
     habits = summarise(graph.arrays, graph.window(query.user), query, state)
-    candidates = np.full(width, NONE, np.int32)
-    shortlist = Shortlist(candidates, np.empty(width), np.zeros(1, SPAN), np.empty(MOST_CUBES, np.int64))
-    sources.choose(graph.arrays, habits, query, config.quotas, shortlist)
-    described, own = np.zeros(width, PATH.dtype), np.full(width, len(habits.places))
-    paths.describe(graph.arrays, habits, query, candidates, described, own)
-    fits = vectors.fits(query.user, int(habits.places[0]) if len(habits.places) else NONE, candidates)
-    return Facts(state, candidates, habits.features.take(own), described, fits)
+    candidates = _candidates(graph, habits, query, config, at_least)
+    if inputs == "paths":
+        return facts.read(graph, vectors, query, state, habits, candidates)
+    return embedded.read(graph, vectors, query, inputs, candidates, config.choice == "all")
 
 
-def observations_of(batch: list[Facts]) -> Observations:
-    """Facts as the policy takes them. Half precision halves the replay memory, and acting sees the same numbers."""
-    state, candidates, habits, described, fits = zip(*batch, strict=True)
-    features = np.concatenate([HABIT.logs(habits), PATH.logs(described), np.array(fits)], axis=-1)
-    ids, halves = np.array(candidates), torch.from_numpy(features).half().numpy()  # far quicker than NumPy's cast
-    return Observations(STATE.logs(state)[:, 0], ids, halves, ids != NONE)
+def observations_of(batch: Sequence[Sight]) -> Observations:
+    if isinstance(batch[0], Facts):
+        return facts.observations_of(cast(list[Facts], batch))
+    return embedded.observations_of(cast(list[Embedded], batch))
+
+
+def _candidates(
+    graph: Graph, habits: Habits, query: Query, config: CandidatesConfig, at_least: int
+) -> NDArray[np.int32]:
+    if config.choice == "all":
+        candidates = np.empty((len(graph.places.ids) // _PLACES_STEP + 1) * _PLACES_STEP, np.int32)
+        printed.every_place(graph.arrays, query, candidates)
+        return candidates
+    candidates = np.full(max(config.total, at_least), NONE, np.int32)
+    shortlist = Shortlist(candidates, np.empty(len(candidates)), np.zeros(1, SPAN), np.empty(MOST_CUBES, np.int64))
+    if config.choice == "popularity" and query.user != NONE:  # no meta-path starts from a newcomer
+        printed.by_popularity(graph.arrays, habits.places, query, config.quotas, shortlist)
+    else:
+        sources.choose(graph.arrays, habits, query, config.quotas, shortlist)
+    return candidates

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from nextstop.graph import layout
 from nextstop.graph.graph import Graph
-from nextstop.observation.observer import Facts
+from nextstop.observation.facts import Facts
 from nextstop.observation.query import Query
 
 MIN_OTHERS = 3  # a reason about other people needs this many of them, or it could point at one

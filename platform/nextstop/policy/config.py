@@ -4,10 +4,17 @@ from typing import Literal
 
 from pydantic import Field, PositiveInt
 
+from nextstop.observation.config import Inputs
 from nextstop.settings import Settings
 
 
 class PolicyConfig(Settings):
+    inputs: Inputs = "paths"
+    """Path features; or embeddings: the pooled graph's with each candidate's (DRPR), or with the user's (RIRL)."""
+
+    outputs: int = Field(default=0, ge=0)
+    """Above 0, the head is a plain DQN with outputs for this many places. Training raises it to fit its data."""
+
     hidden: tuple[PositiveInt, ...] = Field(default=(64, 32), min_length=1)
     """The widths of the Q-head's layers."""
 
@@ -45,8 +52,8 @@ class RewardConfig(Settings):
     place_weight: float = Field(default=0.6, ge=0)
     """`λ_p`."""
 
-    baseline_window: int = Field(default=1000, ge=1)
-    """Each term's baseline is its mean over this many earlier check-ins."""
+    baseline_window: int = Field(default=1000, ge=0)
+    """Each term's baseline is its mean over this many earlier check-ins. With 0 there are no baselines."""
 
 
 class ReplayConfig(Settings):

@@ -12,5 +12,6 @@ def epsilon_greedy(
     # Philox gives four numbers for each value of its counter, so row i belongs to position `first + i`.
     random = np.random.Generator(np.random.Philox(key=seed, counter=first))
     draws = random.random((int(positions.max()) - first + 1, 4))[positions - first]
-    any_candidate = (draws[:, 1] * np.isfinite(logits).sum(1)).astype(np.int64)  # candidates come before the padding
+    counted = np.isfinite(logits).cumsum(1)
+    any_candidate = (counted > draws[:, 1:2] * counted[:, -1:]).argmax(1)
     return np.where(draws[:, 0] < epsilon, any_candidate, logits.argmax(1))

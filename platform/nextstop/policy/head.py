@@ -1,14 +1,17 @@
-"""The state-action Q-head (DRPR figure 5)."""
+"""Q-heads. Their `features` are (batch, candidates, width), or (1, candidates, width) for a table that all share."""
 
 import itertools
+from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import cast
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import linear
+from torch.nn.functional import linear, pad
 
 Layer = tuple[Tensor, Tensor]  # weight and bias
+
+_TRACKED_ROWS = 16  # of each batch, for the statistics of the features
 
 
 class ScaledLinear(nn.Linear):
@@ -34,32 +37,86 @@ class ScaledLinear(nn.Linear):
             self.variance.lerp_((rows - self.mean).square().mean(0), rate)
 
 
-class QHead(nn.Module):
-    """Scores each (state, candidate) pair on its own, so the number of candidates is free to vary."""
-
-    def __init__(self, state_width: int, feature_width: int, hidden: tuple[int, ...]) -> None:
+class Head(nn.Module, ABC):
+    def __init__(self, state_width: int, hidden: tuple[int, ...]) -> None:
         super().__init__()
         self.state = ScaledLinear(state_width, hidden[0])
+
+    @abstractmethod
+    def folded(self) -> list[Layer]:
+        """The weights, ready for `logits` to use on many queries."""
+
+    @staticmethod
+    @abstractmethod
+    def logits(layers: list[Layer], state: Tensor, features: Tensor, mask: Tensor) -> Tensor:
+        """(batch, candidates), and minus infinity where there is no candidate."""
+
+    def forward(self, state: Tensor, features: Tensor, mask: Tensor) -> Tensor:
+        return self.logits(self.folded(), state, features, mask)
+
+    @abstractmethod
+    def of_action(self, state: Tensor, features: Tensor, action: Tensor) -> Tensor:
+        """One candidate's logit for each query, from that candidate's features, (batch, width)."""
+
+    def track(self, state: Tensor, features: Tensor, mask: Tensor, rate: float) -> None:
+        self.state.track(state, rate)
+
+
+class PairHead(Head):
+    """Scores each (state, candidate) pair on its own, so the number of candidates is free to vary (DRPR figure 5)."""
+
+    def __init__(self, state_width: int, feature_width: int, hidden: tuple[int, ...]) -> None:
+        super().__init__(state_width, hidden)
         self.features = ScaledLinear(feature_width, hidden[0])
         self.layers = nn.ModuleList(nn.Linear(*widths) for widths in itertools.pairwise((*hidden, 1)))
 
     def folded(self) -> list[Layer]:
-        later = [(layer.weight, layer.bias) for layer in cast(Iterable[nn.Linear], self.layers)]
-        return [self.state.folded(), self.features.folded(), *later]
+        return [self.state.folded(), self.features.folded(), *_unscaled(self.layers)]
 
-    def forward(self, state: Tensor, features: Tensor, mask: Tensor) -> Tensor:
-        return logits_of(self.folded(), state, features, mask)
+    @staticmethod
+    def logits(layers: list[Layer], state: Tensor, features: Tensor, mask: Tensor) -> Tensor:
+        of_state, of_features, *later = layers
+        hidden = linear(features.float(), *of_features) + linear(state, *of_state).unsqueeze(1)
+        return _through(later, hidden).squeeze(-1).where(mask, -torch.inf)
+
+    def of_action(self, state: Tensor, features: Tensor, action: Tensor) -> Tensor:
+        return self(state, features[:, None], torch.ones_like(action[:, None], dtype=torch.bool))[:, 0]
+
+    def track(self, state: Tensor, features: Tensor, mask: Tensor, rate: float) -> None:
+        super().track(state, features, mask, rate)
+        features = features[:_TRACKED_ROWS]
+        self.features.track(features[mask[: len(features)]].float(), rate)
 
 
-def logits_of(layers: list[Layer], state: Tensor, features: Tensor, mask: Tensor) -> Tensor:
-    """A folded head's logits, (batch, candidates). They are minus infinity where there is no candidate."""
-    of_state, of_features, *later = layers
-    hidden = linear(features.float(), *of_features) + linear(state, *of_state).unsqueeze(1)
-    for layer in later:
+class PlaceHead(Head):
+    """A plain DQN, with an output for each place (DRPR section 3.2.1). A place that has none keeps a logit of 0."""
+
+    def __init__(self, state_width: int, places: int, hidden: tuple[int, ...]) -> None:
+        super().__init__(state_width, hidden)
+        self.layers = nn.ModuleList(nn.Linear(*widths) for widths in itertools.pairwise((*hidden, places)))
+        for parameter in self.layers[-1].parameters():
+            nn.init.zeros_(parameter)  # so that spare outputs change nothing
+
+    def folded(self) -> list[Layer]:
+        return [self.state.folded(), *_unscaled(self.layers)]
+
+    @staticmethod
+    def logits(layers: list[Layer], state: Tensor, features: Tensor, mask: Tensor) -> Tensor:
+        (first, *later, (weight, bias)), width = layers, mask.shape[1]
+        logits = _through([*later, (weight[:width], bias[:width])], linear(state, *first))
+        return pad(logits, (0, width - logits.shape[1])).where(mask, -torch.inf)
+
+    def of_action(self, state: Tensor, features: Tensor, action: Tensor) -> Tensor:
+        first, *later, (weight, bias) = self.folded()
+        hidden, output = _through(later, linear(state, *first)).relu(), action.clamp(max=len(bias) - 1)
+        return ((hidden * weight[output]).sum(1) + bias[output]) * (output == action)
+
+
+def _unscaled(layers: nn.ModuleList) -> list[Layer]:
+    return [(layer.weight, layer.bias) for layer in cast(Iterable[nn.Linear], layers)]
+
+
+def _through(layers: list[Layer], hidden: Tensor) -> Tensor:
+    for layer in layers:
         hidden = linear(hidden.relu_(), *layer)
-    return hidden.squeeze(-1).where(mask, -torch.inf)
-
-
-def q_values(logits: Tensor) -> Tensor:
-    """One head serves both losses: rewards span about 0.2 where the logits of likely and unlikely places span 7."""
-    return 0.5 + 0.03 * logits
+    return hidden

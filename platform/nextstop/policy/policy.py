@@ -9,18 +9,18 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
 
 from nextstop.graph.layout import NONE
-from nextstop.observation.observer import FEATURE_NAMES, STATE_NAMES, Observations
+from nextstop.observation.facts import WIDTHS
+from nextstop.observation.observations import Observations, Widths
 from nextstop.policy.config import PolicyConfig
 from nextstop.policy.experience import Experience
-from nextstop.policy.head import Layer, QHead, logits_of, q_values
+from nextstop.policy.head import Head, Layer, PairHead, PlaceHead
 
 Weights = dict[str, NDArray]
 
-_TRACKED_ROWS = 16  # of each batch, for the input statistics
 _CHUNK = 32  # queries scored at once; their activations fit in the processor's cache
-_APPEAL, _CHECKINS = FEATURE_NAMES.index("appeal"), STATE_NAMES.index("checkins")
 
 
 class Loss(NamedTuple):
@@ -33,12 +33,16 @@ class Policy(nn.Module):
 
     updates: Tensor
 
-    def __init__(self, config: PolicyConfig, seed: int) -> None:
+    def __init__(self, config: PolicyConfig, seed: int, widths: Widths = WIDTHS) -> None:
         super().__init__()
         self.settings = config
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(seed)
-            self.online = QHead(len(STATE_NAMES), len(FEATURE_NAMES), config.hidden)
+            self.online: Head = (
+                PlaceHead(widths.state, config.outputs, config.hidden)
+                if config.outputs
+                else PairHead(*widths, config.hidden)
+            )
         self.target = copy.deepcopy(self.online).requires_grad_(False)
         self.averaged = copy.deepcopy(self.target)
         self.register_buffer("updates", torch.tensor(0))
@@ -48,35 +52,62 @@ class Policy(nn.Module):
     @torch.inference_mode()
     def score(self, observations: Observations | Experience) -> NDArray[np.float32]:
         """Logits, (batch, candidates). Nothing is known of a newcomer, so their candidates go by appeal."""
-        arrays, device = (observations.state, observations.features, observations.mask), self.updates.device
+        state, features, mask, table = observations.state, observations.features, observations.mask, observations.table
         if self._acting is None:
             self._acting = self.averaged.folded()
-        logits = np.empty(observations.mask.shape, np.float32)
+        logits = np.empty(mask.shape, np.float32)
         for start in range(0, len(logits), _CHUNK):
-            chunk = (torch.from_numpy(array[start : start + _CHUNK]).to(device) for array in arrays)
-            logits[start : start + _CHUNK] = logits_of(self._acting, *chunk).cpu().numpy()
-        is_newcomer = observations.state[:, _CHECKINS, None] == 0
-        return np.where(is_newcomer & observations.mask, observations.features[..., _APPEAL], logits)
+            rows = slice(start, start + _CHUNK)
+            chunk: list[NDArray] = [state[rows], table[None] if len(table) else features[rows], mask[rows]]
+            logits[rows] = self.averaged.logits(self._acting, *map(self._tensor, chunk)).cpu().numpy()
+        return np.where(mask & ~np.isnan(observations.appeal), observations.appeal, logits)
+
+    def q_values(self, logits: Tensor) -> Tensor:
+        """One head serves both losses: rewards span about 0.2 where the logits of likely and unlikely places span 7.
+
+        A logit of 0 is the value of earning the middling reward, a half, for ever.
+        """
+        return 0.5 / (1 - self.settings.gamma) + 0.03 * logits
 
     def loss(self, batch: Mapping[str, Tensor]) -> Loss:
         """The squared TD error of the action taken (DRPR eq. 3), plus the cross-entropy of the true place."""
-        state, features, mask, truth = batch["state"], batch["features"], batch["mask"], batch["truth"]
-        rate = max(1 / (int(self.updates) + 1), 0.001)
-        self.online.state.track(state, rate)
-        self.online.features.track(features[:_TRACKED_ROWS][mask[:_TRACKED_ROWS]].float(), rate)
-        logits = self.online(state, features, mask)
-        taken = q_values(logits.gather(1, batch["action"][:, None])[:, 0])
-        td_errors = batch["reward"] + self._discounted_future(batch) - taken
-        imitation = nn.functional.cross_entropy(logits, truth, ignore_index=NONE, reduction="sum") / len(truth)
+        state, features, mask, action = batch["state"], batch["features"], batch["mask"], batch["action"]
+        self.online.track(state, features, mask, rate=max(1 / (int(self.updates) + 1), 0.001))
+        imitation: Tensor | float = 0.0
+        if self.settings.imitation_weight:
+            logits = self.online(state, features, mask)
+            taken = logits.gather(1, action[:, None])[:, 0]
+            imitation = cross_entropy(logits, batch["truth"], ignore_index=NONE, reduction="sum") / len(action)
+        else:
+            taken = self.online.of_action(state, _of_action(features, action), action)
+        td_errors = batch["reward"] + self._discounted_future(batch) - self.q_values(taken)
         total = self.settings.td_weight * td_errors.square().mean() + self.settings.imitation_weight * imitation
         return Loss(total, td_errors.detach())
+
+    def input_gradients(
+        self, experience: Experience, rewards: NDArray[np.float32]
+    ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        """Of the squared gap between expected and actual reward: for each state, and each action's features.
+
+        `Q` sums discounted rewards, so the reward that it expects of one step is `(1 - gamma) Q`.
+        """
+        features = experience.table[None] if len(experience.table) else experience.features
+        state, shown, action = (self._tensor(each.copy()) for each in (experience.state, features, experience.action))
+        state, chosen = state.requires_grad_(), _of_action(shown, action).requires_grad_()
+        expected = (1 - self.settings.gamma) * self.q_values(self.online.of_action(state, chosen, action))
+        gap = (expected - self._tensor(rewards)).square().sum()
+        of_state, of_features = torch.autograd.grad(gap, (state, chosen), materialize_grads=True)
+        return of_state.cpu().numpy(), of_features.cpu().numpy()
 
     @torch.no_grad()
     def _discounted_future(self, batch: Mapping[str, Tensor]) -> Tensor | float:
         if not self.settings.gamma:
             return 0.0
-        best = q_values(self.target(batch["next_state"], batch["next_features"], batch["next_mask"]).amax(1))
+        best = self.q_values(self.target(batch["next_state"], batch["next_features"], batch["next_mask"]).amax(1))
         return self.settings.gamma * best.where(batch["next_mask"].any(1), 0.0)
+
+    def _tensor(self, array: NDArray) -> Tensor:
+        return torch.from_numpy(array).to(self.updates.device)
 
     def optimizer(self) -> torch.optim.Optimizer:
         return torch.optim.Adam(self.online.parameters(), self.settings.learning_rate, fused=True)
@@ -102,6 +133,11 @@ class Policy(nn.Module):
 
     def set_weights(self, weights: Weights) -> None:
         self.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
+
+
+def _of_action(features: Tensor, action: Tensor) -> Tensor:
+    rows = torch.arange(len(action), device=action.device)
+    return features.expand(len(action), -1, -1)[rows, action].float()
 
 
 @contextlib.contextmanager

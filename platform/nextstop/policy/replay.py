@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
+from nextstop.observation.observations import NO_TABLE, widened
 from nextstop.policy.config import ReplayConfig, RewardConfig
 from nextstop.policy.experience import Experience
 from nextstop.policy.reward import SlidingReward
@@ -26,25 +27,28 @@ class Replay:
         self._held = np.zeros(config.capacity, bool)
         self._priorities = np.zeros(config.capacity)
         self._added = 0
+        self._table = NO_TABLE  # the newest, in place of one for each row
 
     def __len__(self) -> int:
         return int(self._held.sum())
 
-    def add(self, experience: Experience) -> None:
-        """Reward the next rows of the stream and keep them. A row without candidates had no action, and is left out."""
-        if not experience.mask.any(1).all():
-            experience = experience.take(np.flatnonzero(experience.mask.any(1)))
+    def add(self, experience: Experience) -> NDArray[np.float32]:
+        """Keep the next rows of the stream, those that had an action, and return their rewards."""
+        experience = experience.acted()
         columns = {name: getattr(experience, name) for name in (*_OBSERVATION, "truth", "action")}
         columns["reward"] = self._reward(experience.reward_terms)
         rows = (self._added + np.arange(len(experience.user))) % self.config.capacity
         for name, column in columns.items():
             if name not in self._columns:
                 self._columns[name] = np.zeros((self.config.capacity, *column.shape[1:]), column.dtype)
-            self._columns[name][rows] = column
+            held = self._columns[name] = widened(self._columns[name], column.shape[-1])
+            held[rows] = widened(column, held.shape[-1])
+        self._table = experience.table
         # A new row's TD error is unknown, so it starts level with the highest.
         self._priorities[rows] = columns["reward"] if self.config.priority == "reward" else self._priorities.max()
         self._users[rows], self._held[rows] = experience.user, True
         self._added += len(rows)
+        return columns["reward"]
 
     def forget(self, user: int) -> None:
         rows = np.flatnonzero(self._held & (self._users == user))
@@ -81,4 +85,6 @@ class Replay:
         batch = {name: column[rows] for name, column in self._columns.items()}
         if self._with_next:
             batch |= {f"next_{name}": self._columns[name][(rows + 1) % self.config.capacity] for name in _OBSERVATION}
+        if len(self._table):
+            batch |= {name: self._table[None] for name in batch if name.endswith("features")}
         return batch

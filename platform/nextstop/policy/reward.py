@@ -30,5 +30,5 @@ class SlidingReward:
         stop = np.arange(len(self._earlier), len(series))
         start = np.maximum(stop - self._window, 0)
         baselines = (sums[stop] - sums[start]) / np.maximum(stop - start, 1)[:, None]
-        self._earlier = series[-self._window :]
+        self._earlier = series[max(len(series) - self._window, 0) :]
         return (1 / (1 + np.exp((baselines - terms) @ self._weights))).astype(np.float32)

@@ -1,5 +1,7 @@
 """Settings of the representation."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from nextstop.settings import Settings
@@ -9,8 +11,20 @@ class RepresentationConfig(Settings):
     enabled: bool = True
     """Whether to learn embeddings. Without them the policy has the path features alone."""
 
+    model: Literal["translation", "gated"] = "translation"
+    """DRPR's contexts and margin loss (eq. 5-9), or RIRL's updating rules (section 3.2.2)."""
+
     dimensions: int = Field(default=32, ge=1)
     """The length of an embedding."""
+
+    feedback_rate: float = Field(default=0.0, ge=0)
+    """The rate at which the reward trains the shared parameters (section 3.4). With 0 it does not."""
+
+    mixing_rate: float | None = Field(default=None, ge=0, le=1)
+    """For `gated`: the share of a vector that a visit leaves as it was. With null, the gates decide."""
+
+    static: bool = False
+    """For `translation`, as are all below: leave users and their visits out, and learn a place only when it is new."""
 
     neighbours: int = Field(default=8, ge=1)
     """How many one-hop neighbours make up an entity's context."""

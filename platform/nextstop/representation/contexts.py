@@ -4,6 +4,7 @@ Entities of all kinds share one numbering here, as *nodes*.
 """
 
 import itertools
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,9 +16,10 @@ from nextstop.graph.layout import NONE, Arrays
 from nextstop.kernel import kernel
 
 _KINDS = len(Entity)
+_Row = TypeVar("_Row", int, NDArray[np.int64])
 
 
-def node(kind: Entity, row: int) -> int:
+def node(kind: Entity, row: _Row) -> _Row:
     return row * _KINDS + kind
 
 

@@ -1,42 +1,47 @@
 """Learning embeddings a block at a time, only where the block touched the graph (DRPR section 3.3.1)."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch.nn.functional import embedding
 
-from nextstop.graph.entities import Entity
+from nextstop.graph.entities import Entity, Relation
 from nextstop.graph.graph import Graph
 from nextstop.graph.layout import NONE
 from nextstop.representation import contexts
+from nextstop.representation.base import Representation
 from nextstop.representation.config import RepresentationConfig
 from nextstop.representation.encoder import ContextEncoder, margin_loss
-from nextstop.representation.vectors import Rows, Tables, VectorUpdate
+from nextstop.representation.feedback import Feedback, gradients
+from nextstop.representation.vectors import Rows, VectorUpdate
+
+_OF_VISITS = [Relation.VISIT, Relation.ALSO_VISIT]
 
 
-class TranslationModel:
-    """Each entity's own vector, and the encoder that all share."""
+class TranslationModel(Representation[ContextEncoder]):
+    """An entity's own row is its vector, and then Adagrad's sum of the vector's squared gradients."""
 
     def __init__(self, config: RepresentationConfig, seed: int) -> None:
-        self.config, self._seed = config, seed
-        self.own = Tables(config.dimensions + 1)  # a vector, then Adagrad's sum of its squared gradients
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(seed)
-            self.encoder = ContextEncoder(config.dimensions, config.layers)
+        super().__init__(config, seed, config.dimensions + 1, lambda: ContextEncoder(config.dimensions, config.layers))
         self._optimizer = torch.optim.Adam(self.encoder.parameters(), config.shared_learning_rate, fused=True)
 
-    def learn(self, graph: Graph, visits: dict[int, int]) -> VectorUpdate:
-        """Train on the latest `visits[user]` visits of some users. Other entities' vectors serve only as context."""
+    def learn(self, graph: Graph, visits: dict[int, int]) -> VectorUpdate | None:
+        """Train on the visits' triples. Other entities' vectors serve only as context."""
         random = np.random.default_rng([self._seed, graph.position])
         triples = contexts.triples(graph, visits)
+        if self.config.static:
+            triples = triples[~np.isin(triples[:, 1], _OF_VISITS) & (self._read(triples[:, 0])[:, -1] == 0)]
+        if not len(triples):
+            return None
         touched, ends = np.unique(triples[:, ::2], return_inverse=True)
-        around = contexts.contexts(graph, touched, self.config.neighbours)
-        rows = self._read(np.where(around == NONE, around[:, :1], around))  # (touched, vertices, dimensions + 1)
+        rows, mask = self._contexts(graph, touched)
         new = rows[:, 0, -1] == 0
         rows[new, 0, :-1] = random.normal(0, 0.3 / self.config.dimensions**0.5, (new.sum(), self.config.dimensions))
         rows[new, 0, -1] = 1e-6
 
-        vertices, mask = torch.from_numpy(rows), torch.from_numpy(around != NONE)
+        vertices = torch.from_numpy(rows)
         own, squares, neighbours = vertices[:, 0, :-1].clone(), vertices[:, 0, -1:].clone(), vertices[:, 1:, :-1]
 
         def joint() -> torch.Tensor:
@@ -53,7 +58,29 @@ class TranslationModel:
 
         self.own.write(_by_kind(touched, torch.cat([own, squares], dim=1)))
         with torch.no_grad():
-            return VectorUpdate(_by_kind(touched, joint()), self.encoder.joint_relations().numpy())
+            return VectorUpdate(_by_kind(touched, joint()), self._relations().numpy())
+
+    def _products(self, graph: Graph, feedback: Sequence[Feedback]) -> list[torch.Tensor]:
+        """The gradient reaches the relations, and the entities that the policy saw singly."""
+        products = [(self._relations() * torch.from_numpy(each.pooled)).sum() for each in feedback]
+        for kind in feedback[0].entities:
+            rows = np.unique(np.concatenate([each.entities[kind].rows for each in feedback]))
+            rows = rows[self.own.read(kind, rows)[:, -1] > 0]
+            vertices, mask = self._contexts(graph, contexts.node(kind, rows))
+            joint = self.encoder(torch.from_numpy(vertices[..., :-1]), mask)
+            products.append((joint * torch.from_numpy(gradients(feedback, kind, rows))).sum())
+        return products
+
+    def _contexts(self, graph: Graph, nodes: NDArray[np.int64]) -> tuple[NDArray[np.float32], torch.Tensor]:
+        """The own rows of each node and its neighbours, (nodes, vertices, dimensions + 1), and which are there."""
+        around = contexts.contexts(graph, nodes, self.config.neighbours)
+        if self.config.static:
+            around[np.isin(contexts.kinds_and_rows(around)[0], [Entity.USER, Entity.RPOI])] = NONE
+        return self._read(np.where(around == NONE, around[:, :1], around)), torch.from_numpy(around != NONE)
+
+    def _relations(self) -> torch.Tensor:
+        relations = self.encoder.joint_relations()
+        return relations.index_fill(0, torch.tensor(_OF_VISITS), 0) if self.config.static else relations
 
     def _loss(
         self, joint: torch.Tensor, ends: NDArray[np.int64], relations: NDArray[np.int64], random: np.random.Generator
@@ -74,18 +101,6 @@ class TranslationModel:
         for kind in Entity:
             found[kinds == kind] = self.own.reaching(kind, rows[kinds == kind])[rows[kinds == kind]]
         return found
-
-    def shared_state(self) -> dict[str, NDArray[np.float32]]:
-        return {f"encoder.{name}": value.numpy().copy() for name, value in self.encoder.state_dict().items()}
-
-    def state(self) -> dict[str, NDArray[np.float32]]:
-        return self.own.state() | self.shared_state()
-
-    def restore(self, state: dict[str, NDArray[np.float32]]) -> None:
-        self.own.restore(state)
-        self.encoder.load_state_dict(
-            {name: torch.tensor(state[f"encoder.{name}"]) for name in self.encoder.state_dict()}
-        )
 
 
 def _by_kind(nodes: NDArray[np.int64], values: torch.Tensor) -> dict[Entity, Rows]:

@@ -35,6 +35,13 @@ class Tables:
         for kind, (rows, values) in entities.items():
             self.reaching(kind, rows)[rows] = values
 
+    def read(self, kind: Entity, rows: NDArray[np.integer]) -> NDArray[np.float32]:
+        """Zeros for NONE, too."""
+        table = self.by_kind[kind]
+        found, is_there = np.zeros((len(rows), table.shape[1]), np.float32), (rows >= 0) & (rows < len(table))
+        found[is_there] = table[rows[is_there]]
+        return found
+
     def reaching(self, kind: Entity, rows: NDArray[np.int64]) -> NDArray[np.float32]:
         """One kind's table, made long enough for those rows."""
         self.by_kind[kind] = with_row(self.by_kind[kind], int(rows.max(initial=NONE)))
@@ -52,15 +59,41 @@ class Tables:
 
 
 class Vectors(Tables):
-    """Embeddings reach the policy as scores, which are small and cannot memorise the answer."""
+    """The default policy sees them as scores, which are small and cannot memorise the answer."""
+
+    _pools: dict[tuple[Entity, ...], tuple[NDArray[np.float32], int]]
+    _first_places: NDArray[np.float16]
 
     def __init__(self, dimensions: int) -> None:
         super().__init__(dimensions)
         self.relations = np.zeros((len(Relation), dimensions), np.float32)
+        self._changed()
 
     def apply(self, update: VectorUpdate) -> None:
         self.write(update.entities)
         self.relations = update.relations.copy()
+        self._changed()
+
+    def forget(self, kind: Entity, row: int) -> None:
+        super().forget(kind, row)
+        self._changed()
+
+    def pooled(self, kinds: tuple[Entity, ...]) -> tuple[NDArray[np.float32], int]:
+        """The mean embedding of the relations and of all entities of some kinds, and how many those are."""
+        if kinds not in self._pools:
+            tables = [self.relations, *(self.by_kind[kind] for kind in kinds)]
+            count = max(1, sum(int(np.count_nonzero(table[:, 0])) for table in tables))
+            self._pools[kinds] = np.sum([table.sum(0) for table in tables], axis=0) / np.float32(count), count
+        return self._pools[kinds]
+
+    def first_places(self, count: int) -> NDArray[np.float16]:
+        """A copy that the queries between two changes share."""
+        if len(self._first_places) != count:
+            self._first_places = self.read(Entity.PLACE, np.arange(count)).astype(np.float16)
+        return self._first_places
+
+    def _changed(self) -> None:
+        self._pools, self._first_places = {}, np.empty((0, 0), np.float16)
 
     def fits(self, user: int, last_place: int, candidates: NDArray[np.int32]) -> NDArray[np.float32]:
         """How well (user, visit, candidate) and (last place, also visit, candidate) translate: (candidates, FITS)."""
@@ -76,6 +109,7 @@ class Vectors(Tables):
     def restore(self, state: dict[str, NDArray[np.float32]]) -> None:
         super().restore(state)
         self.relations = state["relations"].copy()
+        self._changed()
 
 
 @kernel

@@ -1,0 +1,5 @@
+# DRPR-: every place is scored.
+preset: drpr-no-candidates
+extends: drpr
+candidates:
+  choice: all

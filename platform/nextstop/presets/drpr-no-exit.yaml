@@ -1,0 +1,5 @@
+# DRPR′: no visit ever leaves the graph.
+preset: drpr-no-exit
+extends: drpr
+graph:
+  window: null
