@@ -9,6 +9,7 @@ import yaml
 from pydantic import Field, ValidationError, model_validator
 
 from nextstop.checkins.privacy import PrivacyConfig
+from nextstop.discovery.geo_alm.config import GeoALMConfig
 from nextstop.errors import NextstopError
 from nextstop.graph.config import GraphConfig
 from nextstop.observation.config import CandidatesConfig
@@ -42,6 +43,7 @@ class Config(Settings):
     privacy: PrivacyConfig = PrivacyConfig()
     candidates: CandidatesConfig = CandidatesConfig()
     representation: RepresentationConfig = RepresentationConfig()
+    geo_alm: GeoALMConfig = GeoALMConfig()
     policy: PolicyConfig = PolicyConfig()
     reward: RewardConfig = RewardConfig()
     replay: ReplayConfig = ReplayConfig()

@@ -1,0 +1,1 @@
+"""Places that a user has never visited."""

@@ -1,0 +1,58 @@
+"""The users of one gradient step, with their visited places and a pool of places to draw negatives from."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import Tensor
+
+from nextstop.discovery.geo_alm.config import GeoALMConfig
+
+MOST_USERS = 2048  # in a batch
+BARRED = -1e4  # added to a logit; finite, so that a user who has been everywhere still has a softmax
+
+
+class Batch(NamedTuple):
+    users: Tensor  # (users,)
+    owners: Tensor  # (pairs,): indexes into `users`
+    places: Tensor  # (pairs,)
+    weights: Tensor  # (pairs,)
+    pool: Tensor  # (pool,): places
+    barred: Tensor  # (users, pool): BARRED where the user has been, else 0
+
+
+def pair_weights(visits: sparse.csr_array, config: GeoALMConfig) -> sparse.csr_array:
+    """(users, places), with a mean of 1 over the visited pairs."""
+    weights = sparse.csr_array(visits, dtype=np.float32, copy=True)
+    weights.sum_duplicates()
+    weights.eliminate_zeros()
+    weights.data = 1 + config.repeat_weight * np.log(np.maximum(weights.data, 1))
+    weights.data /= weights.sum(axis=1).repeat(np.diff(weights.indptr)) ** config.user_balance
+    weights.data /= weights.data.mean()
+    return weights
+
+
+class Batches:
+    """Each iteration is a pass, in a new order, over the users who have a visit."""
+
+    def __init__(self, weights: sparse.csr_array, config: GeoALMConfig, random: np.random.Generator, device: str):
+        self._weights, self._pool, self._random, self._device = weights, config.pool, random, device
+        self._users = np.flatnonzero(np.diff(weights.indptr))
+        self._count = max(config.steps, math.ceil(len(self._users) / MOST_USERS))
+
+    def __len__(self) -> int:
+        return min(self._count, len(self._users))
+
+    def __iter__(self) -> Iterator[Batch]:
+        places = self._weights.shape[1]
+        for users in np.array_split(self._random.permutation(self._users), len(self)):
+            rows, pool = self._weights[users], self._random.choice(places, min(self._pool, places), replace=False)
+            owners, in_pool = np.arange(len(users)).repeat(np.diff(rows.indptr)), rows[:, pool]
+            barred = np.zeros(in_pool.shape, np.float32)
+            barred[in_pool.nonzero()] = BARRED
+            has_a_negative = np.diff(in_pool.indptr) < len(pool)
+            arrays = users, owners, rows.indices.astype(np.int64), rows.data * has_a_negative[owners], pool, barred
+            yield Batch._make(torch.as_tensor(array, device=self._device) for array in arrays)
