@@ -15,10 +15,10 @@ from nextstop.errors import NextstopError
 
 
 @contextlib.contextmanager
-def ray_session(address: str | None = None, *, cpus: int = 2, log: Path | None = None) -> Iterator[None]:
+def ray_session(address: str | None = None, *, cpus: int | None = 2, log: Path | None = None) -> Iterator[None]:
     """Use the Ray that this process is already in, join the one at `address`, or else run a private local one.
 
-    Ray's own messages go to `log`.
+    A local one has `cpus` CPUs, or with None the machine's. Ray's own messages go to `log`.
     """
     import ray
 
@@ -45,7 +45,7 @@ def _joined(address: str) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def _local(cpus: int, log: Path | None) -> Iterator[None]:
+def _local(cpus: int | None, log: Path | None) -> Iterator[None]:
     """A Ray that listens on loopback only, reaches out to nothing, and leaves no file or process behind."""
     import ray
     from ray._private import ray_constants
@@ -55,11 +55,12 @@ def _local(cpus: int, log: Path | None) -> Iterator[None]:
         # Not the usual temporary folder if that has a long name: the path of a socket is limited to 107 bytes.
         parent = tempfile.gettempdir() if len(tempfile.gettempdir()) < 20 else "/tmp"
         home = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ray", dir=parent)))
+        files = home / "ray"  # Ray opens its folder to everyone, so it must lie within a private one
         if log:
-            stack.callback(_copy_errors, home / "session_latest" / "logs", log)
+            stack.callback(_copy_errors, files / "session_latest" / "logs", log)
         (home / "ray_bootstrap_config.yaml").write_text("{}")  # without it, Ray probes cloud metadata addresses
         stack.enter_context(
-            _environment(
+            environment(
                 RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",  # on any system, this is what makes Ray bind loopback
                 RAY_USAGE_STATS_ENABLED="0",
                 RAY_USAGE_STATS_REPORT_URL="http://127.0.0.1:9/",
@@ -73,8 +74,8 @@ def _local(cpus: int, log: Path | None) -> Iterator[None]:
 
         stack.callback(ray.shutdown, wait_for_processes=True)
         caches = os.environ.get("XDG_CACHE_HOME", str(Path.home() / ".cache"))
-        with _environment(HOME=str(home), PYTHONUSERBASE=site.getuserbase(), XDG_CACHE_HOME=caches):
-            _init("local", num_cpus=cpus, include_dashboard=False, _temp_dir=str(home))
+        with environment(HOME=str(home), PYTHONUSERBASE=site.getuserbase(), XDG_CACHE_HOME=caches):
+            _init("local", num_cpus=cpus, include_dashboard=False, _temp_dir=str(files))
         yield
 
 
@@ -83,14 +84,14 @@ def _init(address: str, **options: Any) -> None:
 
     # Ray's C++ core writes its errors straight to the terminal, and RLlib provokes a harmless one in every run.
     # Lowering its log level stops that, and is in turn announced there, unless standard error is closed off.
-    with _environment(RAY_BACKEND_LOG_LEVEL="fatal"), contextlib.ExitStack() as stack:
+    with environment(RAY_BACKEND_LOG_LEVEL="fatal"), contextlib.ExitStack() as stack:
         stack.callback(os.dup2, stack.enter_context(os.fdopen(os.dup(2), "wb")).fileno(), 2)
         os.dup2(stack.enter_context(Path(os.devnull).open("wb")).fileno(), 2)
         ray.init(address, configure_logging=False, log_to_driver=False, **options)
 
 
 @contextlib.contextmanager
-def _environment(**values: str) -> Iterator[None]:
+def environment(**values: str) -> Iterator[None]:
     before = {name: os.environ.get(name) for name in values}
     os.environ.update(values)
     try:
@@ -117,8 +118,8 @@ def _quiet(log: Path | None) -> Iterator[None]:
 
     with contextlib.closing(handler), warnings.catch_warnings(), contextlib.ExitStack() as stack:
         warnings.filterwarnings("ignore", module=r"(ray|gymnasium)\b")
-        # `ray.init` clears the handlers of the first, and the last three add their own when they are imported.
-        for name in "ray", "ray._common", "ray._private", "ray.rllib", "ray.serve", "ray.tune":
+        # `ray.init` clears the handlers of the first, and the last four add their own when they are imported.
+        for name in "ray", "ray._common", "ray._private", "ray.rllib", "ray.serve", "ray.tune", "optuna":
             _swap(stack, logging.getLogger(name), handlers=[handler], propagate=False, addHandler=lambda _: None)
         _swap(stack, worker, print_to_stdstream=log_lines)  # news of a lost worker would go to standard output
         yield
