@@ -12,6 +12,8 @@ from nextstop.errors import NextstopError
 
 RUN_FILES = ("model", "config.yaml", "metrics.json", "predictions.parquet", "report.html", "rejected.csv")
 COMPARISON_FILES = ("metrics.json", "predictions", "report.html")
+STUDY_RESULTS = ("best.yaml", "metrics.json", "report.html")  # the report comes last, and so marks a study as over
+JOURNAL = "journal.json"
 
 
 def open_private(path: Path) -> BinaryIO:
@@ -25,12 +27,28 @@ def write_private(path: Path, content: bytes) -> None:
         os.fsync(file.fileno())
 
 
+def replace_private(path: Path, content: bytes) -> None:
+    """Whenever the process dies, the file has its old content or its new."""
+    write_private(draft := path.with_name(f".{path.name}"), content)
+    draft.replace(path)
+
+
 def check_free(out: Path, names: Sequence[str], force: bool) -> None:
     """Refuse a folder that holds one of the named results, unless forced."""
     if out.exists() and not out.is_dir():
         raise NextstopError(f"{out} is a file. Name a folder for the results.")
     if not force and any((out / name).exists() for name in names):
         raise NextstopError(f"{out} holds an earlier result. Name another folder, or add --force to replace it.")
+
+
+def check_study_folder(out: Path, resume: bool, force: bool) -> None:
+    """As `check_free`, but a study that was begun there may be resumed."""
+    was_begun = (out / JOURNAL).is_file()
+    if was_begun and not (resume or force or (out / "report.html").exists()):
+        raise NextstopError(
+            f"{out} holds an unfinished study. Add --resume to go on with it, or --force to replace it."
+        )
+    check_free(out, (JOURNAL, "trials.csv", *STUDY_RESULTS), force or (resume and was_begun))
 
 
 @contextlib.contextmanager

@@ -11,6 +11,9 @@ from rich.table import Column, Table
 if TYPE_CHECKING:
     from nextstop.evaluation.metrics import Metrics
     from nextstop.recommendation import Recommendations
+    from nextstop.tuning.report import Outcome
+
+_SEARCH_ROWS = 5  # of a search, the rest are in its report
 
 
 def console(stderr: bool = False) -> Console:
@@ -55,15 +58,27 @@ def show_metrics(metrics: "Metrics") -> None:
 
 
 def show_comparison(metrics: "Metrics", names: Sequence[str]) -> None:
-    def cell(values: dict[str, float | None], name: str) -> str:
-        mean, spread = values[name], values[f"{name}_std"]
-        return ("" if mean is None else f"{mean:.3f}") + ("" if spread is None else f" ±{spread:.3f}")
-
     columns = (Column(name, justify="right", overflow="fold") for name in (*names, "seconds"))
     table = _table(Column(f"{metrics['queries']:,} queries", overflow="fold"), *columns)
     for method, values in metrics["methods"].items():
-        table.add_row(printable(method), *(cell(values, name) for name in names), f"{values['seconds']:.0f}")
+        cells = (_with_spread(values[name], values[f"{name}_std"]) for name in names)
+        table.add_row(printable(method), *cells, f"{values['seconds']:.0f}")
     console().print(table)
+
+
+def show_study(outcome: "Outcome") -> None:
+    from nextstop.tuning.trials import described
+
+    is_search = bool(outcome.study.file.search)
+    columns = (Column(name, justify="right", overflow="fold") for name in outcome.headline)
+    table = _table(Column("Validation", overflow="fold"), *columns)
+    for row in outcome.rows[: _SEARCH_ROWS if is_search else None]:
+        label = f"trial {row.trials[0].number}" if is_search else printable(row.label)
+        cells = [_with_spread(row.mean(name), row.spread(name)) for name in outcome.headline]
+        table.add_row(label, *(cells if row.status == "finished" else [row.status]))
+    console().print(table)
+    print(f"The winner: {printable(described(outcome.winner.variant))}\nOn the held-out part:")
+    show_metrics(outcome.held_out)
 
 
 def show_recommendations(answer: "Recommendations") -> None:
@@ -85,6 +100,10 @@ def show_recommendations(answer: "Recommendations") -> None:
     for row in zip(*(cells[name] for name in shown), strict=True):
         table.add_row(*map(printable, row))
     console().print(table)
+
+
+def _with_spread(mean: float | None, spread: float | None) -> str:
+    return ("" if mean is None else f"{mean:.3f}") + ("" if spread is None else f" ±{spread:.3f}")
 
 
 def _table(*columns: Column | str) -> Table:

@@ -13,6 +13,7 @@ from nextstop_cli.inspect import inspect
 from nextstop_cli.recommend import recommend
 from nextstop_cli.serve import serve
 from nextstop_cli.train import train
+from nextstop_cli.tune import tune
 
 app = typer.Typer(
     help="Tell each user where to go next, from a stream of check-ins.",
@@ -20,7 +21,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,  # they can show local variables, which hold people's movements
 )
-for command in demo, inspect, train, evaluate, recommend, compare, serve:
+for command in demo, inspect, train, evaluate, recommend, compare, tune, serve:
     app.command()(command)
 
 

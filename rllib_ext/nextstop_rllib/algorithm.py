@@ -68,10 +68,11 @@ class Nextstop(DQN):
         self.position = 0
         self.experience: Experience | None = None
         self._length = len(ray.get(config.stream))
-        name = self.config.env_config["graph_actor"] = f"graph-{uuid.uuid4().hex}"
-        self._graph_actor = start_graph_actor(name, config.nextstop, config.stream, config.num_cpus_per_env_runner)
+        self._graph_actor = self._new_graph_actor()
+        begun = self._graph_actor.begin.remote(config.nextstop, config.stream)
         self._critic = new_policy(config.nextstop)  # the driver's copy of the learner's, for the feedback
         super().setup(config)
+        ray.get(begun)
         self._publish(None)
 
     def training_step(self) -> None:
@@ -98,6 +99,10 @@ class Nextstop(DQN):
     @property
     def _block(self) -> tuple[int, int]:
         return self.position, min(self.position + self.config.nextstop.block, self._length)
+
+    def _new_graph_actor(self) -> ray.actor.ActorHandle:
+        name = self.config.env_config["graph_actor"] = f"graph-{uuid.uuid4().hex}"
+        return start_graph_actor(name, self.config.num_cpus_per_env_runner)
 
     def _remember(self, experience: Experience, weights: Weights) -> Feedback | None:
         rewards = self.local_replay_buffer.add(experience)

@@ -18,7 +18,8 @@ class ShardRunner(EnvRunner):
     def __init__(self, *, config: Any, **kwargs: Any) -> None:
         super().__init__(config=config, **kwargs)
         self._similarity = CategorySimilarity(config.word_vectors)
-        self.env = ShardEnvironment(config.nextstop, config.env_config["graph_actor"], self.worker_index - 1)
+        shard = max(self.worker_index - 1, 0)  # remote runners count from 1, and a local one is 0
+        self.env = ShardEnvironment(config.nextstop, config.env_config["graph_actor"], shard)
         self.module = config.get_rl_module_spec(spaces=self.get_spaces()).build()
 
     def prepare(self, start: int, stop: int, published: None) -> None:

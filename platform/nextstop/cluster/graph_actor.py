@@ -18,7 +18,8 @@ class GraphActor:
     begin, and it learns the embeddings while the learner is busy with the policy.
     """
 
-    def __init__(self, config: Config, stream: Checkins) -> None:
+    def begin(self, config: Config, stream: Checkins) -> None:
+        """Start on a stream with an empty graph. Nothing of an earlier one remains."""
         from nextstop.feed.writer import Writer  # with torch-geometric, which only this process needs
 
         self._writer, self._stream, self._feed = Writer(config), stream, Feed[Event]()
@@ -48,5 +49,5 @@ class GraphActor:
         return self._writer.snapshot(), self._writer.representation.state()
 
 
-def start_graph_actor(name: str, config: Config, stream: ray.ObjectRef, cpus: float) -> ray.actor.ActorHandle:
-    return ray.remote(GraphActor).options(name=name, num_cpus=cpus).remote(config, stream)
+def start_graph_actor(name: str, cpus: float) -> ray.actor.ActorHandle:
+    return ray.remote(GraphActor).options(name=name, num_cpus=cpus).remote()

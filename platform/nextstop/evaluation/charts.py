@@ -11,15 +11,15 @@ from nextstop.evaluation.history import Point
 from nextstop.evaluation.metrics import Metrics
 from nextstop.graph.geometry import EARTH_RADIUS_KM
 
-_ACCENT = "#0b6e75"
-_SERIES = (_ACCENT, "#d9822b", "#7a5aa6", "#8a949b")
-_GREYS = ("#c9ced2", "#949ea5", "#59646b")
+ACCENT = "#0b6e75"
+_SERIES = (ACCENT, "#d9822b", "#7a5aa6", "#8a949b")
+GREYS = ("#c9ced2", "#949ea5", "#59646b")
 
 
 def comparison(metrics: Metrics) -> go.Figure:
     names = ["acc@1", "acc@5", "acc@10", "mrr@20"]
-    figure = _figure(y_title="higher is better")
-    for (method, values), colour in zip(metrics["methods"].items(), (_ACCENT, *_GREYS), strict=False):
+    figure = blank(y_title="higher is better")
+    for (method, values), colour in zip(metrics["methods"].items(), (ACCENT, *GREYS), strict=False):
         figure.add_bar(x=names, y=[values[name] for name in names], name=html.escape(method), marker_color=colour)
     return figure
 
@@ -27,11 +27,11 @@ def comparison(metrics: Metrics) -> go.Figure:
 def by_method(metrics: Metrics, metric: str) -> go.Figure:
     """A bar for each method, presets in colour, with the standard deviation over seeds."""
     names, values = list(metrics["methods"]), metrics["methods"].values()
-    figure = _figure().add_bar(
+    figure = blank().add_bar(
         y=[html.escape(name) for name in names],
         x=[each[metric] for each in values],
         error_x={"array": [each[f"{metric}_std"] for each in values], "thickness": 1, "width": 0},
-        marker_color=[_GREYS[1] if each["candidate_recall"] is None else _ACCENT for each in values],
+        marker_color=[GREYS[1] if each["candidate_recall"] is None else ACCENT for each in values],
         orientation="h",
     )
     figure.update_yaxes(autorange="reversed", automargin=True, type="category", ticksuffix=" ")
@@ -56,7 +56,7 @@ def crowd_map(crowds: Crowds) -> go.Figure:
     stretch = [1 / max(math.cos(math.radians(north)), 0.01) for north in cells["latitude"]]
     ticks = [count for count in (5, 20, 100, 500, 2000, 10_000, 100_000) if count <= cells["people"].max()]
     scale = {"title": "people", "thickness": 10, "tickvals": [math.log(tick) for tick in ticks], "ticktext": ticks}
-    figure = _figure("longitude", "latitude").add_bar(
+    figure = blank("longitude", "latitude").add_bar(
         x=cells["longitude"],
         width=[height * factor for factor in stretch],
         base=cells["latitude"] - height / 2,
@@ -70,14 +70,14 @@ def crowd_map(crowds: Crowds) -> go.Figure:
 
 
 def _lines(points: list[Point], labels: dict[str, str]) -> go.Figure:
-    table, figure = pd.DataFrame(points), _figure("check-ins seen")
+    table, figure = pd.DataFrame(points), blank("check-ins seen")
     mode = "lines" if len(points) > 10 else "lines+markers"
     for (column, label), colour in zip(labels.items(), _SERIES, strict=False):
         figure.add_scatter(x=table["position"], y=table[column], name=label, mode=mode, line_color=colour)
     return figure
 
 
-def _figure(x_title: str | None = None, y_title: str | None = None) -> go.Figure:
+def blank(x_title: str | None = None, y_title: str | None = None) -> go.Figure:
     return go.Figure().update_layout(
         template="plotly_white",
         height=340,

@@ -39,28 +39,36 @@ def write_results(folder: Path, name: str, scores: StreamProtocol) -> Metrics:
         "graph_size": charts.graph_size(points),
         "crowd_map": charts.crowd_map(crowded) if len(crowded.cells) else None,
     }
-    drawn = {key: _embedded(figure, key) for key, figure in figures.items() if figure}
+    drawn = {key: embedded(figure, key) for key, figure in figures.items() if figure}
     facts = {"last": points[-1], "cell_km": crowded.cell_km, "min_people": MIN_PEOPLE}
-    _write(folder, metrics, "run", title=f"Nextstop run {name}", **facts, **drawn)
+    write_report(folder, metrics, "evaluation/run", title=f"Nextstop run {name}", **facts, **drawn)
     return metrics
 
 
 def write_comparison(folder: Path, task: Task, metrics: Metrics) -> None:
     shown = [name for name in task.headline if any(each[name] is not None for each in metrics["methods"].values())]
     figures = {
-        name: _embedded(charts.by_method(metrics, name), f"chart-{i}") for i, name in enumerate([*shown, "seconds"])
+        name: embedded(charts.by_method(metrics, name), f"chart-{i}") for i, name in enumerate([*shown, "seconds"])
     }
-    _write(folder, metrics, "comparison", title=f"Comparison: {task.protocol}", task=task, shown=shown, figures=figures)
+    write_report(
+        folder,
+        metrics,
+        "evaluation/comparison",
+        title=f"Comparison: {task.protocol}",
+        task=task,
+        shown=shown,
+        figures=figures,
+    )
 
 
-def _write(folder: Path, metrics: Metrics, template: str, **values: object) -> None:
-    templates = jinja2.Environment(loader=jinja2.PackageLoader("nextstop", "evaluation"), autoescape=True)
+def write_report(folder: Path, metrics: Metrics, template: str, **values: object) -> None:
+    templates = jinja2.Environment(loader=jinja2.PackageLoader("nextstop", "."), autoescape=True)
     page = templates.get_template(f"{template}.html.jinja")
     write_private(folder / "metrics.json", json.dumps(metrics, indent=2).encode())
     html = page.render(metrics=metrics, meanings=_MEANINGS, plotly=Markup(get_plotlyjs()), **values)
     write_private(folder / "report.html", html.encode())
 
 
-def _embedded(figure: go.Figure, element_id: str) -> Markup:
+def embedded(figure: go.Figure, element_id: str) -> Markup:
     options = {"displayModeBar": False, "responsive": True}
     return Markup(figure.to_html(full_html=False, include_plotlyjs=False, div_id=element_id, config=options))

@@ -1,0 +1,88 @@
+"""The check-ins that trials get, and how a trial is scored on them."""
+
+import hashlib
+
+import numpy as np
+
+from nextstop.checkins.stream import Checkins
+from nextstop.config import Config
+from nextstop.errors import NextstopError
+from nextstop.evaluation.judge import Judge
+from nextstop.evaluation.metrics import Scoresheet
+from nextstop.evaluation.protocols import Task, first_held_out
+from nextstop.graph.graph import Graph
+from nextstop.graph.layout import NONE
+from nextstop.policy.experience import Experience
+from nextstop.policy.similarity import CategorySimilarity, WordVectors
+from nextstop.tuning.study import Study
+from nextstop.tuning.trials import Scores
+
+EARLY_QUARTERS = 1, 2  # after how many quarters of its stream a trial of a search reports
+_MIN_CHECKINS = 10  # so that no stretch is empty
+
+
+def trial_streams(study: Study, task: Task) -> list[Checkins]:
+    """What comes before the held-out part, dealt out user by user to the study's subsets."""
+    table, count = task.stream.table[: task.trained_on], study.file.subsets
+    users = sorted(table["user_id"].unique().to_pylist(), key=lambda user: _lot(user, study.base.seed))
+    subset_of = {user: index % count for index, user in enumerate(users)}
+    subsets = np.array([subset_of[user] for user in table["user_id"].to_pylist()])
+    # `take` copies. A slice would keep the buffers that hold the held-out part.
+    streams = [Checkins(table.take(np.flatnonzero(subsets == i)), task.stream.catalogue) for i in range(count)]
+    if (fewest := min(map(len, streams))) < _MIN_CHECKINS:
+        remedy = "Give more check-ins, or ask for fewer subsets." if count > 1 else "Give more check-ins."
+        raise NextstopError(f"A trial would get {fewest} check-ins, and needs {_MIN_CHECKINS}. {remedy}")
+    return streams
+
+
+def check_metric(study: Study, streams: list[Checkins], word_vectors: WordVectors) -> None:
+    metric = study.file.metric
+    has_categories = any(stream.categories for stream in streams)
+    if metric in ("prec_cat", "rec_cat", "avg_sim") and not has_categories:
+        raise NextstopError(
+            f"The study's metric {metric} needs categories, and these check-ins have none. Use another."
+        )
+    if metric == "avg_sim" and not word_vectors:
+        raise NextstopError("The study's metric avg_sim needs word vectors. Add --word-vectors, or use another.")
+
+
+def stretches(length: int, early: bool) -> list[range]:
+    """The positions behind each report: the later half of what an early one has seen, and last the validation slice."""
+    stops = [length * quarters // 4 for quarters in EARLY_QUARTERS if early]
+    return [*(range(stop // 2, stop) for stop in stops), range(first_held_out(length, 0.2), length)]
+
+
+class Validator:
+    """Scores a trial's predictions by the `stream` protocol, each stretch on its own."""
+
+    def __init__(self, stream: Checkins, config: Config, word_vectors: WordVectors, early: bool) -> None:
+        self.early: tuple[Scores, ...] = ()  # of the early stretches that have ended
+        self.scores: Scores | None = None  # of the validation slice, once the stream has ended
+        self._judge = Judge(Graph(config.graph, config.privacy), ["trial"], word_vectors)
+        self._similarity = CategorySimilarity(word_vectors)
+        self._stretches, self._position = stretches(len(stream), early), 0
+        for place in stream.catalogue:
+            self._judge.graph.edit(place)
+
+    def add(self, block: Checkins, experience: Experience | None) -> None:
+        """Take the next check-ins and the policy's rows for them, one each."""
+        assert experience is not None
+        judge = self._judge
+        for checkin, ranking, truth in zip(block, experience.ranking, experience.truth.tolist(), strict=True):
+            if self._position in self._stretches[0]:
+                judge.score(checkin, {"trial": judge.ids(ranking)})
+                judge.sheets["trial"].candidate_recall.add(truth != NONE)
+            else:
+                judge.graph.add(checkin)
+            self._position += 1
+            if self._position == self._stretches[0].stop:
+                del self._stretches[0]
+                sheet, judge.sheets["trial"] = judge.sheets["trial"], Scoresheet(self._similarity)
+                if self._stretches:
+                    self.early += (sheet.metrics(),)
+                else:
+                    self.scores = sheet.metrics()
+
+
+def _lot(user_id: str, seed: int) -> bytes:
+    return hashlib.sha256(f"{seed} {user_id}".encode()).digest()

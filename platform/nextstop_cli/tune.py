@@ -1,0 +1,77 @@
+"""`nextstop tune`: a study of settings."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from nextstop.folders import JOURNAL, check_study_folder
+from nextstop_cli import display, options, reading
+
+_STUDY = "hyperparameters, sampling, reward-weights, ablations, robustness, or a YAML file of your own."
+_OWN = "the study's"
+
+
+def tune(
+    study: Annotated[str, typer.Argument(metavar="STUDY", help=_STUDY, show_default=False)],
+    data: reading.Data,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.", show_default=False)],
+    samples: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="How many variants to try.", show_default=_OWN)
+    ] = None,
+    protocol: Annotated[
+        str | None,
+        typer.Option(metavar="stream|paper", help="All the check-ins, or the first 15,000.", show_default=_OWN),
+    ] = None,
+    parallel: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="At most this many trials at once.", show_default=_OWN)
+    ] = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Go on with the study in DIR.")] = False,
+    word_vectors: options.WordVectors = None,
+    address: options.Address = None,
+    force: options.Force = False,
+    preset: options.Preset = None,
+    config_file: options.ConfigFile = None,
+    assignments: options.Assignments = None,
+    seed: options.Seed = None,
+    places: reading.Places = None,
+    timezone: reading.Timezone = None,
+    date_order: reading.DateOrder = None,
+    columns: reading.Columns = None,
+) -> None:
+    """Try many settings, pick the best on a validation slice, and score it on the held-out part."""
+    check_study_folder(out, resume, force)
+
+    from nextstop.config import parse_settings
+    from nextstop.tuning.study import load_study
+
+    settings = parse_settings(assignments or []) | ({} if seed is None else {"seed": seed})
+    chosen = load_study(study, preset, config_file, settings, samples=samples, protocol=protocol, parallel=parallel)
+    if samples and chosen.samples < samples:
+        _tell(f"Note: this study has only {chosen.samples} variants.")
+    checkins = reading.read(data, places, timezone, date_order, columns)
+
+    import nextstop_rllib
+
+    try:
+        outcome = nextstop_rllib.tune(
+            chosen,
+            checkins,
+            out,
+            word_vectors=word_vectors,
+            address=address,
+            resume=resume,
+            force=force,
+            announce=_tell,
+        )
+    except KeyboardInterrupt:
+        if (out / JOURNAL).exists():
+            _tell("Interrupted. To go on, run the same command with --resume.")
+        raise
+    display.show_study(outcome)
+    print(f"The winner's settings are in {out / 'best.yaml'}. The report is {out / 'report.html'}.")
+
+
+def _tell(news: str) -> None:
+    print(display.printable(news), file=sys.stderr)

@@ -1,0 +1,92 @@
+"""From a study and check-ins to a folder of results."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+
+from nextstop.checkins.stream import Checkins
+from nextstop.cluster.session import ray_session
+from nextstop.config import Config
+from nextstop.errors import NextstopError
+from nextstop.evaluation.metrics import Metrics
+from nextstop.evaluation.protocols import Task, task_for
+from nextstop.evaluation.stream import StreamProtocol
+from nextstop.folders import STUDY_RESULTS, staged
+from nextstop.graph.graph import Graph
+from nextstop.policy.policy import one_thread
+from nextstop.policy.similarity import WordVectors, read_word_vectors, words_of
+from nextstop.tuning.journal import Journal, open_journal
+from nextstop.tuning.report import Outcome, write_study
+from nextstop.tuning.standings import Standing, ranked, standings
+from nextstop.tuning.study import Study, load_study
+from nextstop.tuning.trials import Trial, described
+from nextstop.tuning.validation import check_metric, trial_streams
+from nextstop_rllib.training import learn
+
+
+def tune(
+    study: Study | str | Path,
+    checkins: Checkins,
+    out: str | Path,
+    *,
+    word_vectors: str | Path | None = None,
+    address: str | None = None,
+    resume: bool = False,
+    force: bool = False,
+    announce: Callable[[str], object] = lambda news: None,
+) -> Outcome:
+    """Run a study's trials, score the winner on the held-out part, and write the folder `out`.
+
+    `study` is a bundled study's name, a YAML file, or what `load_study` makes of one. `announce` is told the progress.
+    """
+    study, out = study if isinstance(study, Study) else load_study(study), Path(out)
+    task = task_for(study.file.protocol, checkins, study.base.holdout)
+    words = read_word_vectors(word_vectors, task.stream.categories) if word_vectors else {}
+    streams = trial_streams(study, task)
+    seen = {word for stream in streams for category in stream.categories for word in words_of(category)}
+    trial_words = {word: vector for word, vector in words.items() if word in seen}
+    check_metric(study, streams, trial_words)
+    with open_journal(out, study, task.stream, words, resume, force) as journal:
+        announce(f"{len(journal.missing)} of {study.trial_count} trials to run, on {task.trained_on:,} check-ins.")
+        if not journal.missing and all((out / name).exists() for name in STUDY_RESULTS):
+            return Outcome(study, task, *_judged(study, journal), json.loads((out / "metrics.json").read_bytes()))
+        with ray_session(address, cpus=None, log=out / "ray.log"):
+            journal.begin()
+            if journal.missing:
+                from nextstop_rllib.tuning.experiment import (
+                    run_trials,
+                )  # slow to import, so only once the input has passed
+                from nextstop_rllib.tuning.trainable import Material
+
+                material = Material(study, streams, trial_words)
+                run_trials(material, journal, out / ".tune", lambda trial: announce(_news(study, trial)))
+            variants, winner = _judged(study, journal)
+            announce(f"Scoring the winner on the held-out part. {task.description}")
+            outcome = Outcome(study, task, variants, winner, _held_out(task, study.config(winner.variant), words))
+        with staged(out, STUDY_RESULTS, force=True) as stage:
+            write_study(stage, outcome)
+        return outcome
+
+
+def _judged(study: Study, journal: Journal) -> tuple[list[Standing], Standing]:
+    variants = standings(study, journal.trials.values())
+    if leaders := ranked(study, variants):
+        return variants, leaders[0]
+    causes = (trial.cause for trial in journal.trials.values() if trial.cause)
+    cause = next(causes, f"No trial has a value of {study.file.metric}.")
+    raise NextstopError(f"The study has no winner, as no variant finished with a score. See trials.csv. {cause}")
+
+
+def _held_out(task: Task, config: Config, words: WordVectors) -> Metrics:
+    graph = Graph(config.graph, config.privacy)
+    with one_thread(), StreamProtocol(task.stream, task.trained_on, config.preset, graph, words) as scores:
+        learn(task.stream, config, words, scores.add)
+    return scores.metrics()
+
+
+def _news(study: Study, trial: Trial) -> str:
+    score = trial.score(study.file.metric)
+    result = trial.cause or ("" if score is None else f"{study.file.metric} {score:.4f}")
+    variant = "" if study.file.search else described(trial.variant)
+    head = f"Trial {trial.number} of {study.trial_count} {trial.status} after {trial.seconds:.0f} s"
+    return "; ".join(filter(None, [head, variant, result]))

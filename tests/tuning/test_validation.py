@@ -1,0 +1,69 @@
+"""What trials are given, and what they are scored on."""
+
+import pickle
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from builders import quick_config
+from nextstop.agent import Agent
+from nextstop.errors import NextstopError
+from nextstop.evaluation.protocols import task_for
+from nextstop.tuning.validation import Validator, check_metric, stretches, trial_streams
+
+GRID = {"grid": {"block": [64]}}
+
+
+def with_column(checkins, name, values):
+    index = checkins.table.schema.get_field_index(name)
+    return replace(checkins, table=checkins.table.set_column(index, name, pa.array(values, pa.string())))
+
+
+@pytest.mark.parametrize("subsets", [1, 5])
+def test_not_a_byte_of_what_trials_get_depends_on_the_held_out_part(study_of, city, subsets):
+    study, stream = study_of({**GRID, "subsets": subsets}), city[:1000]
+    other = with_column(stream, "user_id", stream.table["user_id"].to_pylist()[:800] + ["stranger"] * 200)
+    ours, theirs = (trial_streams(study, task_for("stream", each)) for each in (stream, other))
+    assert ours == theirs
+    assert sum(map(len, theirs)) == 800
+    assert b"stranger" not in pickle.dumps(theirs)
+
+
+def test_subsets_keep_histories_whole_and_follow_the_seed(study_of, city):
+    def users(seed):
+        streams = trial_streams(study_of({**GRID, "subsets": 5}, settings={"seed": seed}), task_for("stream", city))
+        assert all((stream.times_s[1:] >= stream.times_s[:-1]).all() for stream in streams)
+        return [set(stream.table["user_id"].to_pylist()) for stream in streams]
+
+    first = users(0)
+    assert sum(map(len, first)) == len(set.union(*first))
+    assert max(map(len, first)) - min(map(len, first)) <= 1
+    assert first == users(0) != users(1)
+
+
+def test_early_stretches_come_before_the_validation_slice():
+    assert stretches(12_000, early=True) == [range(1500, 3000), range(3000, 6000), range(9600, 12_000)]
+    assert stretches(12_000, early=False) == [range(9600, 12_000)]
+    assert all(stretches(10, early=True))
+
+
+def test_each_stretch_is_scored_on_its_own(city):
+    stream, config, truths = city[:400], quick_config(), []
+    validator = Validator(stream, config, {}, early=True)
+    for block, experience in Agent.untrained(config).run(stream):
+        assert validator.scores is None
+        validator.add(block, experience)
+        truths += experience.truth.tolist()
+    expected = [np.mean(np.array(truths[start:stop]) >= 0) for start, stop in ((50, 100), (100, 200), (320, 400))]
+    assert [scores["candidate_recall"] for scores in (*validator.early, validator.scores)] == pytest.approx(expected)
+
+
+def test_a_study_that_the_data_cannot_answer_is_refused(study_of, city):
+    with pytest.raises(NextstopError, match="fewer subsets"):
+        trial_streams(study_of({**GRID, "subsets": 500}), task_for("stream", city))
+    with pytest.raises(NextstopError, match="needs categories"):
+        check_metric(study_of({**GRID, "metric": "prec_cat"}), [with_column(city, "category", [None] * len(city))], {})
+    with pytest.raises(NextstopError, match="needs word vectors"):
+        check_metric(study_of({**GRID, "metric": "avg_sim"}), [city], {})
