@@ -1,6 +1,7 @@
 """DQN over a stream of check-ins: one training iteration predicts a block, then learns from it."""
 
 import tempfile
+import time
 import uuid
 from typing import Self
 
@@ -123,11 +124,12 @@ class Nextstop(DQN):
         ray.get(self._published)
         arguments = {"start": start, "stop": stop, "module_state": weights}
         shards: dict[int, Experience | None] = {}
-        for _ in range(_ATTEMPTS):
+        for attempt in range(_ATTEMPTS):
             missing = [index for index in range(1, self.config.num_env_runners + 1) if index not in shards]
             shards |= self.env_runner_group.foreach_env_runner("sample", kwargs=arguments, remote_worker_ids=missing)
             if len(shards) == self.config.num_env_runners:
                 return merge([shard for shard in shards.values() if shard])
+            time.sleep(attempt)  # calls can fail at once until Ray has noticed the loss
             self.restore_env_runners(self.env_runner_group)
         raise RuntimeError(f"A runner failed {_ATTEMPTS} times on check-ins {start} to {stop}. See ray.log.")
 
