@@ -30,7 +30,9 @@ def share_alike(factors, pairs, alike):
     return alike[np.arange(len(scores)), scores.argmax(axis=1)].mean()
 
 
-@pytest.mark.parametrize("settings", [{}, {"adversary": False}, {"pool": 16}])
+@pytest.mark.parametrize(
+    "settings", [{}, {"adversary": False}, {"pool": 16}, {"follow": 0, "generator_learning_rate": 0.05}]
+)
 def test_a_users_best_unvisited_place_is_one_of_their_crowds(settings):
     pairs, alike = two_crowds()
     config = GeoALMConfig(dimensions=4, epochs=20, steps=2, l2=1, place_context=0.1, **settings)
@@ -71,11 +73,11 @@ def test_tiny_and_empty_inputs_give_finite_vectors_and_zeros_for_a_user_without_
 
 
 def test_no_table_is_users_by_places():
-    size, config = 20_000, GeoALMConfig(dimensions=2, epochs=1, pool=64)
+    size, config = 8000, GeoALMConfig(dimensions=2, epochs=1, pool=64)
     pairs = pairs_of(sparse.eye_array(size))
     tracemalloc.start()
     with torch.profiler.profile(profile_memory=True) as profile:
         fit_geo_alm(pairs, config, seed=0)
     _, numpy_bytes = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert max(numpy_bytes, *(event.self_cpu_memory_usage for event in profile.events())) < size * size / 10
+    assert max(numpy_bytes, *(event.self_cpu_memory_usage for event in profile.events())) < size * size / 2

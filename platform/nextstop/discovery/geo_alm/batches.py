@@ -10,6 +10,7 @@ from scipy import sparse
 from torch import Tensor
 
 from nextstop.discovery.geo_alm.config import GeoALMConfig
+from nextstop.discovery.geo_alm.pool import draw_pool, inclusion_chances
 
 MOST_USERS = 2048  # in a batch
 BARRED = -1e4  # added to a logit; finite, so that a user who has been everywhere still has a softmax
@@ -21,7 +22,7 @@ class Batch(NamedTuple):
     places: Tensor  # (pairs,)
     weights: Tensor  # (pairs,)
     pool: Tensor  # (pool,): places
-    barred: Tensor  # (users, pool): BARRED where the user has been, else 0
+    offsets: Tensor  # (users, pool), for logits: BARRED where the user has been, else -ln(chance to be in the pool)
 
 
 def pair_weights(visits: sparse.csr_array, config: GeoALMConfig) -> sparse.csr_array:
@@ -39,7 +40,8 @@ class Batches:
     """Each iteration is a pass, in a new order, over the users who have a visit."""
 
     def __init__(self, weights: sparse.csr_array, config: GeoALMConfig, random: np.random.Generator, device: str):
-        self._weights, self._pool, self._random, self._device = weights, config.pool, random, device
+        self._weights, self._random, self._device = weights, random, device
+        self._chances = inclusion_chances(np.bincount(weights.indices, minlength=weights.shape[1]), config.pool)
         self._users = np.flatnonzero(np.diff(weights.indptr))
         self._count = max(config.steps, math.ceil(len(self._users) / MOST_USERS))
 
@@ -47,12 +49,11 @@ class Batches:
         return min(self._count, len(self._users))
 
     def __iter__(self) -> Iterator[Batch]:
-        places = self._weights.shape[1]
         for users in np.array_split(self._random.permutation(self._users), len(self)):
-            rows, pool = self._weights[users], self._random.choice(places, min(self._pool, places), replace=False)
+            rows, pool = self._weights[users], draw_pool(self._chances, self._random)
             owners, in_pool = np.arange(len(users)).repeat(np.diff(rows.indptr)), rows[:, pool]
-            barred = np.zeros(in_pool.shape, np.float32)
-            barred[in_pool.nonzero()] = BARRED
+            offsets = np.tile(-np.log(self._chances[pool], dtype=np.float32), (len(users), 1))
+            offsets[in_pool.nonzero()] = BARRED
             has_a_negative = np.diff(in_pool.indptr) < len(pool)
-            arrays = users, owners, rows.indices.astype(np.int64), rows.data * has_a_negative[owners], pool, barred
+            arrays = users, owners, rows.indices.astype(np.int64), rows.data * has_a_negative[owners], pool, offsets
             yield Batch._make(torch.as_tensor(array, device=self._device) for array in arrays)

@@ -44,12 +44,13 @@ class Game:
         )
 
     def train_discriminator(self, learning_rate: float) -> None:
+        weight = 1.0 if self._config.adversary else self._config.uniform_weight
         for group in self._ranking.param_groups:
             group["lr"] = learning_rate
         for step, batch in enumerate(self._batches):
             with torch.no_grad():
                 drawn = self.draw(self.logits(batch).softmax(1))
-            loss = losses.ranking_loss(*self.discriminator.pair_scores(batch, drawn), batch)
+            loss = weight * losses.ranking_loss(*self.discriminator.pair_scores(batch, drawn), batch)
             _descend(self._ranking, loss + self.discriminator.context_loss(step, len(self._batches)))
 
     def train_generator(self) -> None:
@@ -65,14 +66,15 @@ class Game:
                 drawn = self.draw(log_chances.exp())
                 rewards = losses.rewards(*self.discriminator.pair_scores(batch, drawn), batch)
                 entropy = rewards.new_zeros(len(drawn)).index_add_(0, batch.owners, batch.weights, alpha=config.entropy)
-            loss = losses.policy_loss(log_chances.gather(1, drawn), rewards, entropy, config.reward_baseline)
+            of_drawn = log_chances.gather(1, drawn) - batch.offsets.gather(1, drawn)  # in the whole catalogue
+            loss = losses.policy_loss(of_drawn, rewards, entropy, config.reward_baseline)
             _descend(self._reinforce, loss + self.generator.context_loss(step, len(self._batches)))
 
     def logits(self, batch: Batch) -> Tensor:
         """Of eq. 7's softmax over each user's unvisited places, (users, pool). Without an adversary it is uniform."""
         if not self._config.adversary:
-            return batch.barred
-        return batch.barred.add(self.generator.pool_scores(batch), alpha=1 / self._config.temperature)
+            return batch.offsets
+        return batch.offsets.add(self.generator.pool_scores(batch), alpha=1 / self._config.temperature)
 
     def draw(self, chances: Tensor) -> Tensor:
         """Columns of `chances`, (users, draws): one from each of as many slices of equal probability."""
