@@ -13,17 +13,33 @@ from nextstop_cli import display, options, reading
 def compare(
     data: reading.Data,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.", show_default=False)],
-    protocol: Annotated[str, typer.Option(metavar="stream|paper|trajectory", help="What to score.")] = "stream",
+    protocol: Annotated[
+        str, typer.Option(metavar="NAME", help="What to score: stream, paper, trajectory or unvisited.")
+    ] = "stream",
     methods: Annotated[
         str | None,
         typer.Option(
-            metavar="A,B", help="Presets, baselines or my.module:Class.", show_default="nextstop, all baselines"
+            metavar="A,B",
+            help="Presets, baselines, my.module:Class, or all that fit the protocol: all.",
+            show_default="the preset, and the protocol's baselines",
         ),
     ] = None,
-    seeds: Annotated[int, typer.Option(metavar="N", min=1, help="Runs of each method, from --seed on.")] = 1,
+    test: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="For unvisited: check-ins at the places to find.",
+            show_default="each user's latest 20% of places",
+        ),
+    ] = None,
+    seeds: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, help="Runs of each method, from --seed on.", show_default="1; unvisited: 5"),
+    ] = None,
     word_vectors: options.WordVectors = None,
     address: options.Address = None,
     force: options.Force = False,
+    preset: options.Preset = None,
     config_file: options.ConfigFile = None,
     assignments: options.Assignments = None,
     seed: options.Seed = None,
@@ -34,17 +50,23 @@ def compare(
 ) -> None:
     """Score several methods on the same check-ins, and write a report."""
     check_free(out, COMPARISON_FILES, force)
-    checkins = reading.read(data, places, timezone, date_order, columns)
 
-    import nextstop_rllib
     from nextstop.evaluation.methods import methods_named
-    from nextstop.evaluation.protocols import task_for
+    from nextstop.evaluation.protocols import check_protocol, task_for
 
+    check_protocol(protocol, has_test=test is not None)
     sys.path.append(str(Path.cwd()))  # for a user's own model; last, so that no file here hides a library
     names = [name.strip() for name in methods.split(",")] if methods else None
-    chosen = methods_named(names, lambda preset: options.config_from(preset, config_file, assignments, seed=seed))
-    task = task_for(protocol, checkins, chosen[0].config.holdout)
+    chosen = methods_named(
+        names, protocol, lambda name: options.config_from(name, config_file, assignments, seed=seed), preset
+    )
+    checkins = reading.read(data, places, timezone, date_order, columns)
+    later = reading.read([test], places, timezone, date_order, columns) if test else None
+    task = task_for(protocol, checkins, chosen[0].config.holdout, later)
     print(task.description, file=sys.stderr)
+
+    import nextstop_rllib
+
     metrics = nextstop_rllib.compare(
         task,
         chosen,

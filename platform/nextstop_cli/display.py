@@ -43,13 +43,13 @@ def progress_bar(label: str, total: int) -> Iterator[Callable[[int], None]]:
         yield advance
 
 
-def show_metrics(metrics: "Metrics") -> None:
+def show_metrics(metrics: "Metrics", queries: str = "check-ins") -> None:
     methods = metrics["methods"]
     if not methods:
         print("Nothing was held out, so nothing was scored.")
         return
     columns = (Column(printable(method), justify="right") for method in methods)
-    table = _table(f"{metrics['queries']:,} check-ins", *columns)
+    table = _table(f"{metrics['queries']:,} {queries}", *columns)
     for metric in next(iter(methods.values())):
         values = [method[metric] for method in methods.values()]
         if any(value is not None for value in values):
@@ -58,8 +58,9 @@ def show_metrics(metrics: "Metrics") -> None:
 
 
 def show_comparison(metrics: "Metrics", names: Sequence[str]) -> None:
-    columns = (Column(name, justify="right", overflow="fold") for name in (*names, "seconds"))
+    columns = (Column(name, justify="right", no_wrap=True) for name in (*names, "seconds"))
     table = _table(Column(f"{metrics['queries']:,} queries", overflow="fold"), *columns)
+    table.padding, table.show_edge = (0, 1, 0, 0), False  # so that four spreads and a preset's name fit in 80 columns
     for method, values in metrics["methods"].items():
         cells = (_with_spread(values[name], values[f"{name}_std"]) for name in names)
         table.add_row(printable(method), *cells, f"{values['seconds']:.0f}")
@@ -70,7 +71,7 @@ def show_study(outcome: "Outcome") -> None:
     from nextstop.tuning.trials import described
 
     is_search = bool(outcome.study.file.search)
-    columns = (Column(name, justify="right", overflow="fold") for name in outcome.headline)
+    columns = (Column(name, justify="right", no_wrap=True) for name in outcome.headline)
     table = _table(Column("Validation", overflow="fold"), *columns)
     for row in outcome.rows[: _SEARCH_ROWS if is_search else None]:
         label = f"trial {row.trials[0].number}" if is_search else printable(row.label)
@@ -78,7 +79,7 @@ def show_study(outcome: "Outcome") -> None:
         table.add_row(label, *(cells if row.status == "finished" else [row.status]))
     console().print(table)
     print(f"The winner: {printable(described(outcome.winner.variant))}\nOn the held-out part:")
-    show_metrics(outcome.held_out)
+    show_metrics(outcome.held_out, "users" if outcome.task.wanted else "check-ins")
 
 
 def show_recommendations(answer: "Recommendations") -> None:
@@ -103,7 +104,7 @@ def show_recommendations(answer: "Recommendations") -> None:
 
 
 def _with_spread(mean: float | None, spread: float | None) -> str:
-    return ("" if mean is None else f"{mean:.3f}") + ("" if spread is None else f" ±{spread:.3f}")
+    return ("" if mean is None else f"{mean:.3f}") + ("" if spread is None else f" ±{spread:.3f}".replace("±0", "±"))
 
 
 def _table(*columns: Column | str) -> Table:

@@ -21,7 +21,7 @@ def compare(
     methods: Sequence[Method],
     out: str | Path,
     *,
-    seeds: int = 1,
+    seeds: int | None = None,
     word_vectors: str | Path | None = None,
     address: str | None = None,
     force: bool = False,
@@ -29,6 +29,7 @@ def compare(
 ) -> Metrics:
     """Presets train on RLlib, and Ray starts only if there is one. Baselines run in this process, on one thread."""
     words = read_word_vectors(word_vectors, task.stream.categories) if word_vectors else {}
+    seeds = seeds or task.default_seeds
     with staged(Path(out), COMPARISON_FILES, force) as stage, one_thread(), contextlib.ExitStack() as stack:
         if runners := max((method.config.runners for method in methods if method.baseline is None), default=0):
             stack.enter_context(ray_session(address, cpus=runners + 1, log=Path(out) / "ray.log"))

@@ -2,9 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from typing import TYPE_CHECKING, Self
 
 from nextstop.checkins.records import Checkin
 from nextstop.checkins.stream import Checkins
+
+if TYPE_CHECKING:
+    from nextstop.config import Config
 
 
 class Baseline(ABC):
@@ -15,6 +19,11 @@ class Baseline(ABC):
 
     def __init__(self, seed: int = 0) -> None:
         self.seed = seed
+
+    @classmethod
+    def from_config(cls, config: "Config") -> Self:
+        """How a comparison makes one for each seed. Override it to read other settings."""
+        return cls(seed=config.seed)
 
     def fit(self, checkins: Checkins) -> None:
         """Train on all that comes before the scored part. Any tuning must be done within these check-ins."""

@@ -25,13 +25,17 @@ def comparison(metrics: Metrics) -> go.Figure:
 
 
 def by_method(metrics: Metrics, metric: str) -> go.Figure:
-    """A bar for each method, presets in colour, with the standard deviation over seeds."""
+    """A bar for each method, with the presets in colour, or else the best, and the standard deviation over seeds."""
     names, values = list(metrics["methods"]), metrics["methods"].values()
+    marked = [each.get("candidate_recall") is not None for each in values]
+    if not any(marked):
+        best = (min if metric in ("avg_dist_km", "seconds") else max)(each[metric] or 0 for each in values)
+        marked = [each[metric] == best for each in values]
     figure = blank().add_bar(
         y=[html.escape(name) for name in names],
         x=[each[metric] for each in values],
         error_x={"array": [each[f"{metric}_std"] for each in values], "thickness": 1, "width": 0},
-        marker_color=[GREYS[1] if each["candidate_recall"] is None else ACCENT for each in values],
+        marker_color=[ACCENT if is_marked else GREYS[1] for is_marked in marked],
         orientation="h",
     )
     figure.update_yaxes(autorange="reversed", automargin=True, type="category", ticksuffix=" ")

@@ -1,5 +1,6 @@
 """Several methods on one task, over several seeds."""
 
+import functools
 import re
 import statistics
 import time
@@ -15,6 +16,7 @@ from nextstop.config import Config
 from nextstop.evaluation.judge import Judge
 from nextstop.evaluation.metrics import Metrics
 from nextstop.evaluation.protocols import Task
+from nextstop.evaluation.unvisited import UnvisitedJudge
 from nextstop.feed.follower import Follower
 from nextstop.graph.graph import Graph
 from nextstop.graph.layout import NONE
@@ -29,7 +31,7 @@ Train = Callable[[Checkins, Config, WordVectors, OnBlock], Model]  # tells `OnBl
 @dataclass(frozen=True)
 class Method:
     name: str
-    config: Config  # a preset's settings; for a baseline, only its seed, privacy rule and `query_time` count
+    config: Config  # a preset's settings; for a baseline, the privacy rule, `query_time` and what `from_config` reads
     baseline: type[Baseline] | None = None
 
     def seeds(self, count: int) -> range:
@@ -59,15 +61,25 @@ def compare(
     announce: Callable[[str], object] = lambda run: None,
 ) -> Metrics:
     """Each metric is the mean over the seeds, with `NAME_std` beside it. The first seed's predictions are kept."""
-    results = {}
+    results, judge_for = {}, functools.cache(functools.partial(UnvisitedJudge, task))
     for method in variants(task, methods):
         runs: list[dict[str, float | None]] = []
         for seed in method.seeds(seeds):
             announce(f"{method.name}, seed {seed}")
             path = None if runs else predictions / (re.sub(r"[^\w.-]", "_", method.name) + ".parquet")
-            runs.append(_run(task, method.with_settings(seed=seed), train, word_vectors, path))
+            seeded = method.with_settings(seed=seed)
+            if task.protocol == "unvisited":
+                runs.append(_run_unvisited(judge_for(method.config.privacy), seeded, path))
+            else:
+                runs.append(_run(task, seeded, train, word_vectors, path))
         results[method.name] = _summary(runs)
-    return {"queries": int(task.scored.sum()), "methods": results}
+    return {"queries": task.queries, "methods": results}
+
+
+def _run_unvisited(judge: UnvisitedJudge, method: Method, path: Path | None) -> dict[str, float | None]:
+    assert method.baseline, "no preset fits this protocol"
+    start = time.perf_counter()
+    return judge.score(method.baseline.from_config(method.config), path) | {"seconds": time.perf_counter() - start}
 
 
 def _run(task: Task, method: Method, train: Train, words: WordVectors, path: Path | None) -> dict[str, float | None]:
@@ -76,7 +88,7 @@ def _run(task: Task, method: Method, train: Train, words: WordVectors, path: Pat
         graph.edit(place)
     with Judge(graph, [method.name], words, path) as judge:
         if method.baseline:
-            _run_baseline(task, method, method.baseline(seed=method.config.seed), judge)
+            _run_baseline(task, method, method.baseline.from_config(method.config), judge)
         else:
             _run_preset(task, method, train, words, judge)
     return judge.sheets[method.name].metrics() | {"seconds": time.perf_counter() - start}

@@ -1,15 +1,19 @@
 """Which check-ins a comparison trains on, and which it scores."""
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Set
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
 import numpy as np
 from numpy.typing import NDArray
 
+from nextstop.checkins.held_out import split_latest_places
 from nextstop.checkins.stream import Checkins
 from nextstop.errors import NextstopError
 
+PROTOCOLS = "stream", "paper", "trajectory", "unvisited"
+UNVISITED_METRICS = "precision@5", "precision@10", "recall@5", "recall@10"
 PAPER_CHECKINS = 15_000
 _MIN_CHECKINS = 10  # of a place, and then of a user, under `trajectory`
 _TRAJECTORY_GAP_S = 24 * 3600
@@ -25,18 +29,38 @@ class Task:
     trained_on: int  # how many check-ins come before any is scored
     scored: NDArray[np.bool_]  # by position
     frozen: bool = False  # whether weights stop learning after `trained_on`; histories and counts never do
+    wanted: Mapping[str, Set[str]] = field(default_factory=dict)  # under `unvisited`: by user, the places to find
+
+    @property
+    def queries(self) -> int:
+        return len(self.wanted) or int(self.scored.sum())
+
+    @property
+    def default_seeds(self) -> int:
+        return 5 if self.protocol == "unvisited" else 1  # as in Geo-ALM's section 3.2
 
 
 def first_held_out(length: int, holdout: float) -> int:
     return math.floor((1 - Fraction(str(holdout))) * length)
 
 
-def task_for(protocol: str, checkins: Checkins, holdout: float = 0.2) -> Task:
+def check_protocol(protocol: str, has_test: bool = False) -> None:
+    if protocol not in PROTOCOLS:
+        raise NextstopError(f"There is no protocol {protocol!r}. Choose from: {', '.join(PROTOCOLS)}.")
+    if has_test and protocol != "unvisited":
+        raise NextstopError(f"The {protocol} protocol takes no --test. Give that file as DATA, or use `unvisited`.")
+
+
+def task_for(protocol: str, checkins: Checkins, holdout: float = 0.2, test: Checkins | None = None) -> Task:
+    check_protocol(protocol, test is not None)
+    if protocol == "unvisited":
+        return _unvisited(checkins, holdout, test)
     if checkins.findings.stand_in_calendar:
-        raise NextstopError("These check-ins have no real dates, so there is no next one to score. Give dated ones.")
+        raise NextstopError(
+            "These check-ins have no real dates, so there is no next one to score. "
+            "Give dated ones, or use the unvisited protocol."
+        )
     builders = {"stream": _stream, "paper": _paper, "trajectory": _trajectory}
-    if protocol not in builders:
-        raise NextstopError(f"There is no protocol {protocol!r}. Choose from: {', '.join(builders)}.")
     task = builders[protocol](checkins, holdout)
     if not (task.trained_on and task.scored.any()):
         raise NextstopError(f"The {protocol} protocol leaves nothing to train on or to score. Give more check-ins.")
@@ -73,3 +97,31 @@ def _trajectory(checkins: Checkins, holdout: float) -> Task:
         f"The last check-in of each of {scored.sum():,} trajectories ending in the final tenth is predicted."
     )
     return Task("trajectory", description, _RANKS, stream, trained_on, scored, frozen=True)
+
+
+def _unvisited(checkins: Checkins, holdout: float, test: Checkins | None) -> Task:
+    source, remedy = "in the test file", "Give a test file with places that its users have not visited in DATA."
+    if test is None:
+        calendar = ", by a stand-in calendar" if checkins.findings.stand_in_calendar else ""
+        source = f"held out: the latest {100 * holdout:g}% of each user's{calendar}"
+        remedy = "Give users with more places, a larger holdout, or --test FILE."
+        checkins, test = split_latest_places(checkins, holdout)
+    visited = places_by_user(checkins)
+    wanted = {user: new for user, places in places_by_user(test).items() if (new := places - visited.get(user, set()))}
+    if not (len(checkins) and wanted):
+        raise NextstopError(f"The unvisited protocol leaves no place to find. {remedy}")
+    description = (
+        f"After {len(checkins):,} check-ins, the places that each of {len(wanted):,} users has not visited are ranked. "
+        f"The {sum(map(len, wanted.values())):,} to find are those {source}."
+    )
+    scored = np.zeros(len(checkins), bool)
+    return Task("unvisited", description, UNVISITED_METRICS, checkins, len(checkins), scored, True, wanted)
+
+
+def places_by_user(checkins: Checkins) -> dict[str, set[str]]:
+    places: dict[str, set[str]] = {}
+    for user_id, poi_id in zip(
+        checkins.table["user_id"].to_pylist(), checkins.table["poi_id"].to_pylist(), strict=True
+    ):
+        places.setdefault(user_id, set()).add(poi_id)
+    return places

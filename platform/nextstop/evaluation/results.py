@@ -26,6 +26,10 @@ _MEANINGS = {
     "rec_cat": "Recall of the first place's category",
     "avg_sim": "Similarity of the first place's category to the true one",
     "avg_dist_km": "From the first place to the true one; lower is better",
+    "precision@5": "The share of a user's top five that they went on to visit",
+    "precision@10": "The share of a user's top ten that they went on to visit",
+    "recall@5": "The share of a user's new places that were in their top five",
+    "recall@10": "The share of a user's new places that were in their top ten",
     "seconds": "The time that one seed took",
 }
 
