@@ -9,7 +9,10 @@ import typer
 from nextstop.folders import JOURNAL, check_study_folder
 from nextstop_cli import display, options, reading
 
-_STUDY = "hyperparameters, sampling, reward-weights, ablations, robustness, or a YAML file of your own."
+_STUDY = (
+    "hyperparameters, sampling, reward-weights, ablations, robustness, geo-neighbours, geo-region-width, "
+    "or a YAML file of your own."
+)
 _OWN = "the study's"
 
 

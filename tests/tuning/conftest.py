@@ -2,7 +2,7 @@ import pytest
 import yaml
 
 from nextstop.tuning.study import load_study
-from nextstop.tuning.trials import METRICS, Trial
+from nextstop.tuning.trials import Trial
 
 
 @pytest.fixture
@@ -22,7 +22,7 @@ def ended():
     """Makes the record of a study's trial. A score of None is a trial that did not finish."""
 
     def make(study, number, score, variant=None, **fields):
-        scores = None if score is None else dict.fromkeys(METRICS, score)
+        scores = None if score is None else dict.fromkeys(study.file.metrics, score)
         ending = {"status": "stopped" if score is None else "finished", "seconds": 1.0, "scores": scores} | fields
         return Trial(**dict(study.assignment(number, variant)), **ending)
 

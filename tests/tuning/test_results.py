@@ -11,7 +11,7 @@ from nextstop.tuning.report import Outcome, write_study
 from nextstop.tuning.standings import ranked, standings
 from nextstop.tuning.study import load_study
 from nextstop.tuning.study_file import study_names
-from nextstop.tuning.trials import METRICS, trials_csv
+from nextstop.tuning.trials import trials_csv
 
 THREE_BY_TWO = {"grid": {"graph.window": [10, 20, 30]}, "seeds": 2}
 
@@ -32,14 +32,19 @@ def test_the_mean_wins_and_never_a_lucky_seed(study_of, ended):
 def test_the_csv_keeps_exact_values_and_runs_no_formula(study_of, ended):
     study = study_of({"grid": [{"policy.hidden": [[8, 4]]}, {"policy.gamma": [1 / 3]}]})
     trials = ended(study, 1, -0.25), ended(study, 2, None, status="failed", cause='=HYPERLINK("x"),\ny')
-    first, second = pd.read_csv(io.BytesIO(trials_csv(trials, study.keys))).to_dict("records")
+    first, second = pd.read_csv(io.BytesIO(trials_csv(trials, study.keys, study.file.metrics))).to_dict("records")
     assert (first["policy.hidden"], first["avg_sim"], first["status"]) == ("[8, 4]", -0.25, "finished")
     assert (second["policy.gamma"], second["cause"]) == (1 / 3, '\'=HYPERLINK("x"),\ny')
 
 
 def write(study, trials, city, folder):
-    variants, held_out = standings(study, trials), {"queries": 9, "methods": {"ours": dict.fromkeys(METRICS, 0.5)}}
-    write_study(folder, Outcome(study, task_for("paper", city), variants, ranked(study, variants)[0], held_out))
+    variants, held_out = (
+        standings(study, trials),
+        {"queries": 9, "methods": {"ours": dict.fromkeys(study.file.metrics, 0.5)}},
+    )
+    write_study(
+        folder, Outcome(study, task_for(study.file.protocol, city), variants, ranked(study, variants)[0], held_out)
+    )
     return (folder / "report.html").read_text().partition("<body>")[2]
 
 
@@ -48,12 +53,13 @@ def test_each_bundled_study_reports_without_categories_and_after_a_failure(name,
     study = load_study(name, samples=3)
     trials = []
     for number in range(1, study.trial_count + 1):
-        scores = dict.fromkeys(METRICS, number / 100) | dict.fromkeys(["prec_cat", "rec_cat", "avg_sim"])
+        scores = dict.fromkeys(study.file.metrics, number / 100) | dict.fromkeys(["prec_cat", "rec_cat", "avg_sim"])
         trials.append(ended(study, number, 0, study.variants[0] if study.file.search else None, scores=scores))
     trials[-1] = trials[-1].model_copy(update={"status": "failed", "scores": None})
     page = write(study, trials, city, tmp_path)
     assert "1 failed" in page
-    assert "avg_dist_km" in page
+    assert ("avg_dist_km" if study.file.protocol == "paper" else study.file.metric) in page
+    assert ("The line joins" in page) == name.startswith("geo-")
     assert "prec_cat" not in page
     assert ("scatterternary" in page.partition('"template"')[0]) == (name == "reward-weights")
     assert load_config(file=tmp_path / "best.yaml") == study.config(trials[study.repeats].variant)

@@ -15,7 +15,8 @@ WINDOWS = {"grid": {"graph.window": [10, 20]}}
 
 def test_the_bundled_studies_are_the_files_in_tune_configs():
     files = sorted((Path(__file__).parents[2] / "tune_configs").glob("*.yaml"))
-    assert study_names() == ["ablations", "hyperparameters", "reward-weights", "robustness", "sampling"]
+    assert study_names() == [file.stem for file in files]
+    assert {"ablations", "geo-neighbours", "geo-region-width", "hyperparameters", "sampling"} < set(study_names())
     assert [load_study(name) for name in study_names()] == [load_study(file) for file in files]
 
 
@@ -87,6 +88,7 @@ def test_a_number_that_yaml_takes_for_text_is_a_number(study_of):
         ("simplex: [policy.gamma, policy.epsilon]", "simplex cannot be"),
         ("{grid: {block: [1]}, metric: speed}", "metric cannot be 'speed'"),
         ("{grid: {block: [1]}, settings: {holdout: 0}}", "Set holdout above 0"),
+        ("{grid: {block: [1]}, protocol: unvisited}", "has no metric mrr@20. It has precision@5"),
         ("description: nothing", "exactly one of grid, simplex and search"),
         ("[1, 2]", "is not a study"),
         ("grid: {", "not valid YAML"),

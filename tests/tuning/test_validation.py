@@ -10,8 +10,17 @@ import pytest
 from builders import quick_config
 from nextstop.agent import Agent
 from nextstop.errors import NextstopError
-from nextstop.evaluation.protocols import task_for
-from nextstop.tuning.validation import Validator, check_metric, stretches, trial_streams
+from nextstop.evaluation.protocols import places_by_user, task_for
+from nextstop.tuning.study import load_study
+from nextstop.tuning.validation import (
+    Validator,
+    check_metric,
+    stretches,
+    trial_streams,
+    unvisited_metrics,
+    validation_task,
+)
+from nextstop_rllib.tuning.trainable import GeoALMWorker, Material
 
 GRID = {"grid": {"block": [64]}}
 
@@ -67,3 +76,15 @@ def test_a_study_that_the_data_cannot_answer_is_refused(study_of, city):
         check_metric(study_of({**GRID, "metric": "prec_cat"}), [with_column(city, "category", [None] * len(city))], {})
     with pytest.raises(NextstopError, match="needs word vectors"):
         check_metric(study_of({**GRID, "metric": "avg_sim"}), [city], {})
+
+
+def test_a_geo_trial_is_judged_on_places_that_neither_it_nor_the_held_out_part_has(city):
+    study, task = load_study("geo-neighbours", settings={"geo_alm.epochs": 2}), task_for("unvisited", city)
+    (stream,) = trial_streams(study, task)
+    trial = validation_task(stream)
+    assert not any(places & task.wanted.get(user, set()) for user, places in places_by_user(stream).items())
+    worker = GeoALMWorker.__new__(GeoALMWorker)  # without Tune's folders
+    worker.setup({}, Material(study, [stream], {}))
+    worker.config = {"assignment": study.assignment(2)}
+    config = study.config({"geo_alm.neighbours": 2}, seed=1)
+    assert worker.step()["scores"] == unvisited_metrics(trial, config)["methods"]["geo-alm"]

@@ -34,6 +34,24 @@ def bars(variants: Sequence[Standing], winner: Standing, metric: str) -> go.Figu
     return figure.update_layout(height=70 + 32 * len(rows), hovermode="closest", showlegend=False)
 
 
+def curve(variants: Sequence[Standing], winner: Standing, metric: str) -> go.Figure:
+    """The mean against the one setting that varies, with a dot for each seed or subset, as in Geo-ALM figure 4."""
+    (key,) = winner.variant
+    variants, figure = sorted(variants, key=lambda each: each.variant[key]), blank(html.escape(key))
+    if len(winner.trials) > 1:
+        x, y = zip(*((each.variant[key], value) for each in variants for value in each.values(metric)), strict=True)
+        figure.add_scatter(x=x, y=y, mode="markers", marker_color=GREYS[1], hovertemplate="%{y:.4f}<extra></extra>")
+    figure.add_scatter(
+        x=[each.variant[key] for each in variants],
+        y=[each.mean(metric) for each in variants],
+        mode="lines+markers",
+        line_color=GREYS[2],
+        marker={"color": ACCENT, "opacity": 1, "size": [13 if each is winner else 0 for each in variants]},
+        hovertemplate="mean %{y:.4f}<extra></extra>",
+    )
+    return figure.update_layout(height=280, hovermode="closest", showlegend=False)
+
+
 def ternary(variants: Sequence[Standing], winner: Standing, metric: str) -> go.Figure:
     """Darker is better, as in DRPR figures 10 and 11."""
     keys = list(winner.variant)

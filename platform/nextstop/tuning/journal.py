@@ -48,7 +48,7 @@ class Journal:
     def _write(self) -> None:
         trials = [self.trials[number] for number in sorted(self.trials)]
         replace_private(self._out / JOURNAL, _Record(digests=self._digests, trials=trials).model_dump_json().encode())
-        replace_private(self._out / "trials.csv", trials_csv(trials, self._study.keys))
+        replace_private(self._out / "trials.csv", trials_csv(trials, self._study.keys, self._study.file.metrics))
 
 
 @contextlib.contextmanager

@@ -47,7 +47,7 @@ def write_study(folder: Path, outcome: Outcome) -> None:
         figures = {key: charts.against(study, scored, winner, key) for key in study.keys}
         figures["progress"] = charts.progress(study, scored)
     else:
-        draw = charts.ternary if study.file.simplex else charts.bars
+        draw = charts.ternary if study.file.simplex else charts.curve if study.is_a_curve else charts.bars
         figures = {metric: draw(scored, winner, metric) for metric in outcome.headline}
     write_private(folder / "best.yaml", outcome.best.to_yaml().encode())
     write_report(

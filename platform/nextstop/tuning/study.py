@@ -35,6 +35,12 @@ class Study:
         return list(dict.fromkeys(key for variant in self.variants for key in variant))
 
     @property
+    def is_a_curve(self) -> bool:
+        """Whether it is a grid over one number."""
+        values = [value for variant in self.variants for value in variant.values()]
+        return bool(self.file.grid) and len(self.keys) == 1 and all(type(value) in (int, float) for value in values)
+
+    @property
     def samples(self) -> int:
         wanted = self.file.samples or (len(self.variants) if self.file.grid else _SAMPLES)
         return wanted if self.file.search else min(wanted, len(self.variants))
@@ -54,7 +60,7 @@ class Study:
 
     @property
     def stops_early(self) -> bool:
-        return bool(self.file.search) and self.file.early_stopping
+        return bool(self.file.search) and self.file.early_stopping and self.file.protocol != "unvisited"
 
     def forerunners(self, number: int) -> range:
         """The trials that a search's trial waits for and learns from.

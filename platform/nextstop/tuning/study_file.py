@@ -2,12 +2,13 @@
 
 import difflib
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 import yaml
 from pydantic import BeforeValidator, Discriminator, Field, Tag, ValidationError, model_validator
 
 from nextstop.errors import NextstopError
+from nextstop.evaluation.protocols import UNVISITED_METRICS
 from nextstop.settings import Settings
 
 _BUNDLED = Path(__file__).with_name("studies")  # in a checkout, a link to tune_configs/
@@ -23,6 +24,10 @@ Metric = Literal[
     "rec_cat",
     "avg_sim",
     "avg_dist_km",
+    "precision@5",
+    "precision@10",
+    "recall@5",
+    "recall@10",
 ]
 
 
@@ -56,7 +61,8 @@ class StudyFile(Settings):
     """The question that the study asks, for its report."""
 
     preset: str | None = None
-    protocol: Literal["stream", "paper"] = "stream"
+    protocol: Literal["stream", "paper", "unvisited"] = "stream"
+    """Under `unvisited` a trial is Geo-ALM, and otherwise the RLlib algorithm."""
 
     metric: Metric = "mrr@20"
     """What picks the winner."""
@@ -87,6 +93,18 @@ class StudyFile(Settings):
 
     parallel: int | None = Field(default=None, ge=1)
     """How many trials may run at once."""
+
+    @property
+    def metrics(self) -> list[str]:
+        """Those of the protocol."""
+        return [name for name in get_args(Metric) if (name in UNVISITED_METRICS) == (self.protocol == "unvisited")]
+
+    @model_validator(mode="after")
+    def _metric_fits(self) -> Self:
+        if self.metric not in self.metrics:
+            choices = ", ".join(self.metrics)
+            raise ValueError(f"the {self.protocol} protocol has no metric {self.metric}. It has {choices}")
+        return self
 
     @model_validator(mode="after")
     def _has_one_design(self) -> Self:

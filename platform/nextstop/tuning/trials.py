@@ -4,13 +4,10 @@ import csv
 import io
 import json
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 from nextstop.settings import Settings
 from nextstop.tuning.designs import Variant
-from nextstop.tuning.study_file import Metric
-
-METRICS: tuple[str, ...] = get_args(Metric)
 
 Scores = dict[str, float | None]
 
@@ -41,12 +38,12 @@ class Trial(Assignment):
         return self.scores[metric] if self.scores else None
 
 
-def trials_csv(trials: Iterable[Trial], keys: Sequence[str]) -> bytes:
+def trials_csv(trials: Iterable[Trial], keys: Sequence[str], metrics: Sequence[str]) -> bytes:
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow(["trial", "status", *keys, "seed", "subset", *METRICS, "seconds", "cause"])
+    writer.writerow(["trial", "status", *keys, "seed", "subset", *metrics, "seconds", "cause"])
     for trial in trials:
-        settings, scores = map(trial.variant.get, keys), map(trial.score, METRICS)
+        settings, scores = map(trial.variant.get, keys), map(trial.score, metrics)
         cells = *settings, trial.seed, trial.subset, *scores, round(trial.seconds, 1), trial.cause
         writer.writerow([trial.number, trial.status, *map(_cell, cells)])
     return text.getvalue().encode(errors="replace")

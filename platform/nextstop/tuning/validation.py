@@ -4,12 +4,15 @@ import hashlib
 
 import numpy as np
 
+from nextstop.baselines.discoverer import MostVisitors
+from nextstop.baselines.geo_alm import GeoALM
 from nextstop.checkins.stream import Checkins
 from nextstop.config import Config
 from nextstop.errors import NextstopError
 from nextstop.evaluation.judge import Judge
-from nextstop.evaluation.metrics import Scoresheet
-from nextstop.evaluation.protocols import Task, first_held_out
+from nextstop.evaluation.metrics import Metrics, Scoresheet
+from nextstop.evaluation.protocols import Task, first_held_out, task_for
+from nextstop.evaluation.unvisited import UnvisitedJudge
 from nextstop.graph.graph import Graph
 from nextstop.graph.layout import NONE
 from nextstop.policy.experience import Experience
@@ -32,6 +35,9 @@ def trial_streams(study: Study, task: Task) -> list[Checkins]:
     if (fewest := min(map(len, streams))) < _MIN_CHECKINS:
         remedy = "Give more check-ins, or ask for fewer subsets." if count > 1 else "Give more check-ins."
         raise NextstopError(f"A trial would get {fewest} check-ins, and needs {_MIN_CHECKINS}. {remedy}")
+    if task.protocol == "unvisited":
+        for stream in streams:
+            validation_task(stream)  # refuses now what every trial would fail on
     return streams
 
 
@@ -44,6 +50,18 @@ def check_metric(study: Study, streams: list[Checkins], word_vectors: WordVector
         )
     if metric == "avg_sim" and not word_vectors:
         raise NextstopError("The study's metric avg_sim needs word vectors. Add --word-vectors, or use another.")
+
+
+def validation_task(stream: Checkins) -> Task:
+    """Of a trial under `unvisited`: to find the latest fifth of each user's places among those that trials get."""
+    return task_for("unvisited", stream, 0.2)
+
+
+def unvisited_metrics(task: Task, config: Config) -> Metrics:
+    """Of Geo-ALM, and of counting."""
+    judge = UnvisitedJudge(task, config.privacy)
+    methods = {"geo-alm": judge.score(GeoALM.from_config(config)), "popular": judge.score(MostVisitors())}
+    return {"queries": task.queries, "methods": methods}
 
 
 def stretches(length: int, early: bool) -> list[range]:

@@ -19,16 +19,17 @@ from nextstop.tuning.journal import Journal
 from nextstop.tuning.trials import Trial
 from nextstop_rllib.tuning.searching import StudySearcher
 from nextstop_rllib.tuning.stopping import JournalASHA
-from nextstop_rllib.tuning.trainable import Material, TrialWorker
+from nextstop_rllib.tuning.trainable import GeoALMWorker, Material, TrialWorker
 
 
 def run_trials(material: Material, journal: Journal, scratch: Path, on_trial: Callable[[Trial], object]) -> None:
     """Ray must be running. Tune insists on files of its own: they go in `scratch`, and go with it."""
     study = material.study
+    worker = GeoALMWorker if study.file.protocol == "unvisited" else TrialWorker
     with _contained(scratch):
         # Not a `Tuner`, which would pickle `on_trial` to disk, with whatever check-ins it refers to.
         tune.run(
-            tune.with_parameters(TrialWorker, material=material),
+            tune.with_parameters(worker, material=material),
             name="study",
             num_samples=len(journal.missing),
             search_alg=StudySearcher(study, journal),

@@ -20,7 +20,7 @@ from nextstop.tuning.report import Outcome, write_study
 from nextstop.tuning.standings import Standing, ranked, standings
 from nextstop.tuning.study import Study, load_study
 from nextstop.tuning.trials import Trial, described
-from nextstop.tuning.validation import check_metric, trial_streams
+from nextstop.tuning.validation import check_metric, trial_streams, unvisited_metrics
 from nextstop_rllib.training import learn
 
 
@@ -53,9 +53,8 @@ def tune(
         with ray_session(address, cpus=None, log=out / "ray.log"):
             journal.begin()
             if journal.missing:
-                from nextstop_rllib.tuning.experiment import (
-                    run_trials,
-                )  # slow to import, so only once the input has passed
+                # Slow to import, so only once the input has passed.
+                from nextstop_rllib.tuning.experiment import run_trials
                 from nextstop_rllib.tuning.trainable import Material
 
                 material = Material(study, streams, trial_words)
@@ -78,6 +77,9 @@ def _judged(study: Study, journal: Journal) -> tuple[list[Standing], Standing]:
 
 
 def _held_out(task: Task, config: Config, words: WordVectors) -> Metrics:
+    if task.protocol == "unvisited":
+        with one_thread():
+            return unvisited_metrics(task, config)
     graph = Graph(config.graph, config.privacy)
     with one_thread(), StreamProtocol(task.stream, task.trained_on, config.preset, graph, words) as scores:
         learn(task.stream, config, words, scores.add)

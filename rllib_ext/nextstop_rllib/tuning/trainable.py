@@ -1,5 +1,6 @@
-"""A trial: the RLlib algorithm over a stream that ends before the held-out part."""
+"""A trial: the RLlib algorithm, or Geo-ALM, on check-ins that leave out the held-out part."""
 
+import functools
 import time
 import uuid
 from collections.abc import Generator
@@ -7,13 +8,15 @@ from typing import Any, NamedTuple
 
 from ray import tune
 
+from nextstop.baselines.geo_alm import GeoALM
 from nextstop.checkins.stream import Checkins
 from nextstop.cluster.graph_actor import start_graph_actor
+from nextstop.evaluation.unvisited import UnvisitedJudge
 from nextstop.policy.policy import one_thread
 from nextstop.policy.similarity import WordVectors
 from nextstop.tuning.study import Study
 from nextstop.tuning.trials import Assignment
-from nextstop.tuning.validation import Validator
+from nextstop.tuning.validation import Validator, validation_task
 
 _CPUS = 0.5  # of a trial's process, and of its graph actor: they take turns
 _STEP_S = 1.0  # Tune can end a trial only between two steps, and Ctrl-C waits for that
@@ -74,3 +77,22 @@ class TrialWorker(tune.Trainable):
                     yield result | {"done": bool(validator.scores)}
         finally:
             algorithm.stop()
+
+
+class GeoALMWorker(tune.Trainable):
+    """Runs one trial of the `unvisited` protocol after another, each in a single step."""
+
+    def setup(self, config: dict[str, Any], material: Material) -> None:
+        self._study, streams = material.study, material.streams
+        self._judge = functools.cache(lambda subset, rule: UnvisitedJudge(validation_task(streams[subset - 1]), rule))
+
+    def reset_config(self, new_config: dict[str, Any]) -> bool:
+        return True  # Tune has replaced `self.config`
+
+    def step(self) -> dict[str, Any]:
+        assignment = self.config["assignment"]
+        config = self._study.config(assignment.variant, assignment.seed)
+        judge, started = self._judge(assignment.subset, config.privacy), time.monotonic()
+        with one_thread():
+            scores = judge.score(GeoALM.from_config(config))
+        return {"early": (), "scores": scores, "seconds": time.monotonic() - started, "done": True}
