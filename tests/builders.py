@@ -37,7 +37,13 @@ def graph_of(checkins, min_visitors=3, **settings):
 
 def quick_config(base="nextstop", /, **settings):
     """A preset, with fewer and smaller updates. Write `graph__window` for `graph.window`."""
-    quick = {"block": 128, "replay.batch_size": 32, "replay.early_updates": 1.0}
+    quick = {
+        "block": 128,
+        "replay.batch_size": 32,
+        "replay.early_updates": 1.0,
+        "discovery.first_fit": 512,
+        "discovery.epochs": 1,
+    }
     return load_config(base, settings=quick | {key.replace("__", "."): value for key, value in settings.items()})
 
 

@@ -35,6 +35,7 @@ def saved_run(city, tmp_path_factory):
     """A run folder that was trained on all of `city`, in process."""
     agent, folder = Agent.untrained(quick_config()), tmp_path_factory.mktemp("runs") / "city"
     experience_of(agent, city)
+    agent.writer.refit(now=True)
     Recommender(agent).save(folder)
     return folder
 

@@ -19,7 +19,9 @@ AT, LENGTH, CUT = "2025-01-13T08:00:00+01:00", 512, 300
 @pytest.fixture(scope="module", params=preset_names())
 def config(request):
     with one_thread():
-        yield lambda **settings: quick_config(request.param, block=64, **{"representation__dimensions": 8} | settings)
+        yield lambda **settings: quick_config(
+            request.param, block=64, **{"representation__dimensions": 8, "discovery__first_fit": 128} | settings
+        )
 
 
 @pytest.fixture(scope="module")

@@ -18,6 +18,7 @@ from nextstop.model import Model
 from nextstop.observation import sources
 from nextstop.observation.config import CandidatesConfig
 from nextstop.observation.observer import look, observations_of, query_at
+from nextstop.observation.world import World
 from nextstop.representation.vectors import Vectors
 
 AT = "2025-01-27T08:00:00+01:00"
@@ -63,7 +64,7 @@ class TestShardingChangesNothing:
         model = Model.read(saved_run)
         follower, policy = Follower(model.config, model.snapshot), model.policy()
         queries = [query_at(follower.graph, f"user-{n}", follower.graph.time_s, 3600) for n in range(50)]
-        facts = [look(follower.graph, follower.vectors, query, model.config.candidates) for query in queries]
+        facts = [look(follower.world, query, model.config.candidates) for query in queries]
         alone = np.concatenate([policy.score(observations_of([each])) for each in facts])
         np.testing.assert_allclose(policy.score(observations_of(facts)), alone, atol=1e-5)
 
@@ -130,7 +131,7 @@ class TestBounded:
                         patch.setattr(sources, name, kernel.py_func)
                 offer = sources.offer
                 patch.setattr(sources, "offer", lambda *arguments: (read.append(1), offer(*arguments)))
-                look(graph, Vectors(2), query, CandidatesConfig())
+                look(World(graph, Vectors(2)), query, CandidatesConfig())
             return len(read)
 
         assert 0 < places_read(6000) <= 1.1 * places_read(1000)

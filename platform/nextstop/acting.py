@@ -1,5 +1,7 @@
 """From sightings to experience: rank the candidates, choose one, and see how close it came."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -7,7 +9,8 @@ from nextstop.config import Config
 from nextstop.feed.follower import Follower, Sighting
 from nextstop.graph.layout import NONE
 from nextstop.observation import embedded
-from nextstop.observation.observer import observations_of
+from nextstop.observation.observations import widened
+from nextstop.observation.observer import Sight, observations_of
 from nextstop.policy.experience import Experience
 from nextstop.policy.exploration import epsilon_greedy
 from nextstop.policy.policy import Policy
@@ -33,7 +36,7 @@ def act(
 ) -> Experience | None:
     if not sightings:
         return None
-    positions, users, places, sights = zip(*sightings, strict=True)
+    positions, users, places, sights, of_new_places = zip(*sightings, strict=True)
     observations = observations_of(sights)
     candidates, logits = observations.candidate_ids, policy.score(observations)
     actions = epsilon_greedy(logits, np.array(positions), follower.config.policy.epsilon, follower.config.seed)
@@ -49,14 +52,27 @@ def act(
         state=observations.state,
         features=observations.features,
         mask=observations.mask,
-        appeal=observations.appeal,
-        ranking=np.take_along_axis(candidates, best_first(logits)[:, :RANKED], axis=1),
+        given=observations.given,
+        ranking=_ranking(candidates, logits),
+        new_ranking=_new_ranking(policy, of_new_places),
         truth=np.where(is_true.any(1), is_true.argmax(1), NONE),
         action=actions,
         chosen=chosen,
         reward_terms=np.array(terms),
         table=observations.table,
     )
+
+
+def _ranking(candidates: NDArray[np.int32], logits: NDArray[np.float32]) -> NDArray[np.int32]:
+    return widened(np.take_along_axis(candidates, best_first(logits)[:, :RANKED], axis=1), RANKED, NONE)
+
+
+def _new_ranking(policy: Policy, sights: Sequence[Sight | None]) -> NDArray[np.int32]:
+    ranking = np.full((len(sights), RANKED), NONE, np.int32)
+    if seen := {row: sight for row, sight in enumerate(sights) if sight}:
+        observations = observations_of(list(seen.values()))
+        ranking[list(seen)] = _ranking(observations.candidate_ids, policy.score(observations))
+    return ranking
 
 
 def feedback_of(

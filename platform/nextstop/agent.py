@@ -50,20 +50,20 @@ class Agent:
             word_vectors=self.similarity.word_vectors,
         )
 
-    def run(self, checkins: Checkins) -> Iterator[tuple[Checkins, Experience | None]]:
+    def run(self, checkins: Checkins, is_scored: bool = False) -> Iterator[tuple[Checkins, Experience | None]]:
         """Go through a stream, giving each block's check-ins and what was predicted for them."""
         for place in checkins.catalogue:
             self.apply(place)
         for start in range(0, len(checkins), self.config.block):
             block = checkins[start : start + self.config.block]
             for checkin in block:
-                self.observe(checkin)
+                self.observe(checkin, is_scored)
             yield block, self.learn()
 
-    def observe(self, checkin: Checkin) -> bool:
+    def observe(self, checkin: Checkin, is_scored: bool = False) -> bool:
         """Note what could have been recommended, then apply the check-in. Return whether it was news."""
         position = self.writer.graph.position
-        if sighting := self.writer.observe_and_apply(checkin):
+        if sighting := self.writer.observe_and_apply(checkin, is_scored):
             self._sightings.append(sighting)
         return self.writer.graph.position > position
 
@@ -80,6 +80,7 @@ class Agent:
         """Predict the check-ins observed so far with the weights from before them, then learn from them."""
         experience = self._act()
         self.writer.learn()
+        self.writer.refit()
         self.replay.train(self._learned_to, self.writer.graph.position, self._trainer.update)
         self._learned_to = self.writer.graph.position
         self.revision += 1

@@ -9,6 +9,7 @@ import yaml
 from pydantic import Field, ValidationError, model_validator
 
 from nextstop.checkins.privacy import PrivacyConfig
+from nextstop.discovery.config import DiscoveryConfig
 from nextstop.discovery.geo_alm.config import GeoALMConfig
 from nextstop.errors import NextstopError
 from nextstop.graph.config import GraphConfig
@@ -43,6 +44,7 @@ class Config(Settings):
     privacy: PrivacyConfig = PrivacyConfig()
     candidates: CandidatesConfig = CandidatesConfig()
     representation: RepresentationConfig = RepresentationConfig()
+    discovery: DiscoveryConfig = DiscoveryConfig()
     geo_alm: GeoALMConfig = GeoALMConfig()
     policy: PolicyConfig = PolicyConfig()
     reward: RewardConfig = RewardConfig()

@@ -3,11 +3,13 @@
 import hashlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import numba
+import numpy as np
 
 _Function = TypeVar("_Function", bound=Callable[..., object])
+single = cast(Callable[[float], float], np.float32)  # a float that keeps a kernel's sums in single precision
 _PACKAGE = Path(__file__).parent
 
 

@@ -10,17 +10,17 @@ from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
 from nextstop.config import Config
+from nextstop.discovery.atlas import unfitted
 from nextstop.errors import NextstopError
 from nextstop.feed.follower import Snapshot
 from nextstop.folders import write_private
 from nextstop.graph.snapshot import GraphSnapshot
-from nextstop.observation.facts import FEATURE_NAMES, STATE_NAMES
+from nextstop.migrations import INPUTS, current_settings, current_weights
 from nextstop.observation.observer import widths
 from nextstop.policy.policy import Policy, Weights
 from nextstop.policy.similarity import WordVectors
 
-FORMAT_VERSION = 2  # format 1 lacks the settings of the papers' presets, whose defaults say what it did
-_INPUTS = {"state": list(STATE_NAMES), "features": list(FEATURE_NAMES)}
+FORMAT_VERSION = 2
 
 
 def new_policy(config: Config) -> Policy:
@@ -50,12 +50,13 @@ class Model:
             "name": self.name,
             "revision": self.revision,
             "config": self.config.model_dump(mode="json"),
-            "inputs": _INPUTS if self.config.policy.inputs == "paths" else None,
+            "inputs": INPUTS if self.config.policy.inputs == "paths" else None,
             "words": list(self.word_vectors),
         }
         tensors = {
             "graph": self.snapshot.graph.arrays,
             "embeddings": self.snapshot.vectors,
+            "atlas": self.snapshot.atlas,
             "representation": self.representation,
             "policy": self.weights,
             "words": {"vectors": np.array(list(self.word_vectors.values()), np.float32)},
@@ -74,16 +75,15 @@ class Model:
 
         try:
             manifest = json.loads((folder / "manifest.json").read_bytes())
-            if manifest["format_version"] <= FORMAT_VERSION:
-                if manifest["inputs"] not in (_INPUTS, None):
-                    raise ValueError("its policy takes other features")
+            if (version := manifest["format_version"]) <= FORMAT_VERSION:
+                atlas, weights = tensors("atlas") if version >= 2 else unfitted().state(), tensors("policy")
                 graph = GraphSnapshot(tensors("graph"), json.loads((folder / "graph.json").read_bytes()))
                 return cls(
                     name=manifest["name"],
                     revision=manifest["revision"],
-                    config=Config.model_validate(manifest["config"]),
-                    snapshot=Snapshot(graph, tensors("embeddings")),
-                    weights=tensors("policy"),
+                    config=Config.model_validate(current_settings(manifest["config"], version)),
+                    snapshot=Snapshot(graph, tensors("embeddings"), atlas),
+                    weights=current_weights(weights, manifest["inputs"]) if manifest["inputs"] else weights,
                     representation=tensors("representation"),
                     word_vectors=dict(zip(manifest["words"], tensors("words")["vectors"], strict=True)),
                 )

@@ -71,6 +71,8 @@ class Question(NamedTuple):
 def ask(follower: Follower, request: Request) -> Question:
     user_id = make_id("user_id", request.user_id)
     query = _query(follower.graph, user_id, request)
+    if request.new_only:
+        query = follower.for_new_places(query, says_where=request.near is not None)
     k = 0 if request.category is not None and query.category == NONE else int(request.k)  # no place has that category
     return Question(user_id, k, query, follower.look(query, at_least=k))
 
@@ -104,7 +106,7 @@ def _query(graph: Graph, user_id: str, request: Request) -> Query:
         where = _position(request.near)
     time_s, utc_offset_s = parse_moment(time.time() if request.at is None else request.at, *(where or _busiest(graph)))
     origin = geometry.point(*where) if where else (0.0, 0.0, 0.0)
-    query = Query(user, time_s, time_s + utc_offset_s, where is not None, origin, new_only=bool(request.new_only))
+    query = Query(user, time_s, time_s + utc_offset_s, where is not None, origin)
     if request.category is not None:
         query = query._replace(category=graph.categories.find(category_key(str(request.category))))
     if request.radius_km is not None:
@@ -144,7 +146,7 @@ def _best(follower: Follower, question: Question, logits: NDArray[np.float32]) -
     if isinstance(sight, Facts):
         facts = sight
     else:
-        facts, chosen = about(graph, follower.vectors, query, rows), np.arange(len(rows))
+        facts, chosen = about(follower.world, query, rows), np.arange(len(rows))
     distances_km = [
         round(geometry.distance_km(query.origin, point), 3) if query.located else None
         for point in graph.arrays.places["point"][rows].tolist()

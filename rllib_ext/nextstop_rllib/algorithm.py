@@ -18,6 +18,7 @@ from nextstop.acting import feedback_of, new_replay
 from nextstop.checkins.stream import Checkins
 from nextstop.cluster.graph_actor import start_graph_actor
 from nextstop.config import Config
+from nextstop.evaluation.protocols import first_held_out
 from nextstop.model import Model, new_policy
 from nextstop.policy.experience import Experience, merge
 from nextstop.policy.policy import Weights
@@ -36,6 +37,7 @@ class NextstopConfig(DQNConfig):
         super().__init__(algo_class=algo_class or Nextstop)
         self.nextstop = Config()
         self.stream: ray.ObjectRef | None = None
+        self.scored_from = 0
         self.word_vectors: WordVectors = {}
         self.env_runner_cls = ShardRunner
         self.grad_clip = None
@@ -49,6 +51,7 @@ class NextstopConfig(DQNConfig):
         """Set what to learn from, and how. Ray must be running."""
         config = config.with_room_for(checkins.place_count)
         self.nextstop, self.stream, self.word_vectors = config, ray.put(checkins), word_vectors or {}
+        self.scored_from = first_held_out(len(checkins), config.holdout)
         # On a small machine the runners and the graph actor share the cores; they seldom work at the same time.
         cpus = min(1.0, int(100 * ray.cluster_resources().get("CPU", 0) / (config.runners + 1)) / 100)
         self.env_runners(num_env_runners=config.runners, num_cpus_per_env_runner=cpus, create_local_env_runner=False)

@@ -33,8 +33,8 @@ class ShardEnvironment:
     A logged stream goes on whatever the action, so a whole block can be observed before any of it is acted on.
     """
 
-    def __init__(self, config: Config, graph_actor: str, shard: int) -> None:
-        self._actor, self._shard = ray.get_actor(graph_actor), shard
+    def __init__(self, config: Config, graph_actor: str, shard: int, scored_from: int) -> None:
+        self._actor, self._shard, self._scored_from = ray.get_actor(graph_actor), shard, scored_from
         self.follower = Follower(config)
         self._next_event: int | None = None
         self._sightings: list[Sighting] = []
@@ -53,7 +53,7 @@ class ShardEnvironment:
         for event in events:
             if not (isinstance(event, Checkin) and self._is_mine(event.user_id)):
                 self.follower.apply(event)
-            elif sighting := self.follower.observe_and_apply(event):
+            elif sighting := self.follower.observe_and_apply(event, self.follower.graph.position >= self._scored_from):
                 self._sightings.append(sighting)
 
     def _is_mine(self, user_id: str) -> bool:

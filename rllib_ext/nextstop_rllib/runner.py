@@ -19,7 +19,7 @@ class ShardRunner(EnvRunner):
         super().__init__(config=config, **kwargs)
         self._similarity = CategorySimilarity(config.word_vectors)
         shard = max(self.worker_index - 1, 0)  # remote runners count from 1, and a local one is 0
-        self.env = ShardEnvironment(config.nextstop, config.env_config["graph_actor"], shard)
+        self.env = ShardEnvironment(config.nextstop, config.env_config["graph_actor"], shard, config.scored_from)
         self.module = config.get_rl_module_spec(spaces=self.get_spaces()).build()
 
     def prepare(self, start: int, stop: int, published: None) -> None:

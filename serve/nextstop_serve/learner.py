@@ -45,8 +45,8 @@ class Learner:
         self._writer.graph.on_exit.append(self._forget)
 
     def take(self, events: Sequence[LiveEvent]) -> Lesson:
-        """Embeddings and weights on the feed are this learner's own, so it passes over them."""
-        embeddings, weights = [], None
+        """Embeddings, atlases and weights on the feed are this learner's own, so it passes over them."""
+        embeddings, atlas, weights = [], None, None
         for event in events:
             if isinstance(event, Checkin) and (sighting := self._writer.observe_and_apply(event)):
                 self._sightings.append(sighting)
@@ -56,9 +56,10 @@ class Learner:
             if self._learn and self._writer.graph.position - self._embedded_to >= self._block:
                 self._score()
                 embeddings += self._embed()
+                atlas = self._writer.refit() or atlas
                 weights = self._train() or weights
         self._score()
-        return Lesson(embeddings, weights, self._accuracy())
+        return Lesson(embeddings, atlas, weights, self._accuracy())
 
     def _score(self) -> None:
         sightings, self._sightings = self._sightings, []

@@ -115,6 +115,8 @@ class LiveGraph:
             return
         self._departures = {entity: number for entity, number in self._departures.items() if number >= start}
         self._feed.extend([self._model.adopt(each, list(self._departures)) for each in lesson.embeddings])
+        if lesson.atlas:
+            self._feed.extend([self._model.adopt_atlas(lesson.atlas, list(self._departures))])
         if lesson.weights:
             self._model.policy = NewWeights(lesson.weights, self._model.policy.revision + 1)
             self._feed.extend([self._model.policy])

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from typing_extensions import TypedDict
 
 from nextstop.checkins.records import Checkin, Place
+from nextstop.discovery.atlas import Atlas
 from nextstop.feed.events import Event
 from nextstop.graph.entities import Entity
 from nextstop.model import Model
@@ -61,6 +62,7 @@ class Lesson(NamedTuple):
     """What the learner made of some events."""
 
     embeddings: list[Embeddings]
+    atlas: Atlas | None  # if discovery was fitted again
     weights: Weights | None  # if they passed the gate
     accuracy: Accuracy
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from nextstop.checkins.records import Place
 from nextstop.checkins.rules import MAX_AHEAD_S
+from nextstop.discovery.atlas import Atlas
 from nextstop.feed.follower import Follower
 from nextstop.graph.entities import Entity
 from nextstop.model import Model
@@ -75,3 +76,11 @@ class ServedModel(Follower):
         self._shared = embeddings.shared
         self.apply(update)
         return update
+
+    def adopt_atlas(self, atlas: Atlas, departed: Sequence[tuple[Entity, int]]) -> Atlas:
+        """The same for an atlas."""
+        self.apply(atlas)
+        for kind, row in departed:
+            if kind == Entity.PLACE:
+                self.atlas.forget(row)
+        return self.atlas.copy()

@@ -10,8 +10,8 @@ from nextstop.policy.similarity import CategorySimilarity
 def test_ranks_and_distances_are_averaged_over_all_queries():
     places, sheet = [place(str(n), n) for n in range(30)], Scoresheet(CategorySimilarity({}))
     for true, is_first_visit in (0, False), (3, True), (10, True), (25, True):
-        sheet.add(places[:20], places[true], is_first_visit)
-    sheet.add([], places[0], False)
+        sheet.add(places[:20], places[true], places[2:22] if is_first_visit else None)
+    sheet.add([], places[0], None)
     assert sheet.metrics() == pytest.approx(
         {
             "acc@1": 1 / 5,
@@ -19,6 +19,7 @@ def test_ranks_and_distances_are_averaged_over_all_queries():
             "acc@10": 2 / 5,
             "mrr@20": (1 + 1 / 4 + 1 / 11) / 5,
             "first_visit_acc@10": 1 / 3,
+            "new_only_acc@10": 2 / 3,
             "avg_dist_km": (0 + 3 + 10 + 25) / 4,
         }
         | dict.fromkeys(["candidate_recall", "prec_cat", "rec_cat", "avg_sim"])
@@ -29,12 +30,12 @@ def test_category_precision_and_recall_agree_with_scikit_learn():
     random, sheet = np.random.default_rng(0), Scoresheet(CategorySimilarity({}))
     true, guessed = random.choice(list("aaabbcd"), 300), random.choice(list("abbce"), 300)
     for a, b in zip(guessed.tolist(), true.tolist(), strict=True):
-        sheet.add([place("x", category=a)], place("y", category=b), False)
+        sheet.add([place("x", category=a)], place("y", category=b), None)
     expected = precision_recall_fscore_support(true, guessed, average="weighted", zero_division=0)[:2]
     assert (sheet.metrics()["prec_cat"], sheet.metrics()["rec_cat"]) == pytest.approx(expected)
 
 
 def test_average_similarity_is_the_cosine_of_word_vectors():
     sheet = Scoresheet(CategorySimilarity({"bar": np.float32([1, 0]), "pub": np.float32([3, 4])}))
-    sheet.add([place("x", category="Bar")], place("y", category="Pub"), False)
+    sheet.add([place("x", category="Bar")], place("y", category="Pub"), None)
     assert sheet.metrics()["avg_sim"] == pytest.approx(0.6)

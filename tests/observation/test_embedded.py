@@ -7,10 +7,11 @@ from builders import MONDAY_S, checkin, graph_of, place
 from nextstop.graph.entities import Entity
 from nextstop.observation.config import CandidatesConfig
 from nextstop.observation.observer import look, observations_of, query_at
+from nextstop.observation.world import World
 from nextstop.representation.vectors import Rows, Vectors, VectorUpdate
 
 ONE_EACH = CandidatesConfig(
-    choice="popularity", own=1, also_visit=1, same_category=1, same_zone=1, nearby=0, trending=0
+    choice="popularity", own=1, also_visit=1, same_category=1, same_zone=1, discovery=0, nearby=0, trending=0
 )
 
 
@@ -29,7 +30,7 @@ def test_each_meta_path_gives_its_most_visited_place_and_the_most_visited_of_all
     events = [checkin(f"{where.poi_id}{n}", where, 0) for where, count in visits.items() for n in range(count)]
     events += [checkin("own0", at("next"), 1), checkin("own1", at("next, rarely"), 1)]
     graph = graph_of([*events, checkin("me", home, 2), checkin("me", rare, 3)], min_visitors=0)
-    sight = look(graph, Vectors(2), query_at(graph, "me", MONDAY_S + 9e4, 0), ONE_EACH, "graph", at_least=5)
+    sight = look(World(graph, Vectors(2)), query_at(graph, "me", MONDAY_S + 9e4, 0), ONE_EACH, "graph", at_least=5)
     assert [graph.places.ids[row] for row in sight.candidates] == ["own", "next", "kin", "near", "hub"]
 
 
@@ -41,7 +42,7 @@ def seen():
     vectors = Vectors(2)
     vectors.apply(VectorUpdate(entities, np.float32([[0, 0], [0, 0], [4, 1], [6, 4]])))
     query = query_at(graph, "u", MONDAY_S + 9e4, 0)
-    return lambda config, inputs: observations_of([look(graph, vectors, query, config, inputs)])
+    return lambda config, inputs: observations_of([look(World(graph, vectors), query, config, inputs)])
 
 
 def test_drprs_state_is_the_mean_of_all_embeddings_and_a_candidate_is_its_own(seen):

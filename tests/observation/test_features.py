@@ -14,7 +14,7 @@ WEEK_S = 7 * 86_400
 
 
 def facts_at(follower, user, time_s):
-    return look(follower.graph, follower.vectors, query_at(follower.graph, user, time_s, 0), follower.config.candidates)
+    return look(follower.world, query_at(follower.graph, user, time_s, 0), follower.config.candidates)
 
 
 def named(record):

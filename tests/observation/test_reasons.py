@@ -4,15 +4,17 @@ from builders import MONDAY_S, checkin, graph_of, place
 from nextstop.observation.config import CandidatesConfig
 from nextstop.observation.observer import look, query_at
 from nextstop.observation.reasons import reasons
+from nextstop.observation.world import World
 from nextstop.representation.vectors import Vectors
 
 BAR = place("bar", private=False)
+CLOSE = "within 300 m of one of your places"
 
 
 def reasons_for_the_bar(checkins, hour, **settings):
     graph = graph_of(checkins, **settings)
     query = query_at(graph, "me", MONDAY_S + hour * 3600, 0)
-    facts = look(graph, Vectors(2), query, CandidatesConfig())
+    facts = look(World(graph, Vectors(2)), query, CandidatesConfig())
     return reasons(graph, query, facts, (facts.candidates == graph.places.find("bar")).nonzero()[0], [0.26])[0]
 
 
@@ -36,4 +38,11 @@ def test_a_reason_about_other_people_needs_three_besides_the_user(others, expect
 
 def test_one_busy_person_is_not_a_crowd():
     checkins = [checkin("bot", where, hour) for hour, where in enumerate(["office", BAR] * 20)]
-    assert reasons_for_the_bar([*checkins, checkin("me", "office", 50)], 51) == ["0.3 km away"]
+    assert reasons_for_the_bar([*checkins, checkin("me", "office", 50)], 51) == [CLOSE, "0.3 km away"]
+
+
+@pytest.mark.parametrize(("others", "reason"), [(2, "0.3 km away"), (3, "3 people came here from one of your places")])
+def test_a_new_place_is_explained_by_three_or_more_who_came_from_any_of_the_users(others, reason):
+    gym, park = place("gym", 5), place("park", 9)
+    checkins = [checkin(str(n), where, hour) for n in range(others) for hour, where in enumerate([gym, BAR])]
+    assert reasons_for_the_bar([*checkins, checkin("me", gym, 3), checkin("me", park, 4)], 5)[0] == reason

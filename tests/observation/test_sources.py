@@ -3,6 +3,7 @@ import pytest
 from builders import MONDAY_S, checkin, graph_of, place
 from nextstop.observation.config import CandidatesConfig
 from nextstop.observation.observer import look, query_at
+from nextstop.observation.world import World
 from nextstop.representation.vectors import Vectors
 
 START = place("start", 0, category="Cafe", zone="east")
@@ -35,7 +36,7 @@ def graph():
 
 def candidates(graph, **quotas):
     config = CandidatesConfig(**dict.fromkeys(CandidatesConfig.model_fields.keys() - {"choice"}, 0) | quotas)
-    facts = look(graph, Vectors(2), query_at(graph, "me", MONDAY_S + 97 * 3600, 0), config)
+    facts = look(World(graph, Vectors(2)), query_at(graph, "me", MONDAY_S + 97 * 3600, 0), config)
     return [graph.places.ids[row] for row in facts.candidates]
 
 

@@ -13,7 +13,7 @@ def replay_of(rows, hits=(), with_next=False, **settings):
     for n in np.array_split(np.arange(rows), 2):
         ones = np.ones((len(n), 1))
         terms = np.isin(n, hits)[:, None] * np.ones(3)
-        replay.add(Experience(n, n, n[:, None], ones, ones > 0, ones, ones, 0 * n, 0 * n, 0 * n, terms))
+        replay.add(Experience(n, n, n[:, None], ones, ones > 0, ones, ones, ones, 0 * n, 0 * n, 0 * n, terms))
     return replay
 
 
@@ -77,7 +77,9 @@ def test_rows_widen_as_places_arrive_and_all_share_the_newest_table():
     replay = Replay(ReplayConfig(checkins_per_update=1, early_updates=0), RewardConfig(), with_next=False, seed=0)
     for width in 2, 3:
         n, mask, table = np.array([width]), np.ones((1, width), bool), np.full((width, 1), width)
-        replay.add(Experience(n, n, n[:, None], np.empty((1, 0, 0)), mask, mask, mask, n, n, n, np.ones((1, 3)), table))
+        replay.add(
+            Experience(n, n, n[:, None], np.empty((1, 0, 0)), mask, mask, mask, mask, n, n, n, np.ones((1, 3)), table)
+        )
     (batch,) = batches(replay, 0, 1)
     assert (batch["mask"].sum(1) == batch["state"][:, 0]).all()
     assert batch["features"].tolist() == [[[3], [3], [3]]]

@@ -16,7 +16,7 @@ def test_rllibs_own_calls_reach_the_policys_three_heads():
     observation = {name: value[None] for name, value in observation_space.sample().items()}
     observation["mask"] = observation["mask"].astype(bool)
     batch = {"obs": {name: torch.from_numpy(value) for name, value in observation.items()}}
-    logits = module.policy.score(Observations(**observation, appeal=np.full((1, 100), np.nan)))
+    logits = module.policy.score(Observations(**observation, given=np.full((1, 100), np.nan)))
     module.policy.online.layers[-1].bias.data += 1
 
     assert module.forward_inference(batch)["actions"].item() == logits.argmax()

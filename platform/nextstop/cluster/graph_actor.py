@@ -34,8 +34,7 @@ class GraphActor:
         self._feed.drop_before(self._feed.end)
         if feedback:
             self._writer.feed_back(feedback)
-        if update := self._writer.learn():
-            self._feed.extend([update])
+        self._feed.extend(update for update in (self._writer.learn(), self._writer.refit()) if update)
         self._applied = self._feed.end
         self._feed.extend(self._stream[start:stop])
 
@@ -46,6 +45,8 @@ class GraphActor:
         return self._writer.snapshot(), self._feed.since(self._applied) or [], self._feed.end
 
     def learned(self) -> tuple[Snapshot, dict[str, NDArray[np.float32]]]:
+        """At the end of the stream, with discovery fitted to all of it."""
+        self._writer.refit(now=True)
         return self._writer.snapshot(), self._writer.representation.state()
 
 

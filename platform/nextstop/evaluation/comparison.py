@@ -10,7 +10,6 @@ from pathlib import Path
 
 from nextstop.acting import act
 from nextstop.baselines.base import Baseline
-from nextstop.checkins.records import Checkin
 from nextstop.checkins.stream import Checkins
 from nextstop.config import Config
 from nextstop.evaluation.judge import Judge
@@ -19,7 +18,6 @@ from nextstop.evaluation.protocols import Task
 from nextstop.evaluation.unvisited import UnvisitedJudge
 from nextstop.feed.follower import Follower
 from nextstop.graph.graph import Graph
-from nextstop.graph.layout import NONE
 from nextstop.model import Model
 from nextstop.policy.experience import Experience
 from nextstop.policy.similarity import CategorySimilarity, WordVectors
@@ -113,23 +111,19 @@ def _run_preset(task: Task, method: Method, train: Train, words: WordVectors, ju
         assert experience is not None
         for row, checkin in enumerate(block):
             if task.scored[experience.position[row]]:
-                score(checkin, experience, row)
+                judge.score_policy(checkin, experience, row)
             else:
                 judge.graph.add(checkin)
-
-    def score(checkin: Checkin, experience: Experience, row: int) -> None:
-        judge.sheets[method.name].candidate_recall.add(int(experience.truth[row]) != NONE)
-        judge.score(checkin, {method.name: judge.ids(experience.ranking[row])})
 
     model = train(task.stream[: task.trained_on] if task.frozen else task.stream, method.config, words, judge_block)
     if task.frozen:
         follower, policy, similarity = Follower(model.config, model.snapshot), model.policy(), CategorySimilarity({})
         for position, checkin in enumerate(task.stream[task.trained_on :], task.trained_on):
             if task.scored[position]:
-                sighting = follower.observe_and_apply(checkin)
+                sighting = follower.observe_and_apply(checkin, is_scored=True)
                 experience = sighting and act(policy, follower, [sighting], similarity)
                 assert experience is not None
-                score(checkin, experience, 0)
+                judge.score_policy(checkin, experience, 0)
             else:
                 follower.apply(checkin)
                 judge.graph.add(checkin)

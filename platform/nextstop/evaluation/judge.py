@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from nextstop.acting import RANKED
 from nextstop.checkins.records import Checkin, Place
@@ -15,6 +14,7 @@ from nextstop.evaluation.predictions import PredictionsFile
 from nextstop.graph import layout
 from nextstop.graph.graph import Graph
 from nextstop.graph.layout import NONE
+from nextstop.policy.experience import Experience
 from nextstop.policy.similarity import CategorySimilarity, WordVectors
 
 
@@ -38,24 +38,44 @@ class Judge:
         if self._predictions:
             self._predictions.close()
 
-    def ids(self, ranking: NDArray[np.int32]) -> list[str]:
-        """A policy's ranking as ids. Its graph was told the same as this one, so it has the same rows."""
-        return [self.graph.descriptions[place].poi_id for place in ranking.tolist() if place != NONE]
+    def score_policy(
+        self, checkin: Checkin, experience: Experience, row: int, others: Mapping[str, Iterable[str]] | None = None
+    ) -> None:
+        """The first method is a policy. Its graph was told the same as this one, so it has the same rows."""
+        name, described = next(iter(self.sheets)), self.graph.descriptions
+        ranking, new_ranking = (
+            [described[place].poi_id for place in places[row].tolist() if place != NONE]
+            for places in (experience.ranking, experience.new_ranking)
+        )
+        self.sheets[name].candidate_recall.add(int(experience.truth[row]) != NONE)
+        self.score(checkin, {name: ranking, **(others or {})}, {name: new_ranking})
 
-    def score(self, checkin: Checkin, rankings: Mapping[str, Iterable[str]]) -> None:
+    def score(
+        self,
+        checkin: Checkin,
+        rankings: Mapping[str, Iterable[str]],
+        new_rankings: Mapping[str, Iterable[str]] | None = None,
+    ) -> None:
+        """A method without a ranking of new places is taken to pass over the visited ones in its usual ranking."""
         graph, user = self.graph, self.graph.users.find(checkin.user_id)
-        lists = [self._offerable(user, rankings[name]) for name in self.sheets]
         is_first_visit = not layout.has_visited(graph.arrays, user, graph.places.find(checkin.place.poi_id))
+        lists = []
+        for name in self.sheets:
+            ranking, again = itertools.tee(rankings[name])
+            new = (
+                self._offerable(user, (new_rankings or {}).get(name, again), new_only=True) if is_first_visit else None
+            )
+            lists.append((self._offerable(user, ranking), new))
         graph.add(checkin)
         true = graph.descriptions[graph.places.find(checkin.place.poi_id)]
-        for sheet, recommended in zip(self.sheets.values(), lists, strict=True):
-            sheet.add(recommended, true, is_first_visit)
+        for sheet, (recommended, new) in zip(self.sheets.values(), lists, strict=True):
+            sheet.add(recommended, true, new)
         if self._predictions:
-            self._predictions.add(checkin, [place.poi_id for place in lists[0]])
+            self._predictions.add(checkin, [place.poi_id for place in lists[0][0]])
 
-    def _offerable(self, user: int, ranking: Iterable[str]) -> list[Place]:
+    def _offerable(self, user: int, ranking: Iterable[str], new_only: bool = False) -> list[Place]:
         """The first places of a ranking that this user may see."""
         rows, kept = map(self.graph.places.find, ranking), dict[int, None]()
         while len(kept) < RANKED and len(chunk := np.fromiter(itertools.islice(rows, 2 * RANKED), np.int32)):
-            kept |= dict.fromkeys(chunk[: layout.keep_offerable(self.graph.arrays, user, chunk)].tolist())
+            kept |= dict.fromkeys(chunk[: layout.keep_offerable(self.graph.arrays, user, chunk, new_only)].tolist())
         return [self.graph.descriptions[place] for place in itertools.islice(kept, RANKED)]

@@ -35,13 +35,16 @@ class Scoresheet:
         self._similarity = similarity
         self._ranks: Counter[float] = Counter()
         self._categories: Counter[tuple[str, str | None]] = Counter()  # (true, recommended)
-        self.candidate_recall, self._first_visits, self._likeness, self._km = Mean(), Mean(), Mean(), Mean()
+        self.candidate_recall, self._first_visits, self._new_only = Mean(), Mean(), Mean()
+        self._likeness, self._km = Mean(), Mean()
 
-    def add(self, recommended: list[Place], true: Place, is_first_visit: bool) -> None:
+    def add(self, recommended: list[Place], true: Place, new: list[Place] | None) -> None:
+        """`new` is what the method gives when asked for new places only, if this is a first visit."""
         rank = next((i + 1 for i, place in enumerate(recommended) if place.poi_id == true.poi_id), float("inf"))
         self._ranks[rank] += 1
-        if is_first_visit:
+        if new is not None:
             self._first_visits.add(rank <= 10)
+            self._new_only.add(any(place.poi_id == true.poi_id for place in new[:10]))
         if recommended:
             self._km.add(km_between(recommended[0], true))
         if true.category:
@@ -58,6 +61,7 @@ class Scoresheet:
             "mrr@20": sum(count / rank for rank, count in sorted(ranks) if rank <= 20) / queries,
             "candidate_recall": self.candidate_recall.value,
             "first_visit_acc@10": self._first_visits.value,
+            "new_only_acc@10": self._new_only.value,
             "prec_cat": precision,
             "rec_cat": recall,
             "avg_sim": self._likeness.value,

@@ -22,6 +22,7 @@ _MEANINGS = {
     "mrr@20": "Mean of 1 / the true place's rank, 0 past the twentieth",
     "candidate_recall": "It was among the candidates",
     "first_visit_acc@10": "acc@10 where the user had never been there",
+    "new_only_acc@10": "The same, when asked for new places only",
     "prec_cat": "Precision of the first place's category",
     "rec_cat": "Recall of the first place's category",
     "avg_sim": "Similarity of the first place's category to the true one",

@@ -44,11 +44,10 @@ class StreamProtocol(Judge):
     def add(self, block: Checkins, experience: Experience | None) -> None:
         """Take the next check-ins of the stream, and the policy's rows for them, one each."""
         assert experience is not None
-        for checkin, ranking, truth in zip(block, experience.ranking, experience.truth.tolist(), strict=True):
+        for row, checkin in enumerate(block):
             if self._position >= self.scored_from:
                 others = {name: each.rank(checkin.user_id, checkin.time_s) for name, each in self._baselines.items()}
-                self.score(checkin, {self.method: self.ids(ranking), **others})
-                self.sheets[self.method].candidate_recall.add(truth != NONE)
+                self.score_policy(checkin, experience, row, others)
             else:
                 self.graph.add(checkin)
             for baseline in self._baselines.values():

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Generic, NamedTuple, TypeVar
 
 from nextstop.checkins.records import Checkin, Place
+from nextstop.discovery.atlas import Atlas
 from nextstop.representation.vectors import VectorUpdate
 
 
@@ -11,7 +12,7 @@ class Erasure(NamedTuple):
     user_id: str
 
 
-Event = Checkin | Place | Erasure | VectorUpdate
+Event = Checkin | Place | Erasure | VectorUpdate | Atlas
 
 
 _Item = TypeVar("_Item")

@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 
 from nextstop.checkins.records import Checkin
 from nextstop.config import Config
+from nextstop.discovery.atlas import Atlas
+from nextstop.discovery.fitting import fit_atlas
 from nextstop.feed.events import Event
 from nextstop.feed.follower import Follower, Snapshot
 from nextstop.graph.entities import Entity
@@ -28,7 +30,6 @@ class Writer(Follower):
             self.representation.restore(learned)
         self._unlearned: Counter[int] = Counter()  # by user: visits since the last `learn`
         self._feedback: list[Feedback] = []
-        self.graph.on_exit.append(self._forget)
 
     def apply(self, event: Event) -> bool:
         is_news = super().apply(event)
@@ -52,7 +53,17 @@ class Writer(Follower):
             self.apply(update)
         return update
 
+    def refit(self, now: bool = False) -> Atlas | None:
+        """Fit discovery if the stream has doubled since it last was. The result, applied here, is for the feed."""
+        config, fitted_at = self.config.discovery, self.atlas.position
+        due_at = fitted_at + 1 if now else max(config.first_fit, 2 * fitted_at)
+        if not config.enabled or self.graph.position < due_at:
+            return None
+        self.apply(atlas := fit_atlas(self.graph, config, self.config.geo_alm, self.config.seed))
+        return atlas
+
     def _forget(self, kind: Entity, row: int) -> None:
+        super()._forget(kind, row)
         self.representation.forget(kind, row)
         self._feedback = []
         if kind == Entity.USER:

@@ -54,6 +54,13 @@ def squared_km(a: Point, b: Point) -> float:
 
 
 @kernel
+def falloff(squared_km: float, width_km: float) -> float:
+    """1 at no distance, and a quarter at `width_km`."""
+    root = width_km * width_km / (width_km * width_km + squared_km)
+    return root * root
+
+
+@kernel
 def cube_id(level: int, x: int, y: int, z: int) -> int:
     return level << 48 | (x & 0xFFFF) << 32 | (y & 0xFFFF) << 16 | z & 0xFFFF
 

@@ -124,11 +124,11 @@ def may_offer(graph: Arrays, user: int, place: int) -> bool:
 
 
 @kernel
-def keep_offerable(graph: Arrays, user: int, places: NDArray[np.int32]) -> int:
+def keep_offerable(graph: Arrays, user: int, places: NDArray[np.int32], new_only: bool) -> int:
     """Move the places that may be offered to the front, in their order, and return how many they are."""
     kept = 0
     for place in places:
-        if place != NONE and may_offer(graph, user, place):
+        if place != NONE and may_offer(graph, user, place) and not (new_only and has_visited(graph, user, place)):
             places[kept] = place
             kept += 1
     return kept

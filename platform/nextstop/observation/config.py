@@ -15,27 +15,30 @@ class CandidatesConfig(Settings):
     choice: Literal["relevance", "popularity", "all"] = "relevance"
     """Each source's best for the query; the four meta-paths' most visited, as DRPR prints it; or every place."""
 
-    own: int = Field(default=45, ge=0)
+    own: int = Field(default=43, ge=0)
     """user → visit → place."""
 
-    also_visit: int = Field(default=25, ge=0)
+    also_visit: int = Field(default=20, ge=0)
     """user → visit → place → also visit → RPOI."""
 
-    same_category: int = Field(default=3, ge=0)
+    same_category: int = Field(default=2, ge=0)
     """user → visit → place → belong to → category → place."""
 
-    same_zone: int = Field(default=5, ge=0)
+    same_zone: int = Field(default=2, ge=0)
     """user → visit → place → locate at → zone → place."""
 
-    nearby: int = Field(default=17, ge=0)
+    discovery: int = Field(default=14, ge=0)
+    """Places that the user has never visited, and that their own places lead to."""
+
+    nearby: int = Field(default=15, ge=0)
     """Popular places around the user."""
 
-    trending: int = Field(default=5, ge=0)
+    trending: int = Field(default=4, ge=0)
     """The most visited places of the last days."""
 
     @property
     def quotas(self) -> tuple[int, ...]:
-        return self.own, self.also_visit, self.same_category, self.same_zone, self.nearby, self.trending
+        return self.own, self.also_visit, self.same_category, self.same_zone, self.discovery, self.nearby, self.trending
 
     @property
     def total(self) -> int:

@@ -6,14 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nextstop.graph.entities import Entity
-from nextstop.graph.graph import Graph
 from nextstop.graph.layout import NONE
 from nextstop.observation import facts
 from nextstop.observation.config import Inputs
 from nextstop.observation.observations import NO_TABLE, Observations, Widths, stacked
 from nextstop.observation.query import Query
+from nextstop.observation.world import World
 from nextstop.representation.feedback import Feedback
-from nextstop.representation.vectors import Rows, Vectors
+from nextstop.representation.vectors import Rows
 
 _POOLS: dict[Inputs, tuple[Entity, ...]] = {
     "graph": tuple(Entity),
@@ -27,7 +27,7 @@ class Embedded(NamedTuple):
     state: NDArray[np.float32]  # (state,)
     candidates: NDArray[np.int32]  # (candidates,)
     vectors: NDArray[np.float16]  # (candidates, features)
-    appeal: NDArray[np.float16]  # (1, candidates), as in `Observations`
+    given: NDArray[np.float32]  # (1, candidates), as in `Observations`
     is_everything: bool  # candidate `i` is place `i`, and `vectors` is a table that other queries share
 
 
@@ -35,9 +35,8 @@ def widths(inputs: Inputs, dimensions: int) -> Widths:
     return Widths(dimensions, dimensions) if inputs == "graph" else Widths(2 * dimensions, 0)
 
 
-def read(
-    graph: Graph, vectors: Vectors, query: Query, inputs: Inputs, candidates: NDArray[np.int32], is_everything: bool
-) -> Embedded:
+def read(world: World, query: Query, inputs: Inputs, candidates: NDArray[np.int32], is_everything: bool) -> Embedded:
+    vectors = world.vectors
     state, _ = vectors.pooled(_POOLS[inputs])
     if inputs == "user-and-graph":
         state = np.concatenate([vectors.read(Entity.USER, np.array([query.user]))[0], state])
@@ -46,10 +45,10 @@ def read(
         of_places = vectors.first_places(len(candidates))
     else:
         of_places = vectors.read(Entity.PLACE, candidates).astype(np.float16)
-    appeal = np.full((1, len(candidates)), np.nan, np.float16)
+    given = np.full((1, len(candidates)), np.nan, np.float32)
     if query.user == NONE:
-        appeal = facts.observations_of([facts.about(graph, vectors, query, candidates)]).appeal
-    return Embedded(state, candidates, of_places, appeal, is_everything)
+        given = facts.observations_of([facts.about(world, query, candidates)]).given
+    return Embedded(state, candidates, of_places, given, is_everything)
 
 
 def observations_of(batch: list[Embedded]) -> Observations:
@@ -58,7 +57,7 @@ def observations_of(batch: list[Embedded]) -> Observations:
         features, table = np.empty((len(batch), 0, 0), np.float16), max((each.vectors for each in batch), key=len)
     else:
         features, table = np.array([each.vectors for each in batch]), NO_TABLE
-    return Observations(state, ids, features, ids != NONE, stacked([each.appeal for each in batch]), table)
+    return Observations(state, ids, features, ids != NONE, stacked([each.given for each in batch]), table)
 
 
 def feedback_of(inputs: Inputs, of_states: Rows, of_places: Rows) -> Feedback:

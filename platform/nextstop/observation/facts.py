@@ -6,19 +6,22 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from nextstop.graph.graph import Graph
+from nextstop.discovery.signals import Profile
 from nextstop.graph.layout import NONE
-from nextstop.observation import paths
+from nextstop.observation import discoveries, paths
+from nextstop.observation.discoveries import DISCOVERY
 from nextstop.observation.habits import HABIT, STATE, Habits, summarise
 from nextstop.observation.observations import Observations, Widths
 from nextstop.observation.paths import PATH
 from nextstop.observation.query import Query
-from nextstop.representation.vectors import FITS, Vectors
+from nextstop.observation.world import World
+from nextstop.representation.vectors import FITS
 
 STATE_NAMES = STATE.names
-FEATURE_NAMES = HABIT.names + PATH.names + FITS
+FEATURE_NAMES = HABIT.names + PATH.names + FITS + DISCOVERY
 WIDTHS = Widths(len(STATE_NAMES), len(FEATURE_NAMES))
-_APPEAL, _CHECKINS = FEATURE_NAMES.index("appeal"), STATE_NAMES.index("checkins")
+_APPEAL, _DISCOVERY = FEATURE_NAMES.index("appeal"), FEATURE_NAMES.index("discovery")
+_CHECKINS = STATE_NAMES.index("checkins")
 
 
 class Facts(NamedTuple):
@@ -29,6 +32,8 @@ class Facts(NamedTuple):
     habits: NDArray[np.void]  # (candidates,) HABIT
     paths: NDArray[np.void]  # (candidates,) PATH
     fits: NDArray[np.float32]  # (candidates, FITS)
+    discovery: NDArray[np.float32]  # (candidates, DISCOVERY)
+    by_taste: bool
 
     @property
     def visits(self) -> NDArray[np.float32]:
@@ -36,26 +41,41 @@ class Facts(NamedTuple):
         return self.habits["visits"] + self.paths["former_visits"]
 
 
-def read(
-    graph: Graph, vectors: Vectors, query: Query, state: NDArray[np.void], habits: Habits, candidates: NDArray[np.int32]
-) -> Facts:
+class Asker(NamedTuple):
+    """What the user's own visits say, whatever the candidates."""
+
+    state: NDArray[np.void]
+    habits: Habits
+    profile: Profile
+
+
+def asker_of(world: World, query: Query) -> Asker:
+    (graph, _, atlas), state = world, np.zeros(1, STATE.dtype)
+    habits = summarise(graph.arrays, graph.window(query.user), query, state)
+    return Asker(state, habits, discoveries.profile(graph, atlas, query.user, habits))
+
+
+def read(world: World, query: Query, asker: Asker, candidates: NDArray[np.int32]) -> Facts:
+    (graph, vectors, atlas), (state, habits, profile) = world, asker
     described, own = np.zeros(len(candidates), PATH.dtype), np.full(len(candidates), len(habits.places))
     paths.describe(graph.arrays, habits, query, candidates, described, own)
     fits = vectors.fits(query.user, int(habits.places[0]) if len(habits.places) else NONE, candidates)
-    return Facts(state, candidates, habits.features.take(own), described, fits)
+    is_new = (candidates != NONE) & (own == len(habits.places)) & (described["former_visits"] == 0)
+    discovery = discoveries.describe(graph, atlas, profile, candidates, is_new)
+    return Facts(state, candidates, habits.features.take(own), described, fits, discovery, query.by_taste)
 
 
-def about(graph: Graph, vectors: Vectors, query: Query, places: NDArray[np.int32]) -> Facts:
+def about(world: World, query: Query, places: NDArray[np.int32]) -> Facts:
     """Of places that were chosen without them."""
-    state = np.zeros(1, STATE.dtype)
-    return read(graph, vectors, query, state, summarise(graph.arrays, graph.window(query.user), query, state), places)
+    return read(world, query, asker_of(world, query), places)
 
 
 def observations_of(batch: list[Facts]) -> Observations:
     """Facts as the policy takes them. Half precision halves the replay memory, and acting sees the same numbers."""
-    state, candidates, habits, described, fits = zip(*batch, strict=True)
-    features = np.concatenate([HABIT.logs(habits), PATH.logs(described), np.array(fits)], axis=-1)
+    state, candidates, habits, described, fits, discovery, by_taste = zip(*batch, strict=True)
+    features = np.concatenate([HABIT.logs(habits), PATH.logs(described), np.array(fits), np.array(discovery)], axis=-1)
     ids, halves = np.array(candidates), torch.from_numpy(features).half().numpy()  # far quicker than NumPy's cast
     states = STATE.logs(state)[:, 0]
-    appeal = np.where(states[:, _CHECKINS, None] == 0, halves[..., _APPEAL], np.float16("nan"))
-    return Observations(states, ids, halves, ids != NONE, appeal)
+    given = np.where(states[:, _CHECKINS, None] == 0, halves[..., _APPEAL], np.float32("nan"))
+    given = np.where(np.array(by_taste)[:, None], features[..., _DISCOVERY], given)
+    return Observations(states, ids, halves, ids != NONE, given)

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from nextstop.feature_set import FeatureSet
 from nextstop.graph import layout
 from nextstop.graph.layout import DAY_S, HOUR_S, NONE, OUTING_GAP_S, Arrays
 from nextstop.kernel import kernel
-from nextstop.observation.feature_set import FeatureSet
 from nextstop.observation.query import Query, clipped
 
 _DAY_STARTS_S = 4 * HOUR_S  # a night out belongs to the day before

@@ -19,7 +19,7 @@ class Observations(NamedTuple):
     candidate_ids: NDArray[np.int32]  # (batch, candidates); rows of places, or NONE
     features: NDArray[np.float16]  # (batch, candidates, features), or empty if there is a table
     mask: NDArray[np.bool_]  # (batch, candidates)
-    appeal: NDArray[np.float16]  # (batch, candidates): what a newcomer's are ranked by, and NaN in other rows
+    given: NDArray[np.float32]  # (batch, candidates): logits in place of the policy's, or NaN. See `Policy.score`
     table: NDArray[np.float16] = NO_TABLE  # (candidates, features), when every place is every query's candidate
 
 

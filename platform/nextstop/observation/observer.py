@@ -13,15 +13,17 @@ from nextstop.graph.layout import NONE
 from nextstop.observation import embedded, facts, printed, sources
 from nextstop.observation.config import CandidatesConfig, Inputs
 from nextstop.observation.embedded import Embedded
-from nextstop.observation.facts import Facts
-from nextstop.observation.habits import STATE, Habits, summarise
+from nextstop.observation.facts import Asker, Facts
 from nextstop.observation.observations import Observations, Widths
 from nextstop.observation.query import Query
 from nextstop.observation.shortlist import SPAN, Shortlist
-from nextstop.representation.vectors import Vectors
+from nextstop.observation.world import World
 
 Sight = Facts | Embedded
 
+_DISCOVERY_ALONE = CandidatesConfig(
+    own=0, also_visit=0, same_category=0, same_zone=0, discovery=1, nearby=0, trending=0
+).quotas
 _PLACES_STEP = 256  # where every place is a candidate, observations widen by this many at a time
 
 
@@ -36,16 +38,13 @@ def query_at(graph: Graph, user_id: str, time_s: float, utc_offset_s: int) -> Qu
     return Query(user, time_s, time_s + utc_offset_s, user != NONE, origin)
 
 
-def look(
-    graph: Graph, vectors: Vectors, query: Query, config: CandidatesConfig, inputs: Inputs = "paths", at_least: int = 0
-) -> Sight:
+def look(world: World, query: Query, config: CandidatesConfig, inputs: Inputs = "paths", at_least: int = 0) -> Sight:
     """Choose a query's candidates, and read what the policy is to know of it and of them."""
-    state = np.zeros(1, STATE.dtype)
-    habits = summarise(graph.arrays, graph.window(query.user), query, state)
-    candidates = _candidates(graph, habits, query, config, at_least)
+    asker = facts.asker_of(world, query)
+    candidates = _candidates(world.graph, asker, query, config, at_least)
     if inputs == "paths":
-        return facts.read(graph, vectors, query, state, habits, candidates)
-    return embedded.read(graph, vectors, query, inputs, candidates, config.choice == "all")
+        return facts.read(world, query, asker, candidates)
+    return embedded.read(world, query, inputs, candidates, config.choice == "all")
 
 
 def observations_of(batch: Sequence[Sight]) -> Observations:
@@ -54,9 +53,7 @@ def observations_of(batch: Sequence[Sight]) -> Observations:
     return embedded.observations_of(cast(list[Embedded], batch))
 
 
-def _candidates(
-    graph: Graph, habits: Habits, query: Query, config: CandidatesConfig, at_least: int
-) -> NDArray[np.int32]:
+def _candidates(graph: Graph, asker: Asker, query: Query, config: CandidatesConfig, at_least: int) -> NDArray[np.int32]:
     if config.choice == "all":
         candidates = np.empty((len(graph.places.ids) // _PLACES_STEP + 1) * _PLACES_STEP, np.int32)
         printed.every_place(graph.arrays, query, candidates)
@@ -64,7 +61,8 @@ def _candidates(
     candidates = np.full(max(config.total, at_least), NONE, np.int32)
     shortlist = Shortlist(candidates, np.empty(len(candidates)), np.zeros(1, SPAN), np.empty(MOST_CUBES, np.int64))
     if config.choice == "popularity" and query.user != NONE:  # no meta-path starts from a newcomer
-        printed.by_popularity(graph.arrays, habits.places, query, config.quotas, shortlist)
+        printed.by_popularity(graph.arrays, asker.habits.places, query, config.quotas, shortlist)
     else:
-        sources.choose(graph.arrays, habits, query, config.quotas, shortlist)
+        quotas = _DISCOVERY_ALONE if query.by_taste else config.quotas
+        sources.choose(graph.arrays, asker.habits, query, asker.profile.pool, quotas, shortlist)
     return candidates

@@ -5,11 +5,11 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from nextstop.feature_set import FeatureSet
 from nextstop.graph import layout
-from nextstop.graph.geometry import squared_km
+from nextstop.graph.geometry import falloff, squared_km
 from nextstop.graph.layout import NONE, Arrays
 from nextstop.kernel import kernel
-from nextstop.observation.feature_set import FeatureSet
 from nextstop.observation.habits import Habits
 from nextstop.observation.query import Query, distance_km
 
@@ -128,8 +128,8 @@ def _describe_surroundings(graph: Arrays, habits: Habits, place: int, path: np.v
             own = row
             continue
         squared = squared_km(at, layout.point_of(graph, other))
-        nearest, within_2km = min(nearest, squared), _falloff(squared, 2.0)
-        path["own_within_300m"] += habit["visits_30d"] * _falloff(squared, 0.3)
+        nearest, within_2km = min(nearest, squared), falloff(squared, 2.0)
+        path["own_within_300m"] += habit["visits_30d"] * falloff(squared, 0.3)
         path["own_within_2km"] += habit["visits_30d"] * within_2km
         path["own_within_2km_1d"] += habit["visits_1d"] * within_2km
         path["own_within_2km_near_hour"] += habit["near_hour"] * within_2km
@@ -143,13 +143,6 @@ def _describe_surroundings(graph: Arrays, habits: Habits, place: int, path: np.v
             path["zone_own_near_hour"] += habit["near_hour"]
     path["nearest_own_km"] = math.sqrt(nearest)
     return own
-
-
-@kernel
-def _falloff(squared_km: float, width_km: float) -> float:
-    """1 at no distance, and a quarter at `width_km`."""
-    root = width_km * width_km / (width_km * width_km + squared_km)
-    return root * root
 
 
 @kernel

@@ -20,6 +20,7 @@ class Query(NamedTuple):
     reach_km: float = math.inf  # the radius filter, as a chord
     category: int = NONE
     new_only: bool = False
+    by_taste: bool = False  # whether to rank new places by discovery alone, with no regard to hour or position
 
 
 @kernel

@@ -34,10 +34,15 @@ def is_full(shortlist: Shortlist) -> bool:
 
 
 @kernel
+def would_take(shortlist: Shortlist, score: float) -> bool:
+    return not is_full(shortlist) or score > shortlist.scores[shortlist.span[0]["stop"] - 1]
+
+
+@kernel
 def offer(graph: Arrays, query: Query, shortlist: Shortlist, place: int, score: float) -> None:
     """Take a place if it passes the filters, is not there yet, and is among the current source's best so far."""
     places, scores, span = shortlist.places, shortlist.scores, shortlist.span[0]
-    if (is_full(shortlist) and score <= scores[span["stop"] - 1]) or not passes(graph, query, place):
+    if not (would_take(shortlist, score) and passes(graph, query, place)):
         return
     for i in range(span["filled"]):
         if places[i] == place:

@@ -1,4 +1,4 @@
-"""Candidate sources: DRPR's four meta-paths (section 3.3.2), nearby places and trending ones.
+"""Candidate sources: DRPR's four meta-paths (section 3.3.2), discovery, nearby places and trending ones.
 
 Each reads only the top of a few sorted lists. Filters apply as it reads, so they choose the candidates.
 """
@@ -15,7 +15,7 @@ from nextstop.kernel import kernel
 from nextstop.observation.habits import Habits
 from nextstop.observation.paths import RECENT_PLACES, appeal
 from nextstop.observation.query import Query
-from nextstop.observation.shortlist import Shortlist, is_full, offer, open_span
+from nextstop.observation.shortlist import Shortlist, is_full, offer, open_span, would_take
 
 _DEPTH = 32  # how far down a list a source reads
 _TRENDING_DAYS = 3
@@ -23,15 +23,17 @@ _NEARBY_KM = (1.0, 4.0, 16.0, 64.0)  # the search widens until it has enough
 
 
 @kernel
-def choose(graph: Arrays, habits: Habits, query: Query, quotas: tuple[int, ...], shortlist: Shortlist) -> None:
-    """Fill the shortlist. It stays short only if no other place passes the filters."""
+def choose(
+    graph: Arrays, habits: Habits, query: Query, pool: NDArray[np.void], quotas: tuple[int, ...], shortlist: Shortlist
+) -> None:
+    """Fill the shortlist. It stays short only if no other place passes the filters. `pool` is discovery's."""
     unspent = 0
     for quota in quotas:
         unspent += quota
     for source, quota in enumerate(quotas):
         room = len(shortlist.places) - shortlist.span[0]["filled"]
         if quota and open_span(shortlist, room * quota // unspent):
-            _draw(source, graph, habits, query, shortlist)
+            _draw(source, graph, habits, query, pool, shortlist)
         unspent -= quota
     if open_span(shortlist, len(shortlist.places)):
         _any_public(graph, query, shortlist)
@@ -40,7 +42,9 @@ def choose(graph: Arrays, habits: Habits, query: Query, quotas: tuple[int, ...],
 
 
 @kernel
-def _draw(source: int, graph: Arrays, habits: Habits, query: Query, shortlist: Shortlist) -> None:
+def _draw(
+    source: int, graph: Arrays, habits: Habits, query: Query, pool: NDArray[np.void], shortlist: Shortlist
+) -> None:
     """Sources are numbered as in `CandidatesConfig.quotas`."""
     if source == 0:
         _own(graph, habits, query, shortlist, _DEPTH)
@@ -49,6 +53,8 @@ def _draw(source: int, graph: Arrays, habits: Habits, query: Query, shortlist: S
     elif source in (2, 3):
         _same_group(graph, habits, query, shortlist, layout.IN_CATEGORY if source == 2 else layout.IN_ZONE)
     elif source == 4:
+        _discoveries(graph, query, pool, shortlist)
+    elif source == 5:
         _nearby(graph, query, shortlist)
     else:
         _trending(graph, query, shortlist)
@@ -81,6 +87,13 @@ def _same_group(graph: Arrays, habits: Habits, query: Query, shortlist: Shortlis
         for entry in layout.ranked(graph, index, group)[: _DEPTH // 2]:
             score = habits.features[row]["visits_30d"] * entry["count"]
             offer(graph, query, shortlist, entry["member"], score * _some_appeal(graph, query, entry["member"]))
+
+
+@kernel
+def _discoveries(graph: Arrays, query: Query, pool: NDArray[np.void], shortlist: Shortlist) -> None:
+    for link in pool:
+        if would_take(shortlist, link["pull"]) and not layout.has_visited(graph, query.user, link["place"]):
+            offer(graph, query, shortlist, link["place"], link["pull"])
 
 
 @kernel

@@ -15,8 +15,9 @@ class Experience(NamedTuple):
     state: NDArray[np.float32]  # these four as in `Observations`
     features: NDArray[np.float16]
     mask: NDArray[np.bool_]
-    appeal: NDArray[np.float16]
+    given: NDArray[np.float32]
     ranking: NDArray[np.int32]  # (rows, 20): places, best first, padded with NONE
+    new_ranking: NDArray[np.int32]  # the same among new places only, for a first visit that is scored
     truth: NDArray[np.int64]  # which candidate is the true place, or NONE
     action: NDArray[np.int64]  # which candidate was chosen
     chosen: NDArray[np.int32]  # its place

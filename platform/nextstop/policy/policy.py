@@ -51,7 +51,7 @@ class Policy(nn.Module):
 
     @torch.inference_mode()
     def score(self, observations: Observations | Experience) -> NDArray[np.float32]:
-        """Logits, (batch, candidates). Nothing is known of a newcomer, so their candidates go by appeal."""
+        """Logits, (batch, candidates). A newcomer's are given by appeal, and those of a query by taste by discovery."""
         state, features, mask, table = observations.state, observations.features, observations.mask, observations.table
         if self._acting is None:
             self._acting = self.averaged.folded()
@@ -60,7 +60,7 @@ class Policy(nn.Module):
             rows = slice(start, start + _CHUNK)
             chunk: list[NDArray] = [state[rows], table[None] if len(table) else features[rows], mask[rows]]
             logits[rows] = self.averaged.logits(self._acting, *map(self._tensor, chunk)).cpu().numpy()
-        return np.where(mask & ~np.isnan(observations.appeal), observations.appeal, logits)
+        return np.where(mask & ~np.isnan(observations.given), observations.given, logits)
 
     def q_values(self, logits: Tensor) -> Tensor:
         """One head serves both losses: rewards span about 0.2 where the logits of likely and unlikely places span 7.

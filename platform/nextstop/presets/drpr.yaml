@@ -9,8 +9,11 @@ candidates:
   also_visit: 5
   same_category: 5
   same_zone: 5
+  discovery: 0
   nearby: 0
   trending: 0
+discovery:
+  enabled: false
 representation:
   dimensions: 200
   steps: 1

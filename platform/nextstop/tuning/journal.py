@@ -5,6 +5,7 @@ import hashlib
 import json
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Literal
 
 import pandas as pd
 from filelock import FileLock, Timeout
@@ -19,6 +20,7 @@ from nextstop.tuning.trials import Trial, trials_csv
 
 
 class _Record(BaseModel):
+    format_version: Literal[1] = 1
     digests: dict[str, str]  # of what must be the same to resume
     trials: list[Trial]
 

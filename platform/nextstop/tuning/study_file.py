@@ -20,6 +20,7 @@ Metric = Literal[
     "mrr@20",
     "candidate_recall",
     "first_visit_acc@10",
+    "new_only_acc@10",
     "prec_cat",
     "rec_cat",
     "avg_sim",

@@ -14,12 +14,12 @@ from nextstop.evaluation.metrics import Metrics, Scoresheet
 from nextstop.evaluation.protocols import Task, first_held_out, task_for
 from nextstop.evaluation.unvisited import UnvisitedJudge
 from nextstop.graph.graph import Graph
-from nextstop.graph.layout import NONE
 from nextstop.policy.experience import Experience
 from nextstop.policy.similarity import CategorySimilarity, WordVectors
 from nextstop.tuning.study import Study
 from nextstop.tuning.trials import Scores
 
+VALIDATION_SHARE = 0.2
 EARLY_QUARTERS = 1, 2  # after how many quarters of its stream a trial of a search reports
 _MIN_CHECKINS = 10  # so that no stretch is empty
 
@@ -67,7 +67,7 @@ def unvisited_metrics(task: Task, config: Config) -> Metrics:
 def stretches(length: int, early: bool) -> list[range]:
     """The positions behind each report: the later half of what an early one has seen, and last the validation slice."""
     stops = [length * quarters // 4 for quarters in EARLY_QUARTERS if early]
-    return [*(range(stop // 2, stop) for stop in stops), range(first_held_out(length, 0.2), length)]
+    return [*(range(stop // 2, stop) for stop in stops), range(first_held_out(length, VALIDATION_SHARE), length)]
 
 
 class Validator:
@@ -86,10 +86,9 @@ class Validator:
         """Take the next check-ins and the policy's rows for them, one each."""
         assert experience is not None
         judge = self._judge
-        for checkin, ranking, truth in zip(block, experience.ranking, experience.truth.tolist(), strict=True):
+        for row, checkin in enumerate(block):
             if self._position in self._stretches[0]:
-                judge.score(checkin, {"trial": judge.ids(ranking)})
-                judge.sheets["trial"].candidate_recall.add(truth != NONE)
+                judge.score_policy(checkin, experience, row)
             else:
                 judge.graph.add(checkin)
             self._position += 1

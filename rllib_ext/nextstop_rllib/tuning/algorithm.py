@@ -8,6 +8,7 @@ from nextstop.config import Config
 from nextstop.policy.experience import Experience
 from nextstop.policy.policy import Weights
 from nextstop.policy.similarity import WordVectors
+from nextstop.tuning.validation import VALIDATION_SHARE
 from nextstop_rllib.algorithm import Nextstop, NextstopConfig
 
 
@@ -26,5 +27,7 @@ class TrialAlgorithm(Nextstop):
 
 
 def build_trial(stream: Checkins, config: Config, word_vectors: WordVectors, graph_actor: str) -> TrialAlgorithm:
-    trial = NextstopConfig(TrialAlgorithm).for_stream(stream, config.model_copy(update={"runners": 1}), word_vectors)
+    trial = NextstopConfig(TrialAlgorithm).for_stream(
+        stream, config.model_copy(update={"runners": 1, "holdout": VALIDATION_SHARE}), word_vectors
+    )
     return trial.environment(env_config={"graph_actor": graph_actor}).env_runners(num_env_runners=0).build_algo()

@@ -15,9 +15,9 @@ class FeatureSet:
     def __init__(self, **units: float) -> None:
         self.names = tuple(units)
         self.dtype = np.dtype([(name, "f4") for name in units])
-        self._units = np.array(list(units.values()), np.float32)
+        self.units = np.array(list(units.values()), np.float32)
 
     def logs(self, batch: Sequence[NDArray[np.void]]) -> NDArray[np.float32]:
         """Arrays of records as one array, (batch, records, features)."""
         values = np.array([records.view(np.float32) for records in batch]).reshape(len(batch), -1, len(self.names))
-        return np.log1p(np.divide(values, self._units, out=values), out=values)
+        return np.log1p(np.divide(values, self.units, out=values), out=values)

@@ -1,0 +1,76 @@
+"""Fitting an atlas to the visits now in a graph."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from nextstop.discovery import links
+from nextstop.discovery.atlas import Atlas, unfitted
+from nextstop.discovery.blend import fit_blend
+from nextstop.discovery.config import DiscoveryConfig
+from nextstop.discovery.geo_alm.config import GeoALMConfig
+from nextstop.discovery.geo_alm.game import fit_geo_alm
+from nextstop.discovery.history import History
+from nextstop.discovery.pairs import Pairs
+from nextstop.discovery.signals import SIGNAL, profile_of, signals_of
+from nextstop.graph.graph import Graph
+from nextstop.graph.layout import NONE
+
+_HIDDEN_SHARE = 0.15
+_POOL = 100  # places that the blend learns to rank, for one user
+_MOST_USERS = 3000  # that it learns from
+
+
+def fit_atlas(graph: Graph, config: DiscoveryConfig, geo_alm: GeoALMConfig, seed: int) -> Atlas:
+    """Hide some pairs, fit on the rest, and let the blend find the hidden ones. Then link the places by all pairs.
+
+    Geo-ALM is by far the slowest part, so it is not fitted again with the hidden pairs.
+    """
+    random, whole = np.random.default_rng([seed, graph.position]), History.of(graph)
+    if not whole.visits.nnz:
+        return unfitted()
+    hidden = whole.visits.astype(bool)
+    hidden.data = random.random(hidden.nnz) < _HIDDEN_SHARE
+    hidden.eliminate_zeros()
+    rest = whole.without(hidden)
+    factors, fold = _factors(rest, geo_alm.model_copy(update=config.model_dump(include={"dimensions", "epochs"})), seed)
+    atlas = _linked(unfitted()._replace(position=graph.position, factors=factors, fold=fold), rest, config)
+    layer, output = fit_blend(*_examples(atlas, rest, hidden, random), random)
+    return _linked(atlas._replace(hidden=layer, output=output), whole, config)
+
+
+def _linked(atlas: Atlas, history: History, config: DiscoveryConfig) -> Atlas:
+    density = links.density(history.records)
+    return atlas._replace(density=density, related=links.related(history, density, config.related))
+
+
+def _factors(history: History, config: GeoALMConfig, seed: int) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    """Places' vectors, less their mean, and the ridge regression that gives a user's vector from their places'."""
+    visits = history.capped()
+    users, places = fit_geo_alm(Pairs(visits, history.records["point"]), config, seed)
+    places -= np.average(places, 0, history.records["visitors"] + 0.1)
+    places[~history.records["point"].any(axis=1)] = 0  # rows that no place has
+    weights = visits.log1p()
+    totals = weights.sum(1)[:, None]
+    means = np.hstack([weights @ places / np.maximum(totals, 0.1), np.ones_like(totals)])
+    fold = np.linalg.solve(means.T @ (totals * means) + np.eye(means.shape[1]), means.T @ (totals * users))
+    return np.ascontiguousarray(places, np.float32), np.ascontiguousarray(fold, np.float32)
+
+
+def _examples(
+    atlas: Atlas, history: History, hidden: sparse.csr_array, random: np.random.Generator
+) -> tuple[NDArray[np.float32], NDArray[np.bool_], NDArray[np.bool_]]:
+    """For users whose pool holds a hidden place: the pool's signals, its mask, and which are the hidden places."""
+    visits, signals, pools, wanted = history.capped(), [], [], []
+    for user in random.permutation(np.flatnonzero(np.diff(hidden.indptr)))[:_MOST_USERS]:
+        own = slice(*visits.indptr[user : user + 2])
+        profile = profile_of(atlas, visits.indices[own].astype(np.int32), visits.data[own])
+        new = profile.pool[~np.isin(profile.pool["place"], profile.places)]
+        pool = np.full(_POOL, NONE, np.int32)
+        pool[: len(new)] = new["place"][np.argsort(-new["pull"])[:_POOL]]
+        if (found := np.isin(pool, hidden.indices[slice(*hidden.indptr[user : user + 2])])).any():
+            signals.append(signals_of(atlas, history.records, profile, pool))
+            pools.append(pool != NONE)
+            wanted.append(found)
+    logs = SIGNAL.logs(signals) if signals else np.empty((0, _POOL, len(SIGNAL.names)), np.float32)
+    return logs, np.array(pools, bool), np.array(wanted, bool)

@@ -1,0 +1,31 @@
+"""Bringing what an earlier release stored up to date. A migrated model gives the answers that it gave."""
+
+from typing import Any
+
+import numpy as np
+
+from nextstop.observation.facts import FEATURE_NAMES, STATE_NAMES
+from nextstop.policy.policy import Weights
+
+INPUTS = {"state": list(STATE_NAMES), "features": list(FEATURE_NAMES)}
+
+
+def current_settings(config: dict[str, Any], format_version: int) -> dict[str, Any]:
+    """Where a new setting's default is not what older models did, say what they did."""
+    if format_version < 2:
+        config = config | {"discovery": {"enabled": False}, "candidates": config["candidates"] | {"discovery": 0}}
+    return config
+
+
+def current_weights(weights: Weights, inputs: dict[str, list[str]]) -> Weights:
+    """Match a policy's inputs by name. Those that it was trained without get no weight."""
+    weights = dict(weights)
+    for layer, names in INPUTS.items():
+        if unknown := set(inputs[layer]) - set(names):
+            raise ValueError(f"its policy takes other features, such as {min(unknown)}")
+        columns = [names.index(name) for name in inputs[layer]]
+        for key, stored in weights.items():
+            if key.endswith((f".{layer}.weight", f".{layer}.mean", f".{layer}.variance")):
+                weights[key] = np.full((*stored.shape[:-1], len(names)), key.endswith("variance"), stored.dtype)
+                weights[key][..., columns] = stored
+    return weights

@@ -1,0 +1,125 @@
+"""Discovery as a whole: when it is fitted, what it finds, and what it forgets."""
+
+import numpy as np
+import pytest
+
+from builders import MONDAY_S, checkin, experience_of, place, quick_config
+from nextstop import Recommender
+from nextstop.agent import Agent
+from nextstop.discovery.atlas import Atlas
+from nextstop.feed.writer import Writer
+from nextstop.graph.entities import Entity
+from nextstop.model import Model
+from nextstop_serve.served import ServedModel
+from service import rows_of, service
+
+MONTHS_LATER_S = MONDAY_S + 200 * 86_400
+
+
+def fitted(checkins, **settings):
+    agent = Agent.untrained(quick_config(**settings))
+    for each in checkins:
+        agent.writer.apply(each)
+    agent.writer.refit(now=True)
+    return agent
+
+
+def new_places(model, user, k, at=MONTHS_LATER_S, **filters):
+    return [each["poi_id"] for each in model.recommend(user, k, at=at, new_only=True, **filters)["recommendations"]]
+
+
+def two_crowds():
+    """Each keeps to twelve places of its own, which lie among the other's."""
+    random = np.random.default_rng(0)
+    return [
+        checkin(f"u{user}", place(f"{'ab'[user % 2]}{n}", n / 10), 30 * step)
+        for user in range(120)
+        for step, n in enumerate(random.choice(12, 6, replace=False))
+    ]
+
+
+def test_it_is_fitted_whenever_the_stream_has_doubled(city):
+    agent = Agent.untrained(quick_config(discovery__first_fit=200))
+    assert sorted({agent.writer.atlas.position for _ in agent.run(city[:1100])}) == [0, 256, 512, 1024]
+
+
+def test_a_user_who_came_after_the_fit_gets_the_places_of_people_like_them():
+    model = Recommender(fitted(two_crowds()))
+    for n in range(3):
+        model.check_in("late", f"b{n}", MONDAY_S + n)
+    assert set(new_places(model, "late", 9)) == {f"b{n}" for n in range(3, 12)}
+
+
+def test_it_finds_the_popular_place_near_the_users_own():
+    visitors = {place("near", 0.2): 5, place("near and quiet", 0.2): 3, place("far", 30): 8}
+    others = [checkin(f"{where.poi_id}{n}", where, 0) for where, count in visitors.items() for n in range(count)]
+    model = Recommender(fitted([*others, checkin("me", place("mine"), 1)]))
+    assert new_places(model, "me", 3) == ["near", "near and quiet", "far"]
+    assert "within 300 m of one of your places" in model.recommend("me", new_only=True)["recommendations"][0]["reasons"]
+
+
+def test_the_hour_counts_for_a_user_who_is_around_or_says_where_and_not_for_one_long_away(model):
+    def depends_on_the_hour(day, **filters):
+        morning, night = (new_places(model, "user-1", 10, f"{day}T{hour}:00", **filters) for hour in ("08", "22"))
+        return morning != night
+
+    assert depends_on_the_hour("2025-01-28")
+    assert depends_on_the_hour("2026-01-28", near=(45.07, 9.4))
+    assert not depends_on_the_hour("2026-01-28")
+
+
+@pytest.mark.parametrize("length", [0, 1, 2, 5])
+def test_it_starts_from_next_to_nothing(city, length):
+    model = Recommender(fitted(city[:length], privacy__min_visitors=0))
+    model.check_in("me", "mine", MONDAY_S, latitude=45.0, longitude=9.0)
+    assert set(new_places(model, "me", 10)) == set(city[:length].table["poi_id"].to_pylist())
+
+
+def test_its_size_follows_the_places_and_not_their_square():
+    def size(count):
+        writer = fitted([checkin(str(n // 20), place(str(n), n / 100), n) for n in range(count)]).writer
+        return sum(array.nbytes for array in writer.atlas.state().values())
+
+    assert size(2000) < 4.1 * size(500)
+
+
+def has_trace(atlas: Atlas, row):
+    linked = (atlas.related["place"] == row).any() or (atlas.related["place"][row] >= 0).any()
+    return linked or atlas.density[row].any() or atlas.factors[row].any()
+
+
+def test_an_erased_users_home_leaves_the_atlas():
+    agent = fitted([*two_crowds(), checkin("u0", place("flat", 0.1), 999)])
+    row = agent.writer.graph.places.find("flat")
+    assert has_trace(before := agent.writer.atlas.copy(), row)
+    Recommender(agent).erase("u0")
+    assert not has_trace(agent.writer.atlas, row)
+    # The service's learner may finish a fit that it began before the erasure.
+    served = ServedModel(agent.to_model())
+    assert not has_trace(served.adopt_atlas(before, [(Entity.PLACE, row)]), row)
+    assert not has_trace(served.atlas, row)
+
+
+def test_the_service_fits_it_again_and_keeps_the_result(city, tmp_path):
+    agent = Agent.untrained(quick_config())
+    experience_of(agent, city[:512])
+    Recommender(agent).save(tmp_path / "run")
+    with service(tmp_path / "run", tmp_path / "live") as client:
+        client.check_in(*rows_of(city[512:1100]))
+        client.settled()
+        answer = client.recommended("user-1", new_only=True, at="2026-01-01T08:00")
+    assert Writer((kept := Model.read(tmp_path / "live" / "snapshot")).config, kept.snapshot).atlas.position == 1024
+    assert answer == new_places(Recommender(Agent.of(kept)), "user-1", 10, "2026-01-01T08:00")
+
+
+def test_the_stream_protocol_scores_what_new_only_answers(city):
+    agent = Agent.untrained(quick_config())
+    experience_of(agent, city[:896])
+    model, said, graph = Recommender(agent), [], agent.writer.graph
+    for each in city[896:990]:
+        answer = new_places(model, each.user_id, 20, each.time_s)
+        is_first = each.place.poi_id not in {visit.place.poi_id for visit in graph.checkins_of(each.user_id)}
+        said.append(answer if is_first else [])
+        agent.observe(each, is_scored=True)
+    assert any(said)
+    assert said == [[graph.places.ids[row] for row in rows if row >= 0] for rows in agent.learn().new_ranking]
