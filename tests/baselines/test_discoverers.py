@@ -37,7 +37,7 @@ def fitted(name, checkins, seed=0):
     return baseline
 
 
-@pytest.mark.parametrize("name", [name for name in DISCOVERERS if name != "popular"])
+@pytest.mark.parametrize("name", [name for name in DISCOVERERS if name not in ("popular", "nextstop")])
 def test_it_finds_the_places_of_a_users_crowd_and_a_stranger_gets_popular_ones(name, crowds):
     baseline = fitted(name, crowds)
     for user in 0, 1:

@@ -6,6 +6,7 @@ import pytest
 from builders import MONDAY_S, checkin, experience_of, place, quick_config
 from nextstop import Recommender
 from nextstop.agent import Agent
+from nextstop.baselines.own_discovery import OwnDiscovery
 from nextstop.discovery.atlas import Atlas
 from nextstop.feed.writer import Writer
 from nextstop.graph.entities import Entity
@@ -123,3 +124,11 @@ def test_the_stream_protocol_scores_what_new_only_answers(city):
         agent.observe(each, is_scored=True)
     assert any(said)
     assert said == [[graph.places.ids[row] for row in rows if row >= 0] for rows in agent.learn().new_ranking]
+
+
+def test_the_unvisited_protocol_scores_what_new_only_answers_to_a_user_long_away(city):
+    method = OwnDiscovery.from_config(quick_config())
+    method.fit(city[:900])
+    model = Recommender(fitted(city[:900]))
+    for user in "user-1", "user-2":
+        assert method.rank(user, city[:900].times_s[-1])[:10] == new_places(model, user, 10, "2026-01-01T08:00")

@@ -23,6 +23,7 @@ COUNTING = "popular", "most-visited", "markov"
 
 # For the `unvisited` protocol alone. There a name here takes the place of a baseline's or a preset's.
 DISCOVERERS = {
+    "nextstop": "nextstop.baselines.own_discovery:OwnDiscovery",
     "geo-alm": "nextstop.baselines.geo_alm:GeoALM",
     "np-alm": "nextstop.baselines.geo_alm:NearestPlacesALM",
     "nr-alm": "nextstop.baselines.geo_alm:NearestRegionsALM",

@@ -75,7 +75,7 @@ def compare(
 
 
 def _run_unvisited(judge: UnvisitedJudge, method: Method, path: Path | None) -> dict[str, float | None]:
-    assert method.baseline, "no preset fits this protocol"
+    assert method.baseline, "under this protocol, `nextstop` is a baseline too"
     start = time.perf_counter()
     return judge.score(method.baseline.from_config(method.config), path) | {"seconds": time.perf_counter() - start}
 

@@ -69,4 +69,7 @@ def _public_places(checkins: Checkins, privacy: PrivacyConfig) -> set[str]:
     for checkin in checkins:
         graph.add(checkin)
     rows = np.fromiter(graph.descriptions, np.int32)
-    return {graph.descriptions[row].poi_id for row in rows[: layout.keep_offerable(graph.arrays, NONE, rows)].tolist()}
+    return {
+        graph.descriptions[row].poi_id
+        for row in rows[: layout.keep_offerable(graph.arrays, NONE, rows, False)].tolist()
+    }

@@ -35,7 +35,7 @@ def query_at(graph: Graph, user_id: str, time_s: float, utc_offset_s: int) -> Qu
     """A query without filters, from the place of the user's last check-in."""
     user = graph.users.find(user_id)
     origin = (0.0, 0.0, 0.0) if user == NONE else layout.point_of(graph.arrays, int(graph.window(user)["place"][-1]))
-    return Query(user, time_s, time_s + utc_offset_s, user != NONE, origin)
+    return Query(user, float(time_s), float(time_s + utc_offset_s), user != NONE, origin)
 
 
 def look(world: World, query: Query, config: CandidatesConfig, inputs: Inputs = "paths", at_least: int = 0) -> Sight:
