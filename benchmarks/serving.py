@@ -34,6 +34,7 @@ def train(checkins: nextstop.Checkins, run: Path) -> float:
     with one_thread():
         for _ in agent.run(checkins[:cut]):
             pass
+        agent.writer.refit(now=True)
         nextstop.Recommender(agent).save(run)
         for block, experience in agent.run(checkins[cut:]):
             hits += np.sum(experience.ranking[:, 0] == [agent.writer.graph.places.find(c.place.poi_id) for c in block])

@@ -20,7 +20,7 @@ def validate(checkins: nextstop.Checkins, config: nextstop.Config) -> dict[str, 
     known = checkins[: first_held_out(len(checkins), config.holdout)]
     graph, scored_from = Graph(config.graph, config.privacy), first_held_out(len(known), config.holdout)
     with one_thread(), StreamProtocol(known, scored_from, config.preset, graph, {}) as scores:
-        for block, experience in Agent.untrained(config).run(known):
+        for block, experience in Agent.untrained(config).run(known, scored_from):
             scores.add(block, experience)
     return scores.metrics()["methods"][config.preset]
 
@@ -31,7 +31,7 @@ def main(data: str, seeds: str, *variants: str) -> None:
         settings = parse_settings(variant.split())
         runs = [validate(checkins, nextstop.load_config(settings=settings | {"seed": n})) for n in range(int(seeds))]
         print(variant or "default", flush=True)
-        for metric in "acc@1", "acc@10", "mrr@20", "candidate_recall":
+        for metric in "acc@1", "acc@10", "mrr@20", "candidate_recall", "new_only_acc@10":
             values = [run[metric] for run in runs]
             print(f"  {metric}: {statistics.mean(values):.4f} ({min(values):.4f} to {max(values):.4f})", flush=True)
 

@@ -47,8 +47,8 @@ def quick_config(base="nextstop", /, **settings):
     return load_config(base, settings=quick | {key.replace("__", "."): value for key, value in settings.items()})
 
 
-def experience_of(agent, checkins):
-    return merge([experience for _, experience in agent.run(checkins)])
+def experience_of(agent, checkins, **options):
+    return merge([experience for _, experience in agent.run(checkins, **options)])
 
 
 PLACES = [

@@ -1,5 +1,6 @@
 """Predict, then learn, in one process. RLlib spreads these same steps over several."""
 
+import math
 from collections.abc import Iterator
 
 from nextstop.acting import act, feedback_of, new_replay
@@ -50,14 +51,14 @@ class Agent:
             word_vectors=self.similarity.word_vectors,
         )
 
-    def run(self, checkins: Checkins, is_scored: bool = False) -> Iterator[tuple[Checkins, Experience | None]]:
+    def run(self, checkins: Checkins, scored_from: float = math.inf) -> Iterator[tuple[Checkins, Experience | None]]:
         """Go through a stream, giving each block's check-ins and what was predicted for them."""
         for place in checkins.catalogue:
             self.apply(place)
         for start in range(0, len(checkins), self.config.block):
             block = checkins[start : start + self.config.block]
-            for checkin in block:
-                self.observe(checkin, is_scored)
+            for position, checkin in enumerate(block, start):
+                self.observe(checkin, position >= scored_from)
             yield block, self.learn()
 
     def observe(self, checkin: Checkin, is_scored: bool = False) -> bool:

@@ -67,6 +67,7 @@ def test_new_york_reaches_its_accuracy(real_data, tmp_path):
     assert command.process.returncode == 0, command.stderr
     metrics = json.loads((tmp_path / "nyc" / "metrics.json").read_text())
     assert metrics["queries"] == 29_496
-    assert metrics["methods"]["nextstop"]["acc@1"] >= 0.37
-    assert metrics["methods"]["nextstop"]["mrr@20"] >= 0.495
+    assert metrics["methods"]["nextstop"]["acc@1"] >= 0.39
+    assert metrics["methods"]["nextstop"]["mrr@20"] >= 0.51
+    assert metrics["methods"]["nextstop"]["new_only_acc@10"] >= 0.13
     assert metrics["methods"]["most-visited"]["acc@1"] == pytest.approx(0.219, abs=0.001)  # as counted independently

@@ -48,9 +48,7 @@ def one_runner(stream):
 def test_rllib_computes_what_the_library_does_in_one_process(stream, one_runner):
     experience, _, model = one_runner
     agent = Agent.untrained(quick_config(**SETTINGS))
-    np.testing.assert_equal(
-        experience._replace(new_ranking=None), experience_of(agent, stream)._replace(new_ranking=None)
-    )
+    np.testing.assert_equal(experience, experience_of(agent, stream, scored_from=720))
     agent.writer.refit(now=True)
     np.testing.assert_equal(model.weights, agent.policy.weights())
     np.testing.assert_equal(model.snapshot, agent.writer.snapshot())

@@ -40,7 +40,7 @@ def evaluate(
         model = replace(model, word_vectors=read_word_vectors(word_vectors, categories))
     later = checkins[done:]
     with one_thread(), StreamProtocol(later, 0, model.config.preset, graph, model.word_vectors) as scores:
-        for block, experience in Agent.of(model).run(later, is_scored=True):
+        for block, experience in Agent.of(model).run(later, scored_from=0):
             scores.add(block, experience)
             progress(done := done + len(block))
     return scores.metrics()
