@@ -56,7 +56,7 @@ def scored_in_process(checkins, config):
     """The last fifth of these check-ins, as `train` scores it."""
     graph = Graph(config.graph, config.privacy)
     with one_thread(), StreamProtocol(checkins, len(checkins) * 4 // 5, "ours", graph, {}) as scores:
-        scores.add(checkins, experience_of(Agent.untrained(config), checkins))
+        scores.add(checkins, experience_of(Agent.untrained(config), checkins, scored_from=len(checkins) * 4 // 5))
     return scores.metrics()["methods"]["ours"]
 
 

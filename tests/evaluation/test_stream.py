@@ -12,7 +12,7 @@ from nextstop.evaluation.stream import StreamProtocol
 
 def scored(checkins, scored_from, folder, method="nextstop"):
     with StreamProtocol(checkins, scored_from, method, graph_of([]), {}, folder / "predictions.parquet") as scores:
-        for block, experience in Agent.untrained(quick_config()).run(checkins):
+        for block, experience in Agent.untrained(quick_config()).run(checkins, scored_from):
             scores.add(block, experience)
     return scores
 
@@ -85,3 +85,11 @@ def test_the_map_shows_only_cells_with_five_people_at_public_places():
     )
     ((latitude, _, people),) = crowds(graph).cells.to_numpy()
     assert (latitude, people) == (pytest.approx(40, abs=0.005), 5)
+
+
+def test_asked_for_new_places_a_baseline_passes_over_the_users_own(tmp_path):
+    rows = [(user, f"p{n}") for user in "abc" for n in range(13)] + [("d", f"p{n}") for n in range(13)]
+    table = pd.DataFrame(rows, columns=["user_id", "poi_id"]).assign(timestamp=range(10**9, 10**9 + 52), lat=40, lon=9)
+    for values in scored(nextstop.read_checkins(table), 51, tmp_path).metrics()["methods"].values():
+        assert values["new_only_acc@10"] == 1
+    assert values["first_visit_acc@10"] == 0
