@@ -62,14 +62,20 @@ def train(
         return write_results(stage, model.name, scores)
 
 
-def learn(checkins: Checkins, config: Config, word_vectors: WordVectors, on_block: OnBlock) -> Model:
-    """Run the RLlib algorithm over a whole stream, on a Ray that is running."""
+def learn(
+    checkins: Checkins, config: Config, word_vectors: WordVectors, on_block: OnBlock, graph_actor: str | None = None
+) -> Model:
+    """Run the RLlib algorithm over a whole stream, on a Ray that is running. Name a graph actor to borrow it."""
     from nextstop_rllib.algorithm import NextstopConfig  # slow to import, so only once the input has passed
+    from nextstop_rllib.compact import build_compact
 
-    algorithm = NextstopConfig().for_stream(checkins, config, word_vectors).build_algo()
+    if graph_actor:
+        algorithm = build_compact(checkins, config, word_vectors, graph_actor)
+    else:
+        algorithm = NextstopConfig().for_stream(checkins, config, word_vectors).build_algo()
     try:
         while (start := algorithm.position) < len(checkins):
-            algorithm.train()
+            algorithm.step()  # `train` would add a deep copy of the config for every block
             on_block(checkins[start : algorithm.position], algorithm.experience)
         return algorithm.to_model(config.preset)
     finally:

@@ -1,4 +1,4 @@
-"""The RLlib algorithm as a trial runs it, starting no process: that would take longer than a small trial does."""
+"""The RLlib algorithm for many short runs. It starts no process, which would take longer than such a run does."""
 
 import ray
 from ray.rllib.algorithms.dqn import DQN
@@ -8,11 +8,10 @@ from nextstop.config import Config
 from nextstop.policy.experience import Experience
 from nextstop.policy.policy import Weights
 from nextstop.policy.similarity import WordVectors
-from nextstop.tuning.validation import VALIDATION_SHARE
 from nextstop_rllib.algorithm import Nextstop, NextstopConfig
 
 
-class TrialAlgorithm(Nextstop):
+class Compact(Nextstop):
     """Has its one env runner in its own process, and borrows its graph actor."""
 
     def cleanup(self) -> None:
@@ -26,8 +25,6 @@ class TrialAlgorithm(Nextstop):
         return self.env_runner.sample(start=start, stop=stop, module_state=weights)[1]
 
 
-def build_trial(stream: Checkins, config: Config, word_vectors: WordVectors, graph_actor: str) -> TrialAlgorithm:
-    trial = NextstopConfig(TrialAlgorithm).for_stream(
-        stream, config.model_copy(update={"runners": 1, "holdout": VALIDATION_SHARE}), word_vectors
-    )
-    return trial.environment(env_config={"graph_actor": graph_actor}).env_runners(num_env_runners=0).build_algo()
+def build_compact(stream: Checkins, config: Config, word_vectors: WordVectors, graph_actor: str) -> Compact:
+    compact = NextstopConfig(Compact).for_stream(stream, config.model_copy(update={"runners": 1}), word_vectors)
+    return compact.environment(env_config={"graph_actor": graph_actor}).env_runners(num_env_runners=0).build_algo()
