@@ -50,6 +50,12 @@ def test_eq_2_3_and_9_set_each_of_a_users_places_against_each_of_their_draws():
     assert losses.ranking_loss(visited, drawn, batch).item() == pytest.approx(sum(first + second) / 2)
 
 
+def test_a_draw_far_ahead_of_a_visited_place_is_skipped():
+    drawn = torch.tensor([[0.0, 1.5]], requires_grad=True)
+    losses.ranking_loss(torch.zeros(1), drawn, BATCH, skip_margin=1).backward()
+    assert drawn.grad.tolist() == [[0.25, 0]]
+
+
 @pytest.mark.parametrize(("regions", "expected"), [(True, [1, 2, 1, 0]), (False, [1, 2, 0, -1])])
 def test_eq_4_adds_the_regions_score_to_the_places(regions, expected):
     player = game_of(regions=regions).discriminator

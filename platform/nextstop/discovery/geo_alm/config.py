@@ -30,6 +30,9 @@ class GeoALMConfig(Settings):
     negatives: int = Field(default=16, ge=1)
     """Unvisited places drawn for a user in a pass. Each is set against all of the user's visited places."""
 
+    skip_margin: float | None = Field(default=1.0, ge=0)
+    """A negative that outscores a visited place by more is skipped, as one the user may yet like. Null: none."""
+
     pool: int = Field(default=512, ge=1)
     """The generator's softmax is over a fresh sample of this many places at each step, if there are more."""
 

@@ -44,13 +44,16 @@ class Game:
         )
 
     def train_discriminator(self, learning_rate: float) -> None:
-        weight = 1.0 if self._config.adversary else self._config.uniform_weight
+        config = self._config
+        weight = 1.0 if config.adversary else config.uniform_weight
         for group in self._ranking.param_groups:
             group["lr"] = learning_rate
         for step, batch in enumerate(self._batches):
             with torch.no_grad():
                 drawn = self.draw(self.logits(batch).softmax(1))
-            loss = weight * losses.ranking_loss(*self.discriminator.pair_scores(batch, drawn), batch)
+            loss = weight * losses.ranking_loss(
+                *self.discriminator.pair_scores(batch, drawn), batch, config.skip_margin
+            )
             _descend(self._ranking, loss + self.discriminator.context_loss(step, len(self._batches)))
 
     def train_generator(self) -> None:

@@ -9,14 +9,15 @@ from torch.nn import functional
 from nextstop.discovery.geo_alm.batches import BARRED, Batch
 
 
-def confusion(visited: Tensor, drawn: Tensor, batch: Batch) -> Tensor:
+def confusion(visited: Tensor, drawn: Tensor, batch: Batch, most: float | None = None) -> Tensor:
     """`-log f` of eq. 2, weighted: (pairs, draws), from the scores of the (pairs,) and of the (users, draws)."""
-    return functional.softplus(drawn.index_select(0, batch.owners) - visited[:, None]) * batch.weights[:, None]
+    leads = drawn.index_select(0, batch.owners) - visited[:, None]
+    return functional.softplus(leads if most is None else leads.clamp(max=most)) * batch.weights[:, None]
 
 
-def ranking_loss(visited: Tensor, drawn: Tensor, batch: Batch) -> Tensor:
-    """The discriminator's, eq. 1 and 3."""
-    return confusion(visited, drawn, batch).mean(1).sum()
+def ranking_loss(visited: Tensor, drawn: Tensor, batch: Batch, skip_margin: float | None = None) -> Tensor:
+    """The discriminator's, eq. 1 and 3. A draw that leads by more than `skip_margin` gives no gradient."""
+    return confusion(visited, drawn, batch, skip_margin).mean(1).sum()
 
 
 def rewards(visited: Tensor, drawn: Tensor, batch: Batch) -> Tensor:
