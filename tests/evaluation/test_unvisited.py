@@ -9,11 +9,12 @@ import pytest
 from nextstop import NextstopError, load_config, read_checkins
 from nextstop.baselines.counting import Popular
 from nextstop.baselines.registry import BASELINES, DISCOVERERS
+from nextstop.checkins.held_out import split_latest_places
 from nextstop.checkins.records import Place
 from nextstop.config import preset_names
 from nextstop.evaluation.comparison import Method, compare
 from nextstop.evaluation.methods import methods_named
-from nextstop.evaluation.protocols import task_for
+from nextstop.evaluation.protocols import places_by_user, task_for
 from nextstop.evaluation.unvisited import precision_and_recall
 from nextstop_cli import display
 from nextstop_cli.compare import compare as command
@@ -32,6 +33,13 @@ def test_the_latest_fifth_of_each_users_places_is_held_out_with_all_visits_to_th
     task = task_for("unvisited", checkins_of(ten="abcdefgijkja", five="zyxwzvzv", four="abcd"))
     assert task.wanted == {"ten": {"j", "k"}, "five": {"v"}}
     assert "".join(task.stream.table["poi_id"].to_pylist()) == "abcdefgia" + "zyxwzz" + "abcd"
+
+
+def test_a_shuffled_split_holds_out_as_many_places_but_not_the_latest():
+    kept, held = split_latest_places(checkins_of(ann="abcdefghij" * 2, bob="abcde"), 0.2, shuffled=True)
+    assert (len(kept), len(held)) == (20, 5)
+    assert places_by_user(held)["ann"] != {"i", "j"}
+    assert not places_by_user(held)["ann"] & places_by_user(kept)["ann"]
 
 
 def test_of_a_test_file_only_places_new_to_the_user_count_even_if_nobody_knows_them():

@@ -84,8 +84,8 @@ def by_factors(factors: Factors) -> Scores:
 
 
 def _best(fits: Sequence[Fit], checkins: Checkins) -> int:
-    """The one with the most held-out places among its first `CUTOFF`. Of equals, the first."""
-    kept, held = split_latest_places(checkins, VALIDATION_SHARE)
+    """The one with the most held-out places among its first `CUTOFF`. Without real dates, no place is the latest."""
+    kept, held = split_latest_places(checkins, VALIDATION_SHARE, shuffled=checkins.findings.stand_in_calendar)
     if not len(held):
         return 0
     user_ids, poi_ids, pairs = Numbered.of(kept)

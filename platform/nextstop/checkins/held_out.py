@@ -8,11 +8,15 @@ import numpy as np
 from nextstop.checkins.stream import Checkins
 
 
-def split_latest_places(checkins: Checkins, share: float) -> tuple[Checkins, Checkins]:
-    """The check-ins to keep, and all those at the last `share` of each user's places, by first visit, rounded down."""
+def split_latest_places(checkins: Checkins, share: float, shuffled: bool = False) -> tuple[Checkins, Checkins]:
+    """The check-ins to keep, and all those at the last `share` of each user's places, by first visit, rounded down.
+
+    With `shuffled`, the places count as found in a random order, which is the same every time.
+    """
     table, exact = checkins.table.select(["user_id", "poi_id"]).to_pandas(), Fraction(share).limit_denominator()
-    found = table.drop_duplicates().groupby("user_id")["poi_id"]
+    firsts = table.drop_duplicates()
+    found = (firsts.sample(frac=1, random_state=0) if shuffled else firsts).groupby("user_id")["poi_id"]
     is_late = found.cumcount(ascending=False) < found.transform("size") * exact.numerator // exact.denominator
-    is_held = is_late.to_numpy(bool)[table.groupby(["user_id", "poi_id"], sort=False).ngroup().to_numpy()]
+    is_held = is_late.sort_index().to_numpy(bool)[table.groupby(["user_id", "poi_id"], sort=False).ngroup().to_numpy()]
     kept, held = (replace(checkins, table=checkins.table.take(np.flatnonzero(rows))) for rows in (~is_held, is_held))
     return kept, held
