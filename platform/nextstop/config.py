@@ -63,7 +63,7 @@ class Config(Settings):
         return self
 
     def with_room_for(self, places: int) -> "Config":
-        """Where the head has an output for each place: enough for these, and for a tenth more to come."""
+        """Where the head has an output for each place: enough for these, and then for a tenth more to come."""
         if not 0 < self.policy.outputs < places:
             return self
         return self.model_copy(update={"policy": self.policy.model_copy(update={"outputs": places + places // 10})})
