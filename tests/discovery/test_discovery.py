@@ -4,13 +4,18 @@ import numpy as np
 import pytest
 
 from builders import MONDAY_S, checkin, experience_of, place, quick_config
-from nextstop import Recommender
+from nextstop import Recommender, read_checkins
 from nextstop.agent import Agent
+from nextstop.baselines.geo_alm import GeoALM
 from nextstop.baselines.own_discovery import OwnDiscovery
+from nextstop.checkins.privacy import PrivacyConfig
 from nextstop.discovery.atlas import Atlas
+from nextstop.evaluation.protocols import task_for
+from nextstop.evaluation.unvisited import UnvisitedJudge
 from nextstop.feed.writer import Writer
 from nextstop.graph.entities import Entity
 from nextstop.model import Model
+from nextstop.policy.policy import one_thread
 from nextstop_serve.served import ServedModel
 from service import rows_of, service
 
@@ -132,3 +137,15 @@ def test_the_unvisited_protocol_scores_what_new_only_answers_to_a_user_long_away
     model = Recommender(fitted(city[:900]))
     for user in "user-1", "user-2":
         assert method.rank(user, city[:900].times_s[-1])[:10] == new_places(model, user, 10, "2026-01-01T08:00")
+
+
+def test_singapore_reaches_its_precision(real_data):
+    train, tune, test = (real_data / "foursquare-singapore" / f"{name}.txt.gz" for name in ("train", "tune", "test"))
+    judge = UnvisitedJudge(
+        task_for("unvisited", read_checkins([train, tune]), test=read_checkins(test)), PrivacyConfig()
+    )
+    with one_thread():
+        ours, geo_alm = judge.score(OwnDiscovery()), judge.score(GeoALM())
+    assert ours["precision@5"] >= 0.118
+    assert ours["recall@10"] >= 0.125
+    assert geo_alm["precision@5"] >= 0.095
