@@ -37,4 +37,6 @@ class ALM(GeoALM):
 
 
 class BPR(GeoALM):
-    off: Mapping[str, object] = {**ALM.off, "adversary": False}
+    """Uniform negatives are seldom false, and it does better with none skipped."""
+
+    off: Mapping[str, object] = {**ALM.off, "adversary": False, "skip_margin": None}
