@@ -28,6 +28,33 @@ def test_a_run_of_format_1_answers_as_it_did_and_goes_on_learning():
     assert model.recommend("user-1")["model_version"] != answer["model_version"]
 
 
+@pytest.mark.parametrize(
+    ("preset", "best", "best_new"),
+    [
+        ("nextstop", ("place-10", 0.1300), ("place-10", 0.8791)),
+        ("drpr", ("place-18", 0.1098), ("place-18", 0.2578)),
+        ("rirl", ("place-21", 0.1361), ("place-18", 0.2098)),
+    ],
+)
+def test_a_run_of_format_2_answers_as_it_did_and_goes_on_learning(preset, best, best_new):
+    model = Recommender.load(FORMATS / f"run-2-{preset}")
+    for (poi_id, score), year, new_only in (best, 2025, False), (best_new, 2026, True):
+        answer = model.recommend("user-1", 1, at=f"{year}-01-20T08:00", new_only=new_only)
+        assert [(each["poi_id"], each["score"]) for each in answer["recommendations"]] == [
+            (poi_id, pytest.approx(score, abs=1e-3))
+        ]
+    for minute in range(128):
+        model.check_in(**row(minute=minute))
+    assert model.recommend("user-1")["model_version"] != answer["model_version"]
+
+
+def test_a_run_of_format_1_is_saved_again_in_the_current_format_with_the_same_answers(tmp_path):
+    (model := Recommender.load(FORMATS / "run-1")).save(tmp_path / "run")
+    assert Recommender.load(tmp_path / "run").recommend("user-1", at="2025-02-01T08:00") == model.recommend(
+        "user-1", at="2025-02-01T08:00"
+    )
+
+
 def test_a_live_state_of_format_1_has_its_check_ins_edits_and_erasures(tmp_path):
     with service(FORMATS / "run-1", shutil.copytree(FORMATS / "live-1", tmp_path / "live")) as client:
         assert client.status()["live_checkins"] == 2
