@@ -28,7 +28,7 @@ class Agent:
         self.replay = new_replay(config)
         self._trainer = Trainer(policy)
         self._sightings: list[Sighting] = []
-        self._learned_to = writer.graph.position
+        self._learned_to, self._has_erased = writer.graph.position, False
         writer.graph.on_exit.append(self._forget)
 
     @classmethod
@@ -41,6 +41,7 @@ class Agent:
         return cls(writer, model.policy(), model.word_vectors, model.name, model.revision)
 
     def to_model(self) -> Model:
+        self._relink()
         return Model(
             name=self.name,
             revision=self.revision,
@@ -71,6 +72,7 @@ class Agent:
     def apply(self, event: Place | Erasure) -> bool:
         if isinstance(event, Erasure):
             self._act()  # while the places that the sightings name are all still there
+            self._has_erased = True
         return self.writer.apply(event)
 
     @property
@@ -81,6 +83,7 @@ class Agent:
         """Predict the check-ins observed so far with the weights from before them, then learn from them."""
         experience = self._act()
         self.writer.learn()
+        self._relink()
         self.writer.refit()
         self.replay.train(self._learned_to, self.writer.graph.position, self._trainer.update)
         self._learned_to = self.writer.graph.position
@@ -94,6 +97,12 @@ class Agent:
             if feedback := feedback_of(self.config, self.policy, experience, rewards):
                 self.writer.feed_back(feedback)
         return experience
+
+    def _relink(self) -> None:
+        """Once for many erasures, and always before the atlas is stored."""
+        if self._has_erased and (atlas := self.writer.relinked()):
+            self.writer.apply(atlas)
+        self._has_erased = False
 
     def _forget(self, kind: Entity, row: int) -> None:
         if kind == Entity.USER:

@@ -58,9 +58,8 @@ def show_metrics(metrics: "Metrics", queries: str = "check-ins") -> None:
 
 
 def show_comparison(metrics: "Metrics", names: Sequence[str]) -> None:
-    columns = (Column(name, justify="right", no_wrap=True) for name in (*names, "seconds"))
-    table = _table(Column(f"{metrics['queries']:,} queries", overflow="fold"), *columns)
-    table.padding, table.show_edge = (0, 1, 0, 0), False  # so that four spreads and a preset's name fit in 80 columns
+    columns = (Column(name, justify="right", no_wrap=True) for name in (*names, "secs"))
+    table = _tight(Column(f"{metrics['queries']:,} queries", overflow="fold"), *columns)
     for method, values in metrics["methods"].items():
         cells = (_with_spread(values[name], values[f"{name}_std"]) for name in names)
         table.add_row(printable(method), *cells, f"{values['seconds']:.0f}")
@@ -72,7 +71,7 @@ def show_study(outcome: "Outcome") -> None:
 
     is_search = bool(outcome.study.file.search)
     columns = (Column(name, justify="right", no_wrap=True) for name in outcome.headline)
-    table = _table(Column("Validation", overflow="fold"), *columns)
+    table = _tight(Column("Validation", overflow="fold"), *columns)
     for row in outcome.rows[: _SEARCH_ROWS if is_search else None]:
         label = f"trial {row.trials[0].number}" if is_search else printable(row.label)
         cells = [_with_spread(row.mean(name), row.spread(name)) for name in outcome.headline]
@@ -109,3 +108,8 @@ def _with_spread(mean: float | None, spread: float | None) -> str:
 
 def _table(*columns: Column | str) -> Table:
     return Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False)
+
+
+def _tight(*columns: Column) -> Table:
+    """So that four spreads and a preset's name fit in 80 columns."""
+    return Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, 1, 0, 0), show_edge=False)

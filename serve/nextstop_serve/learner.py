@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from nextstop.acting import act, feedback_of, new_replay
 from nextstop.checkins.records import Checkin, Place
+from nextstop.discovery.atlas import Atlas
 from nextstop.feed.events import Erasure
 from nextstop.feed.follower import Sighting
 from nextstop.feed.writer import Writer
@@ -45,7 +46,7 @@ class Learner:
         self._writer.graph.on_exit.append(self._forget)
 
     def take(self, events: Sequence[LiveEvent]) -> Lesson:
-        """Embeddings, atlases and weights on the feed are this learner's own, so it passes over them."""
+        """Embeddings and weights on the feed are this learner's own, so it passes over them."""
         embeddings, atlas, weights = [], None, None
         for event in events:
             if isinstance(event, Checkin) and (sighting := self._writer.observe_and_apply(event)):
@@ -53,6 +54,8 @@ class Learner:
             elif isinstance(event, Place | Erasure):
                 self._score()  # while the places that the sightings name are all still there
                 self._writer.apply(event)
+            elif isinstance(event, Atlas) and event.position >= self._writer.atlas.position:
+                self._writer.apply(event)  # counted again after an erasure
             if self._learn and self._writer.graph.position - self._embedded_to >= self._block:
                 self._score()
                 embeddings += self._embed()

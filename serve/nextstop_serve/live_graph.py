@@ -9,9 +9,9 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-from nextstop.checkins.records import Checkin, Place
+from nextstop.checkins.records import Place
 from nextstop.errors import NextstopError
-from nextstop.feed.events import Erasure
+from nextstop.feed.events import Erasure, Event
 from nextstop.feed.intake import Intake, UnknownPlaceError
 from nextstop.graph.entities import Entity
 from nextstop.model import Model
@@ -101,6 +101,8 @@ class LiveGraph:
             self._snapshots.discard()
             await asyncio.to_thread(self._store.erase, user_id, personal)
             self._publish(Erasure(user_id))
+            if (was_known or personal) and (atlas := await asyncio.to_thread(self._model.relinked)):
+                self._publish(atlas)
             await self._write_snapshot()  # it has the only stored copy of what was learned online
             await asyncio.to_thread(self._store.scrub)
             return was_known
@@ -142,7 +144,7 @@ class LiveGraph:
         await asyncio.to_thread(self._snapshots.write, self._model.to_model(), self._store.last)
         self._snapshot_number, self._snapshot_time_s = self._store.last, time.monotonic()
 
-    def _publish(self, *events: Checkin | Place | Erasure) -> None:
+    def _publish(self, *events: Event) -> None:
         for event in events:
             self._model.apply(event)
             self._feed.extend([event])

@@ -46,6 +46,8 @@ class ServedModel(Follower):
         if not after:
             for place in store.places():
                 self.graph.meet(place)
+        if hashed and (atlas := self.relinked()):
+            self.apply(atlas)
 
     def _erase(self, user_id: str | None, poi_ids: list[str], time_s: float) -> None:
         graph, later = self.graph, []
@@ -83,4 +85,6 @@ class ServedModel(Follower):
         for kind, row in departed:
             if kind == Entity.PLACE:
                 self.atlas.forget(row)
+        if departed:
+            self.apply(self.relinked() or atlas)
         return self.atlas.copy()

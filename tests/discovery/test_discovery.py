@@ -1,5 +1,7 @@
 """Discovery as a whole: when it is fitted, what it finds, and what it forgets."""
 
+import shutil
+
 import numpy as np
 import pytest
 
@@ -89,21 +91,37 @@ def test_its_size_follows_the_places_and_not_their_square():
     assert size(2000) < 4.1 * size(500)
 
 
-def has_trace(atlas: Atlas, row):
-    linked = (atlas.related["place"] == row).any() or (atlas.related["place"][row] >= 0).any()
-    return linked or atlas.density[row].any() or atlas.factors[row].any()
+def test_the_stored_links_and_densities_keep_nothing_of_an_erased_user(tmp_path):
+    gone = [checkin("gone", where, hour) for hour, where in enumerate(["a1", "b7", place("flat", 0.1)], 999)]
+    agent, never = fitted([*two_crowds(), *gone]), fitted(two_crowds()).writer.atlas
 
+    def keeps_nothing(atlas):
+        return np.array_equal(atlas.related[:24], never.related) and np.allclose(atlas.density[:24], never.density)
 
-def test_an_erased_users_home_leaves_the_atlas():
-    agent = fitted([*two_crowds(), checkin("u0", place("flat", 0.1), 999)])
-    row = agent.writer.graph.places.find("flat")
-    assert has_trace(before := agent.writer.atlas.copy(), row)
-    Recommender(agent).erase("u0")
-    assert not has_trace(agent.writer.atlas, row)
+    (model := Recommender(agent)).save(tmp_path / "run")
+    assert not keeps_nothing(before := agent.writer.atlas.copy())
+    model.erase("gone")
+    assert keeps_nothing(Atlas.restored(agent.to_model().snapshot.atlas))
+    assert not (agent.writer.atlas.factors[24].any())
+    assert not (agent.writer.atlas.density[24].any())
     # The service's learner may finish a fit that it began before the erasure.
-    served = ServedModel(agent.to_model())
-    assert not has_trace(served.adopt_atlas(before, [(Entity.PLACE, row)]), row)
-    assert not has_trace(served.atlas, row)
+    assert keeps_nothing(ServedModel(agent.to_model()).adopt_atlas(before, [(Entity.PLACE, 24)]))
+    with service(tmp_path / "run", tmp_path / "live") as client:
+        client.delete("/v1/users/gone").raise_for_status()
+        assert keeps_nothing(Atlas.restored(Model.read(tmp_path / "live" / "snapshot").snapshot.atlas))
+        assert keeps_nothing(client.call(client.replica.current()).atlas)
+    shutil.rmtree(tmp_path / "live" / "snapshot")
+    with service(tmp_path / "run", tmp_path / "live") as client:
+        assert keeps_nothing(client.call(client.replica.current()).atlas)
+
+
+def test_a_fit_at_the_end_of_a_short_run_does_not_upset_a_policy_that_never_saw_one(city):
+    agent = Agent.untrained(quick_config(discovery__first_fit=10_000, candidates__discovery=0))
+    experience_of(agent, city[:900])
+    model, at = Recommender(agent), city[:900].times_s[-1]
+    before = new_places(model, "user-1", 10, at)
+    assert agent.writer.refit(now=True)
+    assert new_places(model, "user-1", 10, at) == before
 
 
 def test_the_service_fits_it_again_and_keeps_the_result(city, tmp_path):

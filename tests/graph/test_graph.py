@@ -199,3 +199,7 @@ def test_the_export_has_five_kinds_of_entity_and_four_relations():
 def test_without_a_window_no_visit_leaves():
     graph = graph_of([checkin("u", "bar", hour) for hour in range(300)], window=None)
     assert graph.arrays.places["visits"][0] == len(graph.checkins_of("u")) == 300
+
+
+def test_in_time_order_no_check_in_is_taken_for_a_repeat_even_if_a_whole_window_shares_one_instant():
+    assert graph_of([checkin("u", where, day * 24) for day in (0, 1) for where in "abcde"], window=3).position == 10

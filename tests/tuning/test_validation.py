@@ -10,11 +10,12 @@ import pytest
 from builders import quick_config
 from nextstop.agent import Agent
 from nextstop.errors import NextstopError
-from nextstop.evaluation.protocols import places_by_user, task_for
+from nextstop.evaluation.protocols import first_held_out, places_by_user, task_for
 from nextstop.tuning.study import load_study
 from nextstop.tuning.validation import (
     Validator,
     check_metric,
+    scored_share,
     stretches,
     trial_streams,
     unvisited_metrics,
@@ -88,3 +89,9 @@ def test_a_geo_trial_is_judged_on_places_that_neither_it_nor_the_held_out_part_h
     worker.config = {"assignment": study.assignment(2)}
     config = study.config({"geo_alm.neighbours": 2}, seed=1)
     assert worker.step()["scores"] == unvisited_metrics(trial, config)["methods"]["geo-alm"]
+
+
+def test_a_search_by_new_places_asks_for_them_from_its_first_stretch_on(tmp_path):
+    (tmp_path / "s.yaml").write_text("metric: new_only_acc@10\nsearch: {block: [64, 128]}")
+    assert first_held_out(12_000, scored_share(load_study(tmp_path / "s.yaml"))) == 1500
+    assert first_held_out(12_000, scored_share(load_study("hyperparameters"))) == 9600

@@ -34,8 +34,8 @@ class Atlas(NamedTuple):
         return copy.deepcopy(self)
 
     def forget(self, place: int) -> None:
-        """A place's links would say where it was, and its row may go to another."""
-        self.related[self.related["place"] == place] = self.related[place : place + 1] = NO_LINK
+        """Its row may go to another place. Links to it go when the atlas is linked again."""
+        self.related[place : place + 1] = NO_LINK
         self.density[place : place + 1] = self.factors[place : place + 1] = 0
 
     def state(self) -> dict[str, NDArray]:

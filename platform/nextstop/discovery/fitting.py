@@ -4,13 +4,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from nextstop.discovery import links
 from nextstop.discovery.atlas import Atlas, unfitted
 from nextstop.discovery.blend import fit_blend
 from nextstop.discovery.config import DiscoveryConfig
 from nextstop.discovery.geo_alm.config import GeoALMConfig
 from nextstop.discovery.geo_alm.game import fit_geo_alm
 from nextstop.discovery.history import History
+from nextstop.discovery.links import linked
 from nextstop.discovery.pairs import Pairs
 from nextstop.discovery.signals import SIGNAL, profile_of, signals_of
 from nextstop.graph.graph import Graph
@@ -34,14 +34,9 @@ def fit_atlas(graph: Graph, config: DiscoveryConfig, geo_alm: GeoALMConfig, seed
     hidden.eliminate_zeros()
     rest = whole.without(hidden)
     factors, fold = _factors(rest, geo_alm.model_copy(update=config.model_dump(include={"dimensions", "epochs"})), seed)
-    atlas = _linked(unfitted()._replace(position=graph.position, factors=factors, fold=fold), rest, config)
+    atlas = linked(unfitted()._replace(position=graph.position, factors=factors, fold=fold), rest, config.related)
     layer, output = fit_blend(*_examples(atlas, rest, hidden, random), random)
-    return _linked(atlas._replace(hidden=layer, output=output), whole, config)
-
-
-def _linked(atlas: Atlas, history: History, config: DiscoveryConfig) -> Atlas:
-    density = links.density(history.records)
-    return atlas._replace(density=density, related=links.related(history, density, config.related))
+    return linked(atlas._replace(hidden=layer, output=output), whole, config.related)
 
 
 def _factors(history: History, config: GeoALMConfig, seed: int) -> tuple[NDArray[np.float32], NDArray[np.float32]]:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from nextstop.discovery.atlas import LINK, NO_LINK, WIDTHS_KM
+from nextstop.discovery.atlas import LINK, NO_LINK, WIDTHS_KM, Atlas
 from nextstop.discovery.history import History
 from nextstop.graph import layout
 from nextstop.graph.geometry import falloff, squared_km
@@ -36,6 +36,13 @@ class _Paths(NamedTuple):
     visitors: _Rows  # place -> users
     visited: _Rows  # user -> places
     nearest: NDArray[np.int64]  # (places, some)
+
+
+def linked(atlas: Atlas, history: History, count: int) -> Atlas:
+    """The atlas with its densities and links counted anew. Its weights and vectors stay."""
+    densities, factors = density(history.records), np.zeros((len(history.records), atlas.factors.shape[1]), np.float32)
+    factors[: len(atlas.factors)] = atlas.factors
+    return atlas._replace(density=densities, related=related(history, densities, count), factors=factors)
 
 
 def density(records: NDArray[np.void]) -> NDArray[np.float32]:

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 from nextstop.checkins.records import Checkin, Place
 from nextstop.config import Config
 from nextstop.discovery.atlas import Atlas, unfitted
+from nextstop.discovery.history import History
+from nextstop.discovery.links import linked
 from nextstop.feed.events import Erasure, Event
 from nextstop.graph import layout, snapshot
 from nextstop.graph.entities import Entity
@@ -97,6 +99,12 @@ class Follower:
             sight,
             of_new_places,
         )
+
+    def relinked(self) -> Atlas | None:
+        """The atlas counted again, if there is one. Set against the graph, the old counts would show who was erased."""
+        if not self.atlas.position:
+            return None
+        return linked(self.atlas, History.of(self.graph), self.config.discovery.related)
 
     def snapshot(self) -> Snapshot:
         return Snapshot(snapshot.take(self.graph), self.vectors.state(), self.atlas.state())

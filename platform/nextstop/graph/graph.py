@@ -136,10 +136,10 @@ class Graph:
         return [self.descriptions[place].poi_id for place in np.flatnonzero(personal).tolist()]
 
     def _may_have_had(self, checkin: Checkin) -> bool:
-        """Whether a check-in is older than a full window, and at one of the user's former places."""
+        """Whether a check-in is late, no newer than a full window's first, and at a former place of the user's."""
         user = self.users.find(checkin.user_id)
         window = self.window(user)
-        if len(window) < self._longest_window or checkin.time_s > window["time_s"][0]:
+        if len(window) < self._longest_window or checkin.time_s > window["time_s"][0] or not self.is_late(checkin):
             return False
         return layout.count(self.arrays, layout.FORMER, user, self.places.find(checkin.place.poi_id)) > 0
 

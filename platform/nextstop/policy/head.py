@@ -36,6 +36,11 @@ class ScaledLinear(nn.Linear):
             self.mean.lerp_(rows.mean(0), rate)
             self.variance.lerp_((rows - self.mean).square().mean(0), rate)
 
+    @torch.no_grad()
+    def mute_constants(self) -> None:
+        """An input that has never varied still has its random weights, and would swamp the rest on the day it did."""
+        self.weight[:, self.variance < 1e-8] = 0
+
 
 class Head(nn.Module, ABC):
     def __init__(self, state_width: int, hidden: tuple[int, ...]) -> None:

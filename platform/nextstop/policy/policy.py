@@ -16,7 +16,7 @@ from nextstop.observation.facts import WIDTHS
 from nextstop.observation.observations import Observations, Widths
 from nextstop.policy.config import PolicyConfig
 from nextstop.policy.experience import Experience
-from nextstop.policy.head import Head, Layer, PairHead, PlaceHead
+from nextstop.policy.head import Head, Layer, PairHead, PlaceHead, ScaledLinear
 
 Weights = dict[str, NDArray]
 
@@ -73,6 +73,10 @@ class Policy(nn.Module):
         """The squared TD error of the action taken (DRPR eq. 3), plus the cross-entropy of the true place."""
         state, features, mask, action = batch["state"], batch["features"], batch["mask"], batch["action"]
         self.online.track(state, features, mask, rate=max(1 / (int(self.updates) + 1), 0.001))
+        if self.settings.inputs == "paths":  # embeddings are all constant at first, and need their random start
+            for layer in self.online.children():
+                if isinstance(layer, ScaledLinear):
+                    layer.mute_constants()
         imitation: Tensor | float = 0.0
         if self.settings.imitation_weight:
             logits = self.online(state, features, mask)

@@ -19,7 +19,7 @@ from nextstop.policy.similarity import CategorySimilarity, WordVectors
 from nextstop.tuning.study import Study
 from nextstop.tuning.trials import Scores
 
-VALIDATION_SHARE = 0.2
+_VALIDATION_SHARE = 0.2
 EARLY_QUARTERS = 1, 2  # after how many quarters of its stream a trial of a search reports
 _MIN_CHECKINS = 10  # so that no stretch is empty
 
@@ -67,7 +67,13 @@ def unvisited_metrics(task: Task, config: Config) -> Metrics:
 def stretches(length: int, early: bool) -> list[range]:
     """The positions behind each report: the later half of what an early one has seen, and last the validation slice."""
     stops = [length * quarters // 4 for quarters in EARLY_QUARTERS if early]
-    return [*(range(stop // 2, stop) for stop in stops), range(first_held_out(length, VALIDATION_SHARE), length)]
+    return [*(range(stop // 2, stop) for stop in stops), range(first_held_out(length, _VALIDATION_SHARE), length)]
+
+
+def scored_share(study: Study) -> float:
+    """Of a trial's stream, at its end. Asking for new places costs time, so it begins only where a score needs it."""
+    is_needed_early = study.stops_early and study.file.metric == "new_only_acc@10"
+    return 1 - EARLY_QUARTERS[0] / 8 if is_needed_early else _VALIDATION_SHARE
 
 
 class Validator:

@@ -16,7 +16,7 @@ from nextstop.policy.policy import one_thread
 from nextstop.policy.similarity import WordVectors
 from nextstop.tuning.study import Study
 from nextstop.tuning.trials import Assignment
-from nextstop.tuning.validation import VALIDATION_SHARE, Validator, validation_task
+from nextstop.tuning.validation import Validator, scored_share, validation_task
 
 _CPUS = 0.5  # of a trial's process, and of its graph actor: they take turns
 _STEP_S = 1.0  # Tune can end a trial only between two steps, and Ctrl-C waits for that
@@ -64,7 +64,7 @@ class TrialWorker(tune.Trainable):
         stream, config = streams[assignment.subset - 1], study.config(assignment.variant, assignment.seed)
         validator = Validator(stream, config, word_vectors, study.stops_early)
         algorithm = build_compact(
-            stream, config.model_copy(update={"holdout": VALIDATION_SHARE}), word_vectors, self._name
+            stream, config.model_copy(update={"holdout": scored_share(study)}), word_vectors, self._name
         )
         started = reported = time.monotonic()
         try:
