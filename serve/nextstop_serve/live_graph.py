@@ -101,7 +101,7 @@ class LiveGraph:
             self._snapshots.discard()
             await asyncio.to_thread(self._store.erase, user_id, personal)
             self._publish(Erasure(user_id))
-            if (was_known or personal) and (atlas := await asyncio.to_thread(self._model.relinked)):
+            if atlas := await asyncio.to_thread(self._model.relinked):
                 self._publish(atlas)
             await self._write_snapshot()  # it has the only stored copy of what was learned online
             await asyncio.to_thread(self._store.scrub)

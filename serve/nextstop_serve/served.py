@@ -35,19 +35,21 @@ class ServedModel(Follower):
         # What an erasure deleted from the store is gone, so whatever must be erased now came with the run.
         users, places = list(self.graph.users.rows), list(self.graph.places.rows)
         hashed: dict[bytes, str] = {}
+        erasures_left = store.erasures_since(after)
         for record in store.since(after):
             if isinstance(record, HashedErasure):
                 hashed = hashed or {store.hash(id_): id_ for id_ in (*users, *places)}
                 self._erase(
                     hashed.get(record.user_hash), [hashed[h] for h in record.place_hashes if h in hashed], record.time_s
                 )
+                erasures_left -= 1
+                if not erasures_left and (atlas := self.relinked()):  # each erasure did this; only the last still shows
+                    self.apply(atlas)
             else:
                 self.apply(record)
         if not after:
             for place in store.places():
                 self.graph.meet(place)
-        if hashed and (atlas := self.relinked()):
-            self.apply(atlas)
 
     def _erase(self, user_id: str | None, poi_ids: list[str], time_s: float) -> None:
         graph, later = self.graph, []

@@ -154,6 +154,9 @@ class Store:
         numbered: Iterator[tuple[int, Any]] = iter(heapq.merge(checkins, edits, erasures))
         return (record for _, record in numbered)
 
+    def erasures_since(self, number: int) -> int:
+        return self._db.execute("SELECT count(*) FROM erasures WHERE number > ?", [number]).fetchone()[0]
+
     def places(self) -> Iterator[Place]:
         """What check-ins said of each place, those of erased users too."""
         return (_place(*columns) for columns in self._db.execute("SELECT * FROM places"))

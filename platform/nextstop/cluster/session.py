@@ -6,10 +6,13 @@ import os
 import secrets
 import site
 import tempfile
+import time
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+
+import psutil
 
 from nextstop.errors import NextstopError
 
@@ -47,7 +50,6 @@ def _joined(address: str) -> Iterator[None]:
 @contextlib.contextmanager
 def _local(cpus: int | None, log: Path | None) -> Iterator[None]:
     """A Ray that listens on loopback only, reaches out to nothing, and leaves no file or process behind."""
-    import ray
     from ray._private import ray_constants
     from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
@@ -72,11 +74,30 @@ def _local(cpus: int | None, log: Path | None) -> Iterator[None]:
         stack.callback(AuthenticationTokenLoader.instance().reset_cache)
         AuthenticationTokenLoader.instance().reset_cache()
 
-        stack.callback(ray.shutdown, wait_for_processes=True)
+        stack.callback(_shut_down)
         caches = os.environ.get("XDG_CACHE_HOME", str(Path.home() / ".cache"))
         with environment(HOME=str(home), PYTHONUSERBASE=site.getuserbase(), XDG_CACHE_HOME=caches):
             _init("local", num_cpus=cpus, include_dashboard=False, _temp_dir=str(files))
         yield
+
+
+def _shut_down() -> None:
+    """Ray waits for the processes that it started itself, but their workers may linger for a moment after them."""
+    import ray
+    from ray._private import worker
+
+    workers = []
+    for started in worker._global_node.all_processes.values() if worker._global_node else ():
+        with contextlib.suppress(psutil.NoSuchProcess):
+            workers += [
+                child for each in started for child in psutil.Process(each.process.pid).children(recursive=True)
+            ]
+    ray.shutdown(wait_for_processes=True)
+    for process in workers:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.kill()
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.01)
 
 
 def _init(address: str, **options: Any) -> None:
