@@ -102,7 +102,7 @@ class TestBounded:
             graph.add(checkin(str(random.integers(50)), str(random.integers(30)), hour))
             if hour % 10_000 == 9_999:
                 held = sum(array.nbytes for array in (*graph.arrays.tally, *snapshot.take(graph).arrays.values()))
-                sizes.append(held + sum(window.base.nbytes for window in graph.windows.values()))
+                sizes.append(held + sum(window.nbytes for window in graph.windows.values()))
         assert max(sizes) < 1.1 * sizes[0]
 
     def test_memory_follows_users_plus_places_not_their_product(self):

@@ -17,7 +17,13 @@ class FeatureSet:
         self.dtype = np.dtype([(name, "f4") for name in units])
         self.units = np.array(list(units.values()), np.float32)
 
+    def zeros(self, count: int) -> NDArray[np.void]:
+        """Quicker than `np.zeros`, which goes through the fields."""
+        return np.frombuffer(bytearray(count * self.dtype.itemsize), self.dtype)
+
     def logs(self, batch: Sequence[NDArray[np.void]]) -> NDArray[np.float32]:
         """Arrays of records as one array, (batch, records, features)."""
         values = np.array([records.view(np.float32) for records in batch]).reshape(len(batch), -1, len(self.names))
-        return np.log1p(np.divide(values, self.units, out=values), out=values)
+        values /= self.units
+        values += 1  # `np.log1p` takes several times as long
+        return np.log(values, out=values)

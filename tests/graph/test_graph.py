@@ -8,14 +8,14 @@ from hypothesis import given
 from builders import EVENTS, checkin, graph_of, place, quick_config
 from nextstop.checkins.records import Place
 from nextstop.feed.follower import Follower
-from nextstop.graph import layout, snapshot, tally
+from nextstop.graph import layout, snapshot
 from nextstop.graph.export import to_hetero_data
 from oracle import Oracle
 
 
 def edges(graph, relation, owners, members):
     """One relation of the tally, under the users' own ids."""
-    rows = [(key % 2**56, *rest) for key, *rest in tally.edges(graph.arrays.tally).tolist() if key >> 56 == relation]
+    rows = np.column_stack(layout.edges(graph.arrays, relation)).tolist()
     return {(owners.ids[owner] if owners else None, members.ids[member]): count for owner, member, count in rows}
 
 

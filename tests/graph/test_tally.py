@@ -9,16 +9,17 @@ from nextstop.graph import tally
 @pytest.mark.parametrize(("keys", "members"), [(2, 5), (3, 3000), (2000, 4)])
 def test_a_tally_counts_like_a_counter_and_keeps_its_lists_sorted_while_it_grows(keys, members):
     random, expected = np.random.default_rng(0), Counter()
-    counts = tally.build(np.empty(0, tally.EDGE))
+    counts = tally.empty()
     for key, member, change in random.integers([1, 0, -4], [keys + 1, members, 5], (20_000, 3)).tolist():
         change = max(change, -expected[key, member]) or 1
         expected[key, member] += change
         assert tally.add(counts, key, member, change) == expected[key, member]
         if tally.is_crowded(counts):
-            counts = tally.build(tally.edges(counts))
+            counts = tally.rebuilt(counts)
 
-    edges = tally.edges(counts).tolist()
+    edges = list(zip(*tally.edges(counts), strict=True))
+    np.testing.assert_equal(tally.edges(tally.build(tally.edges(counts))), tally.edges(counts))
     assert {(key, member): count for key, member, count in edges} == +expected
     assert edges == sorted(edges, key=lambda edge: (edge[0], -edge[2]))
     assert all(tally.count(counts, *pair) == count for pair, count in expected.items())
-    assert counts.usage["slots"] == len(edges) + len({key for key, _, _ in edges})
+    assert counts.usage["heads"] == len({key for key, _, _ in edges})

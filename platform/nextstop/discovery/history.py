@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from nextstop.graph import layout
-from nextstop.graph.graph import NO_VISITS, Graph
+from nextstop.graph.graph import Graph, joined
 
 MOST_OWN = 128  # of one user's places count, so that a bot costs no more than anyone
 _OUTING_S, _OUTING_STEPS = 8 * layout.HOUR_S, 3
@@ -23,14 +23,11 @@ class History(NamedTuple):
     @classmethod
     def of(cls, graph: Graph) -> Self:
         users, records = sorted(graph.windows), graph.arrays.places[: len(graph.places.ids)]
-        windows = np.concatenate([NO_VISITS, *(graph.windows[user] for user in users)])
+        windows = joined(graph.windows[user] for user in users)
         rows = np.repeat(np.arange(len(users)), [len(graph.windows[user]) for user in users])
-        former = [layout.ranked(graph.arrays, layout.FORMER, user) for user in users]
-        cells = (
-            np.concatenate([rows, np.repeat(np.arange(len(users)), [len(each) for each in former])]),
-            np.concatenate([windows["place"], *(each["member"] for each in former)]),
-        )
-        counts = np.concatenate([np.ones(len(rows)), *(each["count"] for each in former)], dtype=np.float32)
+        former = layout.edges(graph.arrays, layout.FORMER)
+        cells = np.concatenate([rows, np.searchsorted(users, former.key)]), np.r_[windows["place"], former.member]
+        counts = np.concatenate([np.ones(len(rows)), former.counts], dtype=np.float32)
         visits = sparse.csr_array((counts, cells), shape=(len(users), len(records)))
         return cls(visits, rows, windows["place"], windows["time_s"], records)
 

@@ -52,7 +52,7 @@ def signals_of(
     atlas: Atlas, records: NDArray[np.void], profile: Profile, places: NDArray[np.int32]
 ) -> NDArray[np.void]:
     """(places,) SIGNAL. `records` are the graph's of all places."""
-    signals = np.zeros(len(places), SIGNAL.dtype)
+    signals = SIGNAL.zeros(len(places))
     _describe(atlas, records, profile, places, signals, np.empty((4 + len(WIDTHS_KM), len(profile.places)), np.float32))
     return signals
 

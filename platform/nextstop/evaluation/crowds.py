@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from nextstop.graph import layout, tally
+from nextstop.graph import layout
 from nextstop.graph.geometry import cell_centre
 from nextstop.graph.graph import Graph
 from nextstop.graph.places import position
@@ -21,9 +21,8 @@ class Crowds(NamedTuple):
 
 def crowds(graph: Graph) -> Crowds:
     """The map cells in whose public places at least `MIN_PEOPLE` people have a visit in their window."""
-    edges = tally.edges(graph.arrays.tally)
-    lists, places = np.divmod(edges["key"], layout.key(1, 0))
-    visits = pd.DataFrame({"place": places, "user": edges["member"]})[lists == layout.VISITED_BY]
+    edges = layout.edges(graph.arrays, layout.VISITED_BY)
+    visits = pd.DataFrame({"place": edges.key, "user": edges.member})
     public = np.flatnonzero(graph.arrays.places["indexed_as"])
     cell_km = 1.0
     if len(public):

@@ -18,7 +18,26 @@ _EPOCH_DAYS = 256.0  # how far the clock may run ahead of the epoch; 2 ** 256 is
 
 
 @kernel
-def stamp(graph: Arrays, time_s: float) -> float:
+def admit(
+    graph: Arrays, user: int, visit: tuple[int, float, int], old: NDArray, new: NDArray, window: int, former: int
+) -> bool:
+    """Count a (place, time, offset) of a user whose window is `old`. Return whether theirs is now the end of `new`."""
+    place, time_s, utc_offset_s = visit
+    at, stream_day = position_for(old, place, time_s), _stamp(graph, time_s)
+    if at == 0 and len(old) == window:
+        _remember(graph, user, place, former)
+        return False
+    new[at]["time_s"], new[at]["stream_day"], new[at]["utc_offset_s"] = time_s, stream_day, utc_offset_s
+    new[at]["place"], new[at]["category"] = place, graph.places[place]["category"]
+    _insert(graph, user, old, new, at)
+    if len(new) > window:
+        _remember(graph, user, new[0]["place"], former)
+        drop_oldest(graph, user, new)
+    return True
+
+
+@kernel
+def _stamp(graph: Arrays, time_s: float) -> float:
     """Move the clock on to a check-in's time, if that is later, and return the check-in's day of the stream."""
     clock = graph.clock[0]
     days = (time_s - clock["time_s"]) / DAY_S
@@ -52,7 +71,7 @@ def position_for(window: NDArray[np.void], place: int, time_s: float) -> int:
 
 
 @kernel
-def insert(graph: Arrays, user: int, old: NDArray[np.void], new: NDArray[np.void], at: int) -> None:
+def _insert(graph: Arrays, user: int, old: NDArray[np.void], new: NDArray[np.void], at: int) -> None:
     """Count the visit in `new[at]`, fill the rest of `new` from `old`, and relink the visits on either side."""
     for i in range(len(old)):
         new[i + (i >= at)] = old[i]
@@ -70,7 +89,7 @@ def drop_oldest(graph: Arrays, user: int, window: NDArray[np.void]) -> None:
 
 
 @kernel
-def remember(graph: Arrays, user: int, place: int, capacity: int) -> None:
+def _remember(graph: Arrays, user: int, place: int, capacity: int) -> None:
     """Note a visit that is outside the window. When the user has too many former places, the least visited goes."""
     former = layout.ranked(graph, layout.FORMER, user)
     if len(former) >= capacity and not layout.count(graph, layout.FORMER, user, place):
@@ -99,6 +118,8 @@ def reindex(graph: Arrays, place: int) -> None:
     if change == 0:
         return
     record["indexed_as"] = wanted
+    if not graph.has_paths:
+        return
     _add(graph, layout.ANYWHERE, 0, place, change)
     _add(graph, layout.IN_ZONE, record["zone"], place, change)
     if record["category"] != NONE:
@@ -122,7 +143,8 @@ def _count_visit(graph: Arrays, user: int, window: NDArray[np.void], at: int, si
     if visit["category"] != NONE:
         graph.categories[visit["category"]]["visits"] += sign
         graph.categories[visit["category"]]["by_hour"][layout.hour_of(local_s)] += sign
-    _add(graph, layout.ON_DAY, math.floor(visit["stream_day"]), place, sign)
+    if graph.has_paths:
+        _add(graph, layout.ON_DAY, math.floor(visit["stream_day"]), place, sign)
     if _add(graph, layout.VISITED_BY, place, user, sign) == max(sign, 0):  # the user's first visit, or their last
         record["people"] += sign
         record["visitors"] += sign * (layout.count(graph, layout.FORMER, user, place) == 0)
@@ -132,7 +154,7 @@ def _count_visit(graph: Arrays, user: int, window: NDArray[np.void], at: int, si
 @kernel
 def _count_move(graph: Arrays, window: NDArray[np.void], at: int, sign: int, uncounted: int) -> None:
     """Count the move that ends in `window[at]`, if there is one. All others are counted but that to `uncounted`."""
-    if not 0 < at < len(window):
+    if not (graph.has_paths and 0 < at < len(window)):
         return
     start, end = window[at - 1], window[at]
     _add(graph, layout.ALSO_VISIT, start["place"], end["place"], sign)

@@ -5,7 +5,7 @@ import torch
 from numpy.typing import NDArray
 from torch_geometric.data import HeteroData
 
-from nextstop.graph import layout, tally
+from nextstop.graph import layout
 from nextstop.graph.entities import ENDS, Relation
 from nextstop.graph.graph import Graph
 
@@ -23,11 +23,9 @@ def to_hetero_data(graph: Graph) -> HeteroData:
         store.edge_index = torch.tensor(np.stack([heads, tails]), dtype=torch.long)
         store.count = torch.tensor(counts.copy(), dtype=torch.long)
 
-    edges = tally.edges(graph.arrays.tally)
-    lists, owners = np.divmod(edges["key"], layout.key(1, 0))
-    visits, moves = lists == layout.VISITED_BY, lists == layout.ALSO_VISIT
-    link(Relation.VISIT, edges["member"][visits], owners[visits], edges["count"][visits])
-    link(Relation.ALSO_VISIT, owners[moves], edges["member"][moves], edges["count"][moves])
+    visits, moves = layout.edges(graph.arrays, layout.VISITED_BY), layout.edges(graph.arrays, layout.ALSO_VISIT)
+    link(Relation.VISIT, visits.member, visits.key, visits.counts)
+    link(Relation.ALSO_VISIT, *moves)
     places = np.array(sorted(graph.descriptions), np.int64)
     for relation, field in (Relation.BELONG_TO, "category"), (Relation.LOCATE_AT, "zone"):
         tails = graph.arrays.places[field][places]

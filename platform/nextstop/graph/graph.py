@@ -1,5 +1,6 @@
 """The dynamic knowledge graph of users and places."""
 
+import math
 import sys
 from collections.abc import Callable, Iterable
 
@@ -17,13 +18,18 @@ from nextstop.graph.layout import NONE, VISIT, Arrays
 NO_VISITS = np.empty(0, VISIT)
 
 
+def joined(windows: Iterable[NDArray[np.void]]) -> NDArray[np.void]:
+    """End to end, to be read. `np.concatenate` would compare the fields of each."""
+    return np.frombuffer(b"".join(window.tobytes() for window in windows), VISIT)
+
+
 class Graph:
     """Users, places, categories and zones, and the edges that the visits in users' windows make between them.
 
     It is deterministic: copies that are told the same things in the same order are equal, row for row.
     """
 
-    def __init__(self, config: GraphConfig, privacy: PrivacyConfig) -> None:
+    def __init__(self, config: GraphConfig, privacy: PrivacyConfig, has_paths: bool = True) -> None:
         self.config, self.privacy, self._longest_window = config, privacy, config.window or sys.maxsize
         self.users, self.places, self.categories, self.zones = Directory(), Directory(), Directory(), Directory()
         self.windows: dict[int, NDArray[np.void]] = {}  # by user; VISIT records, oldest first
@@ -33,8 +39,9 @@ class Graph:
             np.zeros(0, layout.PLACE),
             np.zeros(0, layout.CATEGORY),
             np.zeros(1, layout.CLOCK),
-            tally.build(np.empty(0, tally.EDGE)),
+            tally.empty(),
             privacy.min_visitors,
+            has_paths,
         )
         self.on_exit: list[Callable[[Entity, int], None]] = []  # told of each row that becomes free
 
@@ -56,8 +63,7 @@ class Graph:
 
     def is_late(self, checkin: Checkin) -> bool:
         """Whether the user has a later check-in already."""
-        window = self.window(self.users.find(checkin.user_id))
-        return len(window) > 0 and bool(window["time_s"][-1] > checkin.time_s)
+        return self._last_s(checkin.user_id) > checkin.time_s
 
     def is_duplicate(self, checkin: Checkin) -> bool:
         """Whether the user's window has this very check-in."""
@@ -66,23 +72,15 @@ class Graph:
 
     def add(self, checkin: Checkin) -> bool:
         """Count a check-in, at its place by time. Return false, and change nothing, if it may be a duplicate."""
-        if self.is_duplicate(checkin) or self._may_have_had(checkin):
+        is_latest = checkin.time_s > self._last_s(checkin.user_id)
+        if not is_latest and (self.is_duplicate(checkin) or self._may_have_had(checkin)):
             return False
         self._expire(checkin)
         user, place = self.users.add(checkin.user_id), self.meet(checkin.place)
-        old = self.window(user)
-        at = counting.position_for(old, place, checkin.time_s)
-        stream_day = counting.stamp(self.arrays, checkin.time_s)
-        if at == 0 and len(old) == self._longest_window:
-            counting.remember(self.arrays, user, place, self.config.former_places)
-        else:
-            new = np.empty(len(old) + 1, VISIT)
-            new[at] = checkin.time_s, stream_day, place, self.arrays.places["category"][place], checkin.utc_offset_s
-            counting.insert(self.arrays, user, old, new, at)
-            if len(new) > self._longest_window:
-                counting.remember(self.arrays, user, int(new["place"][0]), self.config.former_places)
-                counting.drop_oldest(self.arrays, user, new)
-            self.windows[user] = new[-self._longest_window :]
+        old, visit = self.window(user), (place, float(checkin.time_s), checkin.utc_offset_s)
+        new = np.empty(len(old) + 1, VISIT)
+        if counting.admit(self.arrays, user, visit, old, new, self._longest_window, self.config.former_places):
+            self.windows[user] = new if len(new) <= self._longest_window else new[1:]
         self.position += 1
         self._make_room()
         return True
@@ -134,6 +132,10 @@ class Graph:
         private = (records["privacy"] == layout.PRIVATE) | unlisted
         personal = private & ((theirs & (records["visitors"] == 1)) | abandoned)
         return [self.descriptions[place].poi_id for place in np.flatnonzero(personal).tolist()]
+
+    def _last_s(self, user_id: str) -> float:
+        window = self.window(self.users.find(user_id))
+        return float(window["time_s"][-1]) if len(window) else -math.inf
 
     def _may_have_had(self, checkin: Checkin) -> bool:
         """Whether a check-in is late, no newer than a full window's first, and at a former place of the user's."""
@@ -199,4 +201,4 @@ class Graph:
 
     def _make_room(self) -> None:
         if tally.is_crowded(self.arrays.tally):
-            self.arrays = self.arrays._replace(tally=tally.build(tally.edges(self.arrays.tally)))
+            self.arrays = self.arrays._replace(tally=tally.rebuilt(self.arrays.tally))

@@ -81,11 +81,18 @@ class Arrays(NamedTuple):
     clock: NDArray[np.void]  # one record
     tally: Tally
     min_visitors: int
+    has_paths: bool  # without them it knows who has been where, and what is private, but can give no candidates
 
 
 @kernel
 def key(relation: int, owner: int) -> int:
     return relation << 56 | owner & (1 << 56) - 1
+
+
+def edges(graph: Arrays, relation: int) -> tally.Edges:
+    """One relation's, with their owners for keys."""
+    found = tally.edges(graph.tally, key(relation, 0), key(relation + 1, 0) - 1)
+    return found._replace(key=found.key - key(relation, 0))
 
 
 @kernel

@@ -10,7 +10,9 @@ from nextstop.checkins.records import Place
 from nextstop.graph import layout, tally
 from nextstop.graph.config import GraphConfig
 from nextstop.graph.directory import Directory
-from nextstop.graph.graph import NO_VISITS, Graph
+from nextstop.graph.graph import Graph, joined
+
+_EDGES = "edges.key", "edges.member", "edges.count"
 
 
 class GraphSnapshot(NamedTuple):
@@ -24,12 +26,12 @@ def take(graph: Graph) -> GraphSnapshot:
         "places": graph.arrays.places[: len(graph.places.ids)],
         "categories": graph.arrays.categories[: len(graph.categories.ids)],
         "clock": graph.arrays.clock,
-        "edges": tally.edges(graph.arrays.tally),
-        "visits": np.concatenate([NO_VISITS, *(graph.windows[user] for user in users)]),
+        "visits": joined(graph.windows[user] for user in users),
     }
     arrays = {
         f"{name}.{field}": array[field].copy() for name, array in records.items() for field in _fields(array.dtype)
     }
+    arrays |= dict(zip(_EDGES, tally.edges(graph.arrays.tally), strict=True))
     arrays["windows.length"] = np.array([len(graph.windows[user]) for user in users], np.int64)
     text = {
         "position": graph.position,
@@ -67,7 +69,7 @@ def restore(snapshot: GraphSnapshot, config: GraphConfig, privacy: PrivacyConfig
         places=records("places", layout.PLACE),
         categories=records("categories", layout.CATEGORY),
         clock=records("clock", layout.CLOCK),
-        tally=tally.build(records("edges", tally.EDGE)),
+        tally=tally.build(tally.Edges._make(arrays[name] for name in _EDGES)),
     )
     return graph
 

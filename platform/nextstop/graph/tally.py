@@ -3,6 +3,9 @@
 One tally holds every relation of the graph. A list has an integer key; its members are rows of users, places or
 categories. Looking up a count takes constant time, changing one by 1 takes logarithmic time, and the top members of
 a list are its first entries, so a reader that stops early pays the same at a hub as anywhere else.
+
+Each list carries its own hash table, beside its entries. A query asks a few lists about many members, and so reads
+a few stretches of memory however large the graph.
 """
 
 from typing import NamedTuple
@@ -12,137 +15,166 @@ from numpy.typing import NDArray
 
 from nextstop.kernel import kernel
 
-SLOT = np.dtype([("key", "i8"), ("member", "i4"), ("entry", "i4")])  # key 0 marks a free slot
-ENTRY = np.dtype([("member", "i4"), ("count", "i4")])
-USAGE = np.dtype([("slots", "i8"), ("entries", "i8"), ("longest", "i8")])
-EDGE = np.dtype([("key", "i8"), ("member", "i4"), ("count", "i4")])
+HEAD = np.dtype([("key", "i8"), ("start", "i4"), ("length", "i4"), ("size", "i4")])  # key 0 marks a free one
+# The two cells are part of the list's hash table. Each holds a member's rank, counted from 1, or else 0.
+ENTRY = np.dtype([("member", "i4"), ("count", "i4"), ("even_cell", "i4"), ("odd_cell", "i4")])
+USAGE = np.dtype([("heads", "i8"), ("entries", "i8"), ("longest", "i8")])
 
-_HEAD = -1  # the pseudo-member whose entry precedes a list, holding its length (`member`) and capacity (`count`)
 _CHANGES = 64  # no step of the graph adds more members than this between two calls of `is_crowded`
+_SLACK = 8  # a list is built with room for one more in this many
 
 
 class Tally(NamedTuple):
-    slots: NDArray[np.void]  # a hash table with linear probing, from (key, member) to an index into `entries`
-    entries: NDArray[np.void]  # the lists, end to end
+    heads: NDArray[np.void]  # a hash table with linear probing, from a key to where its list is in `entries`
+    entries: NDArray[np.void]  # the lists, end to end, each with room to grow
     usage: NDArray[np.void]  # one record
 
 
-def build(edges: NDArray[np.void]) -> Tally:
-    """A tally of `edges` (grouped by key, highest count first), with room to grow."""
-    lengths = np.diff(np.flatnonzero(np.diff(edges["key"], prepend=0, append=0)))
-    size = len(edges) + len(lengths)
-    slots = 1 << (2 * size + 16 * _CHANGES).bit_length()
-    entries = 4 * size + 4 * _CHANGES * (int(lengths.max(initial=0)) + 16)
-    tally = Tally(np.zeros(slots, SLOT), np.zeros(entries, ENTRY), np.zeros(1, USAGE))
-    _add_all(tally, edges)
+class Edges(NamedTuple):
+    """Grouped by key, highest count first."""
+
+    key: NDArray[np.int64]
+    member: NDArray[np.int32]
+    counts: NDArray[np.int32]
+
+
+def empty() -> Tally:
+    return _with_room(np.empty(0, np.int64))
+
+
+def build(edges: Edges) -> Tally:
+    firsts = np.flatnonzero(edges.key[1:] != edges.key[:-1]) + 1
+    lengths = np.diff(firsts, prepend=0, append=len(edges.key)) if len(edges.key) else firsts
+    _add_all(tally := _with_room(lengths), Edges._make(np.require(column, requirements="CW") for column in edges), lengths)
     return tally
 
 
-def edges(tally: Tally) -> NDArray[np.void]:
-    """All that the tally holds, in the order `build` takes. Nothing that was removed leaves a trace in it."""
-    heads = tally.slots[(tally.slots["key"] != 0) & (tally.slots["member"] == _HEAD)]
-    heads = heads[np.argsort(heads["key"])]
-    lengths = tally.entries["member"][heads["entry"]]
-    found = np.empty(lengths.sum(), EDGE)
-    entries = np.arange(len(found)) + np.repeat(heads["entry"] + 1 - (lengths.cumsum() - lengths), lengths)
-    found["key"] = np.repeat(heads["key"], lengths)
-    found[["member", "count"]] = tally.entries[entries]
+def rebuilt(tally: Tally) -> Tally:
+    """The same lists, without the space that they have moved out of, and with new room to grow."""
+    _copy_all(tally, new := _with_room(tally.heads["length"][tally.heads["key"] != 0]))
+    return new
+
+
+def edges(tally: Tally, first_key: int = 1, last_key: int = 2**63 - 1) -> Edges:
+    """What the lists with those keys hold. Nothing that was removed leaves a trace in it."""
+    heads = tally.heads[(tally.heads["key"] >= first_key) & (tally.heads["key"] <= last_key)]
+    heads, total = heads[np.argsort(heads["key"])], heads["length"].sum()
+    found = Edges(np.empty(total, np.int64), np.empty(total, np.int32), np.empty(total, np.int32))
+    _list_all(tally, heads, found)
     return found
+
+
+def _with_room(lengths: NDArray[np.integer]) -> Tally:
+    sizes = lengths + lengths // _SLACK
+    size, longest = int(sizes.sum()), int(sizes.max(initial=0))
+    entries = size + size // 2 + 4 * _CHANGES * (longest + 16)  # memory is not taken until it is written
+    return Tally(np.zeros(5 * len(lengths) // 2 + 16 * _CHANGES, HEAD), np.zeros(entries, ENTRY), np.zeros(1, USAGE))
 
 
 @kernel
 def is_crowded(tally: Tally) -> bool:
-    """Whether the tally must be built anew before the graph's next step."""
+    """Whether the tally must be rebuilt before the graph's next step."""
     usage = tally.usage[0]
     spare = len(tally.entries) - usage["entries"]
-    return usage["slots"] + 2 * _CHANGES > 0.7 * len(tally.slots) or spare < 2 * _CHANGES * (usage["longest"] + 4)
+    return usage["heads"] + _CHANGES > 0.7 * len(tally.heads) or spare < 2 * _CHANGES * (usage["longest"] + 4)
 
 
 @kernel
 def count(tally: Tally, key: int, member: int) -> int:
-    slot = tally.slots[_find(tally, key, member)]
-    return tally.entries[slot["entry"]]["count"] if slot["key"] else 0
+    head = tally.heads[_find(tally, key)]
+    rank = _cell(tally, head, _cell_of(tally, head, member)) if head["key"] else 0
+    return tally.entries[head["start"] + rank - 1]["count"] if rank else 0
 
 
 @kernel
 def bounds(tally: Tally, key: int) -> tuple[int, int]:
     """Where one list starts and stops in `entries`."""
-    slot = tally.slots[_find(tally, key, _HEAD)]
-    length = tally.entries[slot["entry"]]["member"] if slot["key"] else 0
-    return slot["entry"] + 1, slot["entry"] + 1 + length
+    head = tally.heads[_find(tally, key)]
+    return head["start"], head["start"] + head["length"]
 
 
 @kernel
 def add(tally: Tally, key: int, member: int, change: int) -> int:
     """Change a member's count, and return it. At zero the member leaves its list."""
-    slot = tally.slots[_find(tally, key, member)]
-    at = slot["entry"] if slot["key"] else _append(tally, key, member)
-    head = tally.slots[_find(tally, key, _HEAD)]["entry"]
-    entries, end = tally.entries, head + 1 + tally.entries[head]["member"]
-    new = entries[at]["count"] + change
+    slot = _find(tally, key)
+    head, entries = tally.heads[slot], tally.entries
+    rank = _cell(tally, head, _cell_of(tally, head, member)) if head["key"] else 0
+    if not rank:
+        if head["length"] == head["size"]:
+            _move(tally, head, key, tally, head["start"], head["length"], head["size"] + head["size"] // 2 + 1)
+        rank = _append(tally, head, member, 0)
+    start, end, at = head["start"], head["start"] + head["length"], head["start"] + rank - 1
+    new = entries[at]["count"] = entries[at]["count"] + change
     # Swapping with the far end of a run of equal counts passes the whole run in one move.
-    while at > head + 1 and entries[at - 1]["count"] < new:
-        at = _move(tally, key, _first_at_most(entries, head + 1, at, entries[at - 1]["count"]), at)
+    while at > start and entries[at - 1]["count"] < new:
+        at = _swap(tally, head, at, _first_at_most(entries, start, at, entries[at - 1]["count"]))
     while at + 1 < end and entries[at + 1]["count"] > new:
-        at = _move(tally, key, _first_at_most(entries, at + 1, end, entries[at + 1]["count"] - 1) - 1, at)
-    if new:
-        _put(tally, key, member, new, at)
-        return new
-    _free(tally, _find(tally, key, member))
-    entries[head]["member"] -= 1
-    if entries[head]["member"] == 0:
-        _free(tally, _find(tally, key, _HEAD))
-    return 0
+        at = _swap(tally, head, at, _first_at_most(entries, at + 1, end, entries[at + 1]["count"] - 1) - 1)
+    if not new:
+        _free_cell(tally, head, _cell_of(tally, head, member))
+        head["length"] -= 1
+        if not head["length"]:
+            _free_head(tally, slot)
+    return new
 
 
 @kernel
-def _add_all(tally: Tally, edges: NDArray[np.void]) -> None:
+def _add_all(tally: Tally, edges: Edges, lengths: NDArray[np.int64]) -> None:
     start = 0
-    for end in range(1, len(edges) + 1):
-        if end == len(edges) or edges[end]["key"] != edges[start]["key"]:
-            head = _allocate(tally, edges[start]["key"], end - start, end - start + (end - start) // 4 + 1)
-            for i in range(start, end):
-                _put(tally, edges[i]["key"], edges[i]["member"], edges[i]["count"], head + 1 + i - start)
-            start = end
+    for length in lengths:
+        head = tally.heads[_find(tally, edges.key[start])]
+        _move(tally, head, edges.key[start], tally, 0, 0, length + length // _SLACK)
+        for i in range(start, start + length):
+            _append(tally, head, edges.member[i], edges.counts[i])
+        start += length
 
 
 @kernel
-def _append(tally: Tally, key: int, member: int) -> int:
-    slot = tally.slots[_find(tally, key, _HEAD)]
-    head = slot["entry"] if slot["key"] else _allocate(tally, key, 0, 1)
-    length = tally.entries[head]["member"]
-    if length == tally.entries[head]["count"]:
-        old, head = head, _allocate(tally, key, length, 2 * length)
-        for i in range(1, length + 1):
-            _move(tally, key, old + i, head + i)
-    tally.entries[head]["member"] = length + 1
-    _put(tally, key, member, 0, head + 1 + length)
-    return head + 1 + length
+def _copy_all(old: Tally, new: Tally) -> None:
+    for head in old.heads:
+        key, length = head["key"], head["length"]
+        if length:
+            _move(new, new.heads[_find(new, key)], key, old, head["start"], length, length + length // _SLACK)
 
 
 @kernel
-def _allocate(tally: Tally, key: int, length: int, capacity: int) -> int:
+def _list_all(tally: Tally, heads: NDArray[np.void], found: Edges) -> None:
+    at = 0
+    for head in heads:
+        for entry in tally.entries[head["start"] : head["start"] + head["length"]]:
+            found.key[at], found.member[at], found.counts[at] = head["key"], entry["member"], entry["count"]
+            at += 1
+
+
+@kernel
+def _move(tally: Tally, head: np.void, key: int, source: Tally, start: int, length: int, size: int) -> None:
+    """Give a list fresh space for `size` members, and fill it from a stretch of `source`."""
     usage = tally.usage[0]
-    head = usage["entries"]
-    usage["entries"] += 1 + capacity
-    usage["longest"] = max(usage["longest"], capacity)
-    _put(tally, key, _HEAD, capacity, head)
-    tally.entries[head]["member"] = length
-    return head
+    usage["heads"] += head["key"] == 0
+    head["key"], head["start"], head["length"], head["size"] = key, usage["entries"], 0, size
+    usage["entries"] += size
+    usage["longest"] = max(usage["longest"], size)
+    for entry in source.entries[start : start + length]:
+        _append(tally, head, entry["member"], entry["count"])
 
 
 @kernel
-def _move(tally: Tally, key: int, source: int, target: int) -> int:
-    _put(tally, key, tally.entries[source]["member"], tally.entries[source]["count"], target)
-    return source
+def _append(tally: Tally, head: np.void, member: int, count: int) -> int:
+    entry = tally.entries[head["start"] + head["length"]]
+    entry["member"], entry["count"] = member, count
+    head["length"] += 1
+    _set_cell(tally, head, _cell_of(tally, head, member), head["length"])
+    return head["length"]
 
 
 @kernel
-def _put(tally: Tally, key: int, member: int, count: int, at: int) -> None:
-    slot = tally.slots[_find(tally, key, member)]
-    tally.usage[0]["slots"] += slot["key"] == 0
-    slot["key"], slot["member"], slot["entry"] = key, member, at
-    tally.entries[at]["member"], tally.entries[at]["count"] = member, count
+def _swap(tally: Tally, head: np.void, at: int, to: int) -> int:
+    a, b = tally.entries[at], tally.entries[to]
+    cell_of_a, cell_of_b = _cell_of(tally, head, a["member"]), _cell_of(tally, head, b["member"])
+    _set_cell(tally, head, cell_of_a, to - head["start"] + 1)
+    _set_cell(tally, head, cell_of_b, at - head["start"] + 1)
+    a["member"], a["count"], b["member"], b["count"] = b["member"], b["count"], a["member"], a["count"]
+    return to
 
 
 @kernel
@@ -154,30 +186,81 @@ def _first_at_most(entries: NDArray[np.void], low: int, high: int, count: int) -
 
 
 @kernel
-def _home(tally: Tally, key: int, member: int) -> int:
-    mixed = np.uint64(key) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(member + 1) * np.uint64(0xC2B2AE3D27D4EB4F)
+def _home(number: int, size: int) -> int:
+    """Where in a hash table of that size the search for a number starts."""
+    mixed = np.uint64(number + 1) * np.uint64(0x9E3779B97F4A7C15)
     mixed = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0xD6E8FEB86659FD93)
-    return int(np.int64(mixed >> np.uint64(32))) & (len(tally.slots) - 1)
+    return int(np.int64(mixed >> np.uint64(33))) * size >> 31
 
 
 @kernel
-def _find(tally: Tally, key: int, member: int) -> int:
-    """The slot that holds the pair, or the free one that would."""
-    slots, at = tally.slots, _home(tally, key, member)
-    while slots[at]["key"] and (slots[at]["key"] != key or slots[at]["member"] != member):
-        at = (at + 1) & (len(slots) - 1)
+def _next(at: int, size: int) -> int:
+    return at + 1 if at + 1 < size else 0
+
+
+@kernel
+def _belongs_in(hole: int, at: int, home: int, size: int) -> bool:
+    """Whether what is at `at` must be pulled back into a hole, so that a search from its home still finds it."""
+    return (at - home) % size >= (at - hole) % size
+
+
+@kernel
+def _find(tally: Tally, key: int) -> int:
+    """The slot in `heads` that holds a key, or the free one that would."""
+    heads, at = tally.heads, _home(key, len(tally.heads))
+    while heads[at]["key"] and heads[at]["key"] != key:
+        at = _next(at, len(heads))
     return at
 
 
 @kernel
-def _free(tally: Tally, hole: int) -> None:
-    """Empty a slot, and pull later ones back so that no probe stops short of them."""
-    slots, mask = tally.slots, len(tally.slots) - 1
-    at = (hole + 1) & mask
-    while slots[at]["key"]:
-        if (at - _home(tally, slots[at]["key"], slots[at]["member"])) & mask >= (at - hole) & mask:
-            slots[hole] = slots[at]
+def _free_head(tally: Tally, hole: int) -> None:
+    heads, at = tally.heads, _next(hole, len(tally.heads))
+    while heads[at]["key"]:
+        if _belongs_in(hole, at, _home(heads[at]["key"], len(heads)), len(heads)):
+            heads[hole] = heads[at]
             hole = at
-        at = (at + 1) & mask
-    slots[hole]["key"] = 0
-    tally.usage[0]["slots"] -= 1
+        at = _next(at, len(heads))
+    heads[hole]["key"] = heads[hole]["length"] = heads[hole]["size"] = 0
+    tally.usage[0]["heads"] -= 1
+
+
+@kernel
+def _cell(tally: Tally, head: np.void, cell: int) -> int:
+    entry = tally.entries[head["start"] + (cell >> 1)]
+    return entry["odd_cell"] if cell & 1 else entry["even_cell"]
+
+
+@kernel
+def _member_in(tally: Tally, head: np.void, cell: int) -> int:
+    return tally.entries[head["start"] + _cell(tally, head, cell) - 1]["member"]
+
+
+@kernel
+def _set_cell(tally: Tally, head: np.void, cell: int, rank: int) -> None:
+    entry = tally.entries[head["start"] + (cell >> 1)]
+    if cell & 1:
+        entry["odd_cell"] = rank
+    else:
+        entry["even_cell"] = rank
+
+
+@kernel
+def _cell_of(tally: Tally, head: np.void, member: int) -> int:
+    """The cell of a list's hash table that leads to a member, or the free one that would."""
+    cell = _home(member, 2 * head["size"])
+    while _cell(tally, head, cell) and _member_in(tally, head, cell) != member:
+        cell = _next(cell, 2 * head["size"])
+    return cell
+
+
+@kernel
+def _free_cell(tally: Tally, head: np.void, hole: int) -> None:
+    size = 2 * head["size"]
+    cell = _next(hole, size)
+    while _cell(tally, head, cell):
+        if _belongs_in(hole, cell, _home(_member_in(tally, head, cell), size), size):
+            _set_cell(tally, head, hole, _cell(tally, head, cell))
+            hole = cell
+        cell = _next(cell, size)
+    _set_cell(tally, head, hole, 0)

@@ -50,15 +50,14 @@ class Asker(NamedTuple):
 
 
 def asker_of(world: World, query: Query) -> Asker:
-    (graph, _, atlas), state = world, np.zeros(1, STATE.dtype)
+    (graph, _, atlas), state = world, STATE.zeros(1)
     habits = summarise(graph.arrays, graph.window(query.user), query, state)
     return Asker(state, habits, discoveries.profile(graph, atlas, query.user, habits))
 
 
 def read(world: World, query: Query, asker: Asker, candidates: NDArray[np.int32]) -> Facts:
     (graph, vectors, atlas), (state, habits, profile) = world, asker
-    described, own = np.zeros(len(candidates), PATH.dtype), np.full(len(candidates), len(habits.places))
-    paths.describe(graph.arrays, habits, query, candidates, described, own)
+    described, own = paths.describe(graph.arrays, habits, query, candidates)
     fits = vectors.fits(query.user, int(habits.places[0]) if len(habits.places) else NONE, candidates)
     is_new = (candidates != NONE) & (own == len(habits.places)) & (described["former_visits"] == 0)
     discovery = discoveries.describe(graph, atlas, profile, candidates, is_new)

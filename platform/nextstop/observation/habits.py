@@ -74,7 +74,7 @@ class Habits(NamedTuple):
 def summarise(graph: Arrays, window: NDArray[np.void], query: Query, state: NDArray[np.void]) -> Habits:
     """Read a window. `features` has one more row than `places`: zeros, for the places that are not in it."""
     size = len(window)
-    habits = Habits(np.empty(size, np.int32), np.zeros(size + 1, HABIT.dtype), np.empty((size, 2)))
+    habits = Habits(np.empty(size, np.int32), HABIT.zeros(size + 1), np.empty((size, 2)))
     count = _read_window(graph, window, query, habits, state)
     return Habits(habits.places[:count], habits.features[: count + 1], habits.ages_s[:count])
 

@@ -7,14 +7,15 @@ from numpy.typing import NDArray
 
 from nextstop.feature_set import FeatureSet
 from nextstop.graph import layout
-from nextstop.graph.geometry import falloff, squared_km
+from nextstop.graph.geometry import Point, falloff, squared_km
 from nextstop.graph.layout import NONE, Arrays
-from nextstop.kernel import kernel
+from nextstop.kernel import kernel, single
 from nextstop.observation.habits import Habits
 from nextstop.observation.query import Query, distance_km
 
 RECENT_PLACES = 5  # how many of the user's latest places `also visit` paths start from
 _FAR_KM = 100.0  # any place beyond this is equally far
+_NOWHERE = np.float32(1e12)  # a squared distance at which a place adds nothing
 
 PATH = FeatureSet(
     former_visits=1,  # the user's, outside the window
@@ -54,17 +55,41 @@ PATH = FeatureSet(
 )
 
 
-@kernel
+# Rows of the table of a user's places, in whose columns the processor can take several places at a time.
+_X, _Y, _Z, _LATELY, _TODAY, _NEAR_HOUR, _VISITS, _VISITS_TODAY, _AFTER_CATEGORY = range(9)
+_PLACE, _CATEGORY, _ZONE = range(3)
+
+
 def describe(
-    graph: Arrays, habits: Habits, query: Query, candidates: NDArray[np.int32], paths: NDArray[np.void], own: NDArray
+    graph: Arrays, habits: Habits, query: Query, candidates: NDArray[np.int32]
+) -> tuple[NDArray[np.void], NDArray[np.int64]]:
+    """Each candidate's PATH, and its row in `habits`: the last, of zeros, if it is none of those places."""
+    paths, own, width = PATH.zeros(len(candidates)), np.empty(len(candidates), np.int64), len(habits.places)
+    numbers, rows = np.empty((_AFTER_CATEGORY + 1, width), np.float32), np.empty((_ZONE + 1, width), np.int32)
+    _describe_all(graph, habits, query, candidates, paths, own, numbers, rows)
+    return paths, own
+
+
+@kernel
+def _describe_all(
+    graph: Arrays,
+    habits: Habits,
+    query: Query,
+    candidates: NDArray[np.int32],
+    paths: NDArray[np.void],
+    own: NDArray[np.int64],
+    numbers: NDArray[np.float32],
+    rows: NDArray[np.int32],
 ) -> None:
-    """Fill `paths` for each candidate, and `own` with its row in `habits`, if it has one."""
+    _tabulate(graph, habits, numbers, rows)
     for i in range(len(candidates)):
+        own[i] = len(habits.places)
         if candidates[i] != NONE:
             _describe_place(graph, query, candidates[i], paths[i])
             if len(habits.places):
                 _describe_moves(graph, habits, candidates[i], paths[i])
-                own[i] = _describe_surroundings(graph, habits, candidates[i], paths[i])
+                _describe_distances(graph, numbers, rows, candidates[i], paths[i])
+                own[i] = _describe_groups(graph, numbers, rows, candidates[i], paths[i])
 
 
 @kernel
@@ -118,30 +143,56 @@ def _describe_moves(graph: Arrays, habits: Habits, place: int, path: np.void) ->
 
 
 @kernel
-def _describe_surroundings(graph: Arrays, habits: Habits, place: int, path: np.void) -> int:
-    """Sum the user's other places by distance, category and zone. Return the row of the place itself among them."""
-    record, at = graph.places[place], layout.point_of(graph, place)
-    own, nearest = len(habits.places), _FAR_KM * _FAR_KM
-    for row in range(len(habits.places)):
-        other, habit = habits.places[row], habits.features[row]
-        if other == place:
-            own = row
+def _tabulate(graph: Arrays, habits: Habits, numbers: NDArray[np.float32], rows: NDArray[np.int32]) -> None:
+    for i, place in enumerate(habits.places):
+        habit, record = habits.features[i], graph.places[place]
+        numbers[_X, i], numbers[_Y, i], numbers[_Z, i] = _seen_from(graph, habits.places[0], place)
+        numbers[_LATELY, i], numbers[_TODAY, i] = habit["visits_30d"], habit["visits_1d"]
+        numbers[_NEAR_HOUR, i], numbers[_VISITS, i] = habit["near_hour"], habit["visits"]
+        numbers[_VISITS_TODAY, i], numbers[_AFTER_CATEGORY, i] = habit["visits_today"], habit["after_last_category"]
+        rows[_PLACE, i], rows[_CATEGORY, i], rows[_ZONE, i] = place, record["category"], record["zone"]
+
+
+@kernel
+def _seen_from(graph: Arrays, origin: int, place: int) -> Point:
+    """Measured from the user's last place, single precision is enough."""
+    a, b = layout.point_of(graph, origin), layout.point_of(graph, place)
+    return single(b[0] - a[0]), single(b[1] - a[1]), single(b[2] - a[2])
+
+
+@kernel
+def _describe_distances(graph: Arrays, numbers: NDArray, rows: NDArray, place: int, path: np.void) -> None:
+    """Sum the user's other places by how close they are."""
+    at, nearest = _seen_from(graph, rows[_PLACE, 0], place), single(_FAR_KM * _FAR_KM)
+    close = lately = today = near_hour = single(0)
+    for i in range(numbers.shape[1]):
+        squared = squared_km(at, (numbers[_X, i], numbers[_Y, i], numbers[_Z, i]))
+        squared = _NOWHERE if rows[_PLACE, i] == place else squared
+        nearest, within_2km = squared if squared < nearest else nearest, falloff(squared, single(2))
+        close += numbers[_LATELY, i] * falloff(squared, single(0.3))
+        lately += numbers[_LATELY, i] * within_2km
+        today += numbers[_TODAY, i] * within_2km
+        near_hour += numbers[_NEAR_HOUR, i] * within_2km
+    path["own_within_300m"], path["own_within_2km"], path["nearest_own_km"] = close, lately, math.sqrt(nearest)
+    path["own_within_2km_1d"], path["own_within_2km_near_hour"] = today, near_hour
+
+
+@kernel
+def _describe_groups(graph: Arrays, numbers: NDArray, rows: NDArray, place: int, path: np.void) -> int:
+    """Sum the user's other places of the same category, and zone. Return the row of the place itself among them."""
+    category, zone, own = graph.places[place]["category"], graph.places[place]["zone"], numbers.shape[1]
+    for i in range(numbers.shape[1]):
+        if rows[_PLACE, i] == place:
+            own = i
             continue
-        squared = squared_km(at, layout.point_of(graph, other))
-        nearest, within_2km = min(nearest, squared), falloff(squared, 2.0)
-        path["own_within_300m"] += habit["visits_30d"] * falloff(squared, 0.3)
-        path["own_within_2km"] += habit["visits_30d"] * within_2km
-        path["own_within_2km_1d"] += habit["visits_1d"] * within_2km
-        path["own_within_2km_near_hour"] += habit["near_hour"] * within_2km
-        if graph.places[other]["category"] == record["category"] and record["category"] != NONE:
-            path["category_own"] += habit["visits"]
-            path["category_own_near_hour"] += habit["near_hour"]
-            path["category_own_today"] += habit["visits_today"]
-            path["category_own_after_last"] += habit["after_last_category"]
-        if graph.places[other]["zone"] == record["zone"]:
-            path["zone_own"] += habit["visits"]
-            path["zone_own_near_hour"] += habit["near_hour"]
-    path["nearest_own_km"] = math.sqrt(nearest)
+        if rows[_CATEGORY, i] == category and category != NONE:
+            path["category_own"] += numbers[_VISITS, i]
+            path["category_own_near_hour"] += numbers[_NEAR_HOUR, i]
+            path["category_own_today"] += numbers[_VISITS_TODAY, i]
+            path["category_own_after_last"] += numbers[_AFTER_CATEGORY, i]
+        if rows[_ZONE, i] == zone:
+            path["zone_own"] += numbers[_VISITS, i]
+            path["zone_own_near_hour"] += numbers[_NEAR_HOUR, i]
     return own
 
 
