@@ -3,13 +3,22 @@
 import pyarrow as pa
 
 from nextstop.checkins import cells
+from nextstop.checkins.files import Part, open_part
+from nextstop.checkins.headers import Headers
 from nextstop.checkins.records import Place
-from nextstop.checkins.source import Source
+from nextstop.checkins.source import Source, joined
 
 
-def read_catalogue(sources: list[Source]) -> pa.Table:
-    """One row for each place, with `Place`'s columns, in the order of first mention."""
-    listed = pa.concat_tables(map(_places, sources))
+def read_catalogue(parts: list[Part], wanted: Headers) -> tuple[pa.Table, list[Source]]:
+    """One row for each place, with `Place`'s columns, in the order of first mention; and each part's account."""
+    tables, sources = [], []
+    for part in parts:
+        with open_part(part, wanted) as batches:
+            checked = [(_places(batch), batch) for batch in batches()]
+        tables += [table for table, _ in checked]
+        sources.append(joined([batch for _, batch in checked]))
+        sources[-1].stop_if_too_many_are_bad()
+    listed = pa.concat_tables(tables)
     # Of two rows for one place, the first value holds, but either can make it private or closed.
     merges = [(column, "max" if column in ("private", "closed") else "first") for column in Place._fields[1:]]
     listed = listed.append_column("row", pa.arange(0, listed.num_rows))
@@ -17,7 +26,7 @@ def read_catalogue(sources: list[Source]) -> pa.Table:
     if merged.num_rows < listed.num_rows:
         repeats = listed.num_rows - merged.num_rows
         sources[-1].note("places", f"Rows that list a place again ({repeats:,}) only fill in what it still lacks.")
-    return merged.drop_columns("row_min").rename_columns(list(Place._fields))
+    return merged.drop_columns("row_min").rename_columns(list(Place._fields)), sources
 
 
 def as_places(catalogue: pa.Table) -> tuple[Place, ...]:
@@ -30,5 +39,5 @@ def _places(source: Source) -> pa.Table:
         columns[column] = pa.array(degrees, from_pandas=True)
     columns |= {column: cells.read_texts(source, column) for column in ("category", "name", "zone")}
     columns |= {column: cells.read_flags(source, column) for column in ("private", "closed")}
-    source.stop_if_too_many_are_bad()
+    source.columns = {}
     return pa.table(columns).filter(source.good)

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from nextstop.checkins import rules
+from nextstop.checkins.findings import Note
 from nextstop.checkins.rules import Cause
 from nextstop.checkins.source import Source, mask
 
@@ -31,9 +32,9 @@ def read_ids(source: Source, column: str) -> pa.Array:
     lengths = pc.utf8_length(ids).to_numpy()
     source.reject(lengths == 0, Cause.NO_ID, column)
     source.reject(lengths > rules.MAX_ID_CHARS, Cause.LONG_ID, column, ids)
-    distinct = pc.unique(ids)
-    if len(odd := distinct.filter(pc.match_substring_regex(distinct, r"^\d+\.0$|^\d[.,]\d+E\+\d+$"))):
-        source.note(
+    source.notes[column] = None
+    if len(odd := ids.filter(pc.match_substring_regex(ids, r"^\d+\.0$|^\d[.,]\d+E\+\d+$"))):
+        source.notes[column] = Note(
             "ids",
             f"Some values of {column}, such as {rules.quoted(odd[0])}, look like numbers that another program has "
             "rewritten. They are read as written, so they match no other spelling. Export ids as text.",

@@ -11,20 +11,24 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from nextstop.checkins import rules
-from nextstop.checkins.cells import Floats
-from nextstop.checkins.local_time import zone_name
+from nextstop.checkins.local_time import utc_offset_s, zone_name, zone_named
+from nextstop.checkins.rows import Rows
 from nextstop.checkins.rules import Cause
 from nextstop.checkins.source import Mask, Source
-from nextstop.checkins.timestamps import US, Readings
+from nextstop.checkins.timestamps import US
 from nextstop.errors import NextstopError
 
 Ints = NDArray[np.int64]
 _SAMPLED_ROWS = 5000
+_BATCHES_SETTLED = 16  # at a time: each zone costs a call, however few its rows
 
 
-class Moments(NamedTuple):
-    time_us: Ints  # since 1970, UTC
-    utc_offset_s: NDArray[np.int32]
+class Kinds(NamedTuple):
+    """How the good rows of a source give their time."""
+
+    zoneless: Mask
+    in_utc: Mask
+    by_position: Mask  # the local time is that of the place's zone
 
 
 def find_zone(name: str) -> ZoneInfo:
@@ -37,30 +41,39 @@ def find_zone(name: str) -> ZoneInfo:
     raise NextstopError(f"--timezone: there is no time zone {rules.quoted(name)}. {hint}")
 
 
-def settle(source: Source, readings: Readings, latitudes: Floats, longitudes: Floats, zone: ZoneInfo | None) -> Moments:
-    """Apply the timestamp rules to a source whose good rows all have a position."""
-    clock_us, offset_s, column_s = readings.clock_us, readings.offset_s.copy(), readings.column_offset_s
-    zoneless = np.isnan(offset_s) & source.good
-    in_utc = (offset_s == 0) & source.good
+def kinds_of_time(rows: Rows, good: Mask) -> Kinds:
+    """Of rows that are not yet settled."""
+    zoneless, in_utc = np.isnan(rows["offset_s"]) & good, (rows["offset_s"] == 0) & good
+    return Kinds(zoneless, in_utc, (zoneless | in_utc) & np.isnan(rows["column_offset_s"]))
+
+
+def settle(rows: Rows, good: Mask, zone: ZoneInfo | None) -> None:
+    """Turn readings into instants and local offsets, in place. The good rows all have a position."""
+    step = _BATCHES_SETTLED * rules.BATCH_ROWS
+    for start in range(0, len(rows), step):
+        _settle(rows[start : start + step], good[start : start + step], zone)
+
+
+def check_times(source: Source, rows: Rows, kinds: Kinds, zone: ZoneInfo | None) -> None:
+    """Leave out a source's settled rows that are out of range, and say what was assumed for the others."""
+    written = source.columns.pop("timestamp")
+    source.reject(rows["time_us"] < rules.EARLIEST_S * US, Cause.TOO_EARLY, "timestamp", written)
+    source.reject(rows["time_us"] > (time.time() + rules.MAX_AHEAD_S) * US, Cause.FUTURE, "timestamp", written)
+    _note_assumptions(source, kinds.zoneless & source.good, kinds.in_utc & source.good, kinds.by_position, zone)
+    _note_foreign_offsets(source, rows, ~kinds.by_position & source.good)
+
+
+def _settle(rows: Rows, good: Mask, zone: ZoneInfo | None) -> None:
+    zoneless, in_utc, by_position = kinds_of_time(rows, good)
+    clock_us, offset_s, column_s = (rows[column].copy() for column in ("time_us", "offset_s", "column_offset_s"))
     local_s = np.where(zoneless | in_utc, column_s, offset_s)
-    by_position = np.isnan(local_s) & source.good
-    if zone is None:
-        offset_s[zoneless] = column_s[zoneless]
-    else:
-        offset_s[zoneless] = _offsets_on_clock_s(clock_us[zoneless], zone)
-
-    for local_zone, rows in _by_zone(by_position, latitudes, longitudes):
-        unknown = rows[np.isnan(offset_s[rows])]
-        offset_s[unknown] = _offsets_on_clock_s(clock_us[unknown], local_zone)
-        local_s[rows] = _offsets_at_instant_s(clock_us[rows] - offset_s[rows].astype(np.int64) * US, local_zone)
-    time_us = clock_us - np.nan_to_num(offset_s).astype(np.int64) * US
-
-    written = source.columns["timestamp"]
-    source.reject(time_us < rules.EARLIEST_S * US, Cause.TOO_EARLY, "timestamp", written)
-    source.reject(time_us > (time.time() + rules.MAX_AHEAD_S) * US, Cause.FUTURE, "timestamp", written)
-    _note_assumptions(source, zoneless & source.good, in_utc & source.good, by_position, zone)
-    _note_foreign_offsets(source, ~by_position & source.good, time_us, local_s, latitudes, longitudes)
-    return Moments(time_us, np.nan_to_num(local_s).astype(np.int32))
+    offset_s[zoneless] = column_s[zoneless] if zone is None else _offsets_on_clock_s(clock_us[zoneless], zone)
+    for local_zone, among in _by_zone(rows, by_position):
+        if len(unknown := among[np.isnan(offset_s[among])]):
+            offset_s[unknown] = _offsets_on_clock_s(clock_us[unknown], local_zone)
+        local_s[among] = _offsets_at_instant_s(clock_us[among] - offset_s[among].astype(np.int64) * US, local_zone)
+    rows["time_us"] = clock_us - np.nan_to_num(offset_s).astype(np.int64) * US
+    rows["offset_s"] = np.nan_to_num(local_s)
 
 
 def _note_assumptions(source: Source, zoneless: Mask, in_utc: Mask, by_position: Mask, zone: ZoneInfo | None) -> None:
@@ -72,37 +85,33 @@ def _note_assumptions(source: Source, zoneless: Mask, in_utc: Mask, by_position:
         source.note("time_zone", f"Times with no zone are read as {zone.key}. Local time is that at each place.")
     elif zone:
         source.note("time_zone", "--timezone is not used: every time has an offset or is in UTC.")
-    elif zoneless.any() and "day_label" not in source.columns:
+    elif zoneless.any() and "day_label" not in source.headers:
         source.note(
             "time_zone",
             "Times with no zone are read as local time at each place. If they are UTC, give --timezone UTC.",
         )
 
 
-def _note_foreign_offsets(
-    source: Source, stated: Mask, time_us: Ints, local_s: Floats, latitudes: Floats, longitudes: Floats
-) -> None:
+def _note_foreign_offsets(source: Source, rows: Rows, stated: Mask) -> None:
     """An export in the server's zone looks valid, and shifts every hour of the day. A sample is enough to see it."""
-    rows = np.flatnonzero(stated)
-    rows = rows[:: len(rows) // _SAMPLED_ROWS + 1]
-    foreign = np.zeros(len(rows), bool)
-    for zone, among in _by_zone(np.ones(len(rows), bool), latitudes[rows], longitudes[rows]):
-        foreign[among] = _offsets_at_instant_s(time_us[rows[among]], zone) != local_s[rows[among]]
-    if foreign.sum() > rules.MAX_REJECTED_SHARE * len(rows):
+    sampled = np.flatnonzero(stated)
+    sampled = sampled[:: len(sampled) // _SAMPLED_ROWS + 1]
+    sample = rows[sampled][["time_us", "latitude", "longitude", "offset_s"]].tolist()
+    foreign = np.array([utc_offset_s(time_us // US, north, east) != said_s for time_us, north, east, said_s in sample])
+    if foreign.sum() > rules.MAX_REJECTED_SHARE * len(sampled):
         source.note(
             "time_zone",
             f"Offsets are read as local time, but {foreign.mean():.0%} are not those of the place's time zone, as on "
-            f"{source.unit} {source.lines[rows[foreign.argmax()]]}. If they are a server's, write the times in UTC.",
+            f"{source.unit} {source.lines[sampled[foreign.argmax()]]}. If they are a server's, write the times in UTC.",
         )
 
 
-def _by_zone(wanted: Mask, latitudes: Floats, longitudes: Floats) -> Iterator[tuple[ZoneInfo, Ints]]:
-    rows = np.flatnonzero(wanted)
-    codes, positions = pd.factorize(latitudes[rows] + 1j * longitudes[rows])
-    zone_codes, names = pd.factorize(np.array([zone_name(at.real, at.imag) for at in positions], object))
-    zone_of_row = zone_codes[codes]
-    for code, name in enumerate(names):
-        yield ZoneInfo(name), rows[zone_of_row == code]
+def _by_zone(rows: Rows, wanted: Mask) -> Iterator[tuple[ZoneInfo, Ints]]:
+    among = np.flatnonzero(wanted)
+    codes, positions = pd.factorize(rows["latitude"][among] + 1j * rows["longitude"][among])
+    names = pd.Categorical(list(map(zone_name, positions.real.tolist(), positions.imag.tolist())))
+    for name, group in pd.Series(among).groupby(names[codes]):
+        yield zone_named(name), group.to_numpy()
 
 
 def _offsets_at_instant_s(time_us: Ints, zone: ZoneInfo) -> Ints:

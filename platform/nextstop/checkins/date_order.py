@@ -1,10 +1,14 @@
 """Whether 03/04/2012 is in March or in April."""
 
+from collections import Counter
+from itertools import permutations
+
 import numpy as np
 import pyarrow as pa
 
 from nextstop.checkins.cells import Floats
 from nextstop.checkins.date_spellings import to_days
+from nextstop.checkins.findings import Note
 from nextstop.checkins.rules import quoted
 from nextstop.checkins.source import Mask, Source
 from nextstop.errors import NextstopError
@@ -19,32 +23,52 @@ def check_date_order(order: str | None) -> str | None:
     return order and order.lower()
 
 
-def order_dates(source: Source, texts: pa.Array, written: Floats, unordered: Mask, order: str | None) -> Floats:
-    """Days since 1970 for the `unordered` rows, whose three numbers are `written`, all read in one order."""
-    days = {name: to_days(*(written[name.index(part)] for part in "ymd")) for name in _ORDERS}
-    if order:
-        return days[order]
-    fits = {name: ~np.isnan(days[name]) for name in _ORDERS}
-    best, *others = sorted(_ORDERS, key=lambda name: -fits[name].sum())
-    rows = np.flatnonzero(unordered)
+class DateOrder:
+    """The one order of a file's dates. Unless it is given, the first dates suggest it and all of them decide."""
 
-    def example(among: Mask) -> str:
-        row = rows[among.argmax()]
-        return f"{source.unit} {source.lines[row]} ({quoted(texts[row])})"
+    def __init__(self, given: str | None) -> None:
+        self.used = given
+        self._known = given is not None
+        self._fits: Counter[str] = Counter()
+        # Dates that fit the first order but not the second, and dates that the two read differently.
+        self._only: Counter[tuple[str, str]] = Counter()
+        self._first_only: dict[tuple[str, str], str] = {}
+        self._first_differing: dict[tuple[str, str], str] = {}
 
-    for other in others:
-        only_best, only_other = fits[best] & ~fits[other], fits[other] & ~fits[best]
-        differ = fits[best] & fits[other] & (days[best] != days[other])
-        if only_other.sum() * _CLEAR_MAJORITY > only_best.sum():
-            raise NextstopError(
-                f"{source.name}: {example(only_best)} is {_ORDERS[best]}, but {example(only_other)} is "
-                f"{_ORDERS[other]}. Write all dates in one order, or give --date-order to leave the others out."
-            )
-        if differ.any() and not only_best.any():
-            raise NextstopError(
-                f"{source.name} {example(differ)}: the date could be {_ORDERS[best]} or {_ORDERS[other]}, and no "
-                f"other row settles it. Give --date-order {best} or --date-order {other}."
-            )
-    if (proof := fits[best] & ~fits[others[0]]).any():
-        source.note("dates", f"Dates are read as {_ORDERS[best]}, as {example(proof)} shows.")
-    return days[best]
+    def days(self, source: Source, texts: pa.Array, written: Floats, unordered: Mask) -> Floats:
+        """Days since 1970 for a batch's `unordered` rows, whose three numbers are `written`."""
+        days = {name: to_days(*(written[name.index(part)] for part in "ymd")) for name in _ORDERS}
+        fits = {name: ~np.isnan(days[name]) for name in _ORDERS}
+        self._fits.update({name: int(fits[name].sum()) for name in _ORDERS})
+        rows = np.flatnonzero(unordered)
+        for one, other in permutations(_ORDERS, 2):
+            only, differ = fits[one] & ~fits[other], fits[one] & fits[other] & (days[one] != days[other])
+            self._only[one, other] += int(only.sum())
+            for among, firsts in ((only, self._first_only), (differ, self._first_differing)):
+                if among.any():
+                    row = rows[among.argmax()]
+                    firsts.setdefault((one, other), f"{source.unit} {source.lines[row]} ({quoted(texts[row])})")
+        self.used = self.used or self._ranked()[0]
+        return days[self.used]
+
+    def decide(self, name: str) -> tuple[str | None, Note | None]:
+        """After the file's last batch: its order, and the note that shows why."""
+        if self._known or self.used is None:
+            return self.used, None
+        best, *others = self._ranked()
+        for other in others:
+            if self._only[other, best] * _CLEAR_MAJORITY > self._only[best, other]:
+                raise NextstopError(
+                    f"{name}: {self._first_only[best, other]} is {_ORDERS[best]}, but {self._first_only[other, best]} "
+                    f"is {_ORDERS[other]}. Write all dates in one order, or give --date-order to leave the others out."
+                )
+            if (best, other) in self._first_differing and not self._only[best, other]:
+                raise NextstopError(
+                    f"{name} {self._first_differing[best, other]}: the date could be {_ORDERS[best]} or "
+                    f"{_ORDERS[other]}, and no other row settles it. Give --date-order {best} or --date-order {other}."
+                )
+        proof = self._first_only.get((best, others[0]))
+        return best, Note("dates", f"Dates are read as {_ORDERS[best]}, as {proof} shows.") if proof else None
+
+    def _ranked(self) -> list[str]:
+        return sorted(_ORDERS, key=lambda name: -self._fits[name])

@@ -1,10 +1,12 @@
-"""CSV and TSV: find the table in the text, split it, and know the line that each row came from."""
+"""CSV and TSV: find the table in the text, split it in batches, and know the line that each row came from."""
 
+import codecs
 import csv
 import io
 import re
-from itertools import islice
-from typing import NamedTuple
+from collections.abc import Iterator
+from itertools import chain, pairwise
+from typing import IO, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -12,43 +14,65 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from pyarrow import csv as arrow_csv
 
+from nextstop.checkins import rules
 from nextstop.checkins.headers import Headers
 from nextstop.checkins.rules import MAX_LINE_BYTES, Cause
-from nextstop.checkins.source import Fault, Source, mask
+from nextstop.checkins.source import Batches, Fault, Source, mask
 from nextstop.checkins.table_start import TableStart, find_table
+from nextstop.checkins.text import line_blocks
 from nextstop.errors import NextstopError
 
+_UNCLOSED = re.compile(r'"(?<![^\t\n]")(?!(?:[^"]++|"")*+"[\t\n])')
 
-def read_delimited(name: str, text: bytes, wanted: Headers) -> Source:
-    """Read UTF-8 text whose lines all end in a line feed."""
+
+class _InvalidRow(NamedTuple):
+    number: int  # among the block's records, from 1
+    fields: int
+    empty: bool
+
+
+def read_delimited(name: str, text: IO[str], wanted: Headers) -> Batches:
     start = find_table(name, text, wanted)
-    quoting = start.separator != "\t" or not _has_stray_quote(text, start.offset)
-    table, invalid = _split(name, text, start, quoting)
-    records = table.num_rows + len(invalid)
-    if records >= text.count(b"\n", start.offset):
-        lines = start.line + np.arange(records)
-    else:
-        lines = _first_lines(name, text, start)
-        if len(lines) != records:  # two parsers disagree only about broken quotes
-            raise _unsplittable(name)
+    quoting = start.separator != "\t" or not _has_stray_quote(_from_line(text, start.line))
+
+    def batches() -> Iterator[Source]:
+        line = start.line
+        blocks = line_blocks(_from_line(text, line), rules.batch_chars())
+        for block in chain([next(blocks, "")], blocks):  # a file with no rows still has a batch
+            lines = line + np.arange(block.count("\n") + 1)
+            table, invalid = _split(block, start, quoting)
+            if table.num_rows + len(invalid) != len(lines):  # some record spans lines
+                block, lines = _whole_records(name, block, text, start.separator, line)
+                table, invalid = _split(block, start, quoting)
+                last = table.num_rows + len(invalid)
+                # Two parsers disagree only about broken quotes. One that is open on the last line harms no other row.
+                if last != len(lines) and (last != len(lines) - 1 or text.read(1) or _ends_closed(table, invalid)):
+                    raise NextstopError(f"{name} cannot be split into columns. Check its quotes, or export it again.")
+            line = lines[-1]
+            yield _source(name, start, table, invalid, lines)
+
+    return batches
+
+
+def _source(
+    name: str, start: TableStart, table: pa.Table, invalid: list[_InvalidRow], lines: NDArray[np.int64]
+) -> Source:
     columns = {column: table.column(index).combine_chunks() for column, index in start.found.items()}
-    row_lines = np.delete(lines, [row.number - 1 for row in invalid])
+    row_lines = np.delete(lines, [row.number - 1 for row in invalid])[: table.num_rows]
 
     # Empty rows, and the header again where files were joined, are not data.
-    filler = np.ones(table.num_rows, bool)
+    filler = np.arange(table.num_rows)
     for column, values in columns.items():
-        filler &= mask(pc.is_in(pc.utf8_trim_whitespace(values), pa.array(["", start.headers[start.found[column]]])))
-        if not filler.any():
-            break
-    else:
-        columns = {column: values.filter(~filler) for column, values in columns.items()}
-        row_lines = row_lines[~filler]
+        marks = pa.array(["", start.headers[start.found[column]]])
+        filler = filler[mask(pc.is_in(pc.utf8_trim_whitespace(values.take(filler)), marks))]
+    kept = np.delete(np.arange(table.num_rows), filler)
+    columns = {column: values.take(kept) for column, values in columns.items()}
 
     broken = [row for row in invalid if not row.empty]
     counts = pa.array([f"{row.fields} in place of {len(start.headers)}" for row in broken], pa.string())
-    faults = [Fault(Cause.FIELD_COUNT, "", lines[[row.number - 1 for row in broken]], counts)] if broken else []
+    fault = Fault(Cause.FIELD_COUNT, "", lines[[row.number - 1 for row in broken]], counts)
     headers = {column: start.headers[index] for column, index in start.found.items()}
-    source = Source(name, columns, headers, row_lines, faults=faults)
+    source = Source(name, columns, headers, row_lines[kept], faults=[fault])
     if start.layout:
         source.note(
             "columns", f"With no header, columns follow the layout of {start.layout}: {', '.join(start.headers)}."
@@ -56,13 +80,8 @@ def read_delimited(name: str, text: bytes, wanted: Headers) -> Source:
     return source
 
 
-class _InvalidRow(NamedTuple):
-    number: int  # among the records, from 1
-    fields: int
-    empty: bool
-
-
-def _split(name: str, text: bytes, start: TableStart, quoting: bool) -> tuple[pa.Table, list[_InvalidRow]]:
+def _split(block: str, start: TableStart, quoting: bool) -> tuple[pa.Table, list[_InvalidRow]]:
+    """The block's records and an empty one after them, which is missing if the block ends inside a quote."""
     names = [str(index) for index in range(len(start.headers))]
     invalid = []
 
@@ -70,50 +89,63 @@ def _split(name: str, text: bytes, start: TableStart, quoting: bool) -> tuple[pa
         invalid.append(_InvalidRow(row.number, row.actual_columns, not row.text.strip(f' \t"`\x1a{start.separator}')))
         return "skip"
 
-    try:
-        table = arrow_csv.read_csv(
-            pa.BufferReader(pa.py_buffer(text)[start.offset :] if start.offset < len(text) else b"\n"),
-            # Only the serial reader numbers its invalid rows.
-            arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=4 * MAX_LINE_BYTES),
-            arrow_csv.ParseOptions(
-                delimiter=start.separator,
-                quote_char='"' if quoting else False,
-                newlines_in_values=quoting,
-                ignore_empty_lines=False,
-                invalid_row_handler=set_aside,
-            ),
-            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
-        )
-    except pa.ArrowInvalid:
-        _first_lines(name, text, start)  # Arrow's own message has no line, and may quote a whole row
-        raise _unsplittable(name) from None
+    content = codecs.BOM_UTF8 + block.encode() + b"\n"  # Arrow drops one mark, which must not be a row's
+    table = arrow_csv.read_csv(
+        pa.BufferReader(content),
+        # Only the serial reader numbers its invalid rows.
+        arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=len(content) + 1),
+        arrow_csv.ParseOptions(
+            delimiter=start.separator,
+            quote_char='"' if quoting else False,
+            newlines_in_values=quoting,
+            ignore_empty_lines=False,
+            invalid_row_handler=set_aside,
+        ),
+        arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False),
+    )
     return table, invalid
 
 
-def _unsplittable(name: str) -> NextstopError:
-    return NextstopError(f"{name} cannot be split into columns. Check its quotes, or export it again.")
+def _ends_closed(table: pa.Table, invalid: list[_InvalidRow]) -> bool:
+    """Whether the last record is the empty one."""
+    is_invalid = invalid and invalid[-1].number == table.num_rows + len(invalid)
+    return not is_invalid and not any(column[-1].as_py() for column in table.columns)
 
 
-def _has_stray_quote(text: bytes, offset: int) -> bool:
+def _from_line(text: IO[str], line: int) -> IO[str]:
+    text.seek(0)
+    for _ in range(line - 1):
+        text.readline()
+    return text
+
+
+def _has_stray_quote(text: IO[str]) -> bool:
     """Whether a field goes on after its closing quote. Most TSV has no quoting, and then quotes are just text."""
-    return b'"' in text and bool(re.compile(rb'(?<![^\t\n])"(?!(?:[^"]|"")*+"[\t\n])').search(text, offset))
+    for block, following in pairwise(chain(line_blocks(text, MAX_LINE_BYTES), [""])):
+        if '"' in block and (quote := _UNCLOSED.search(block + following)) and quote.start() < len(block):
+            return True
+    return False
 
 
-def _first_lines(name: str, text: bytes, start: TableStart) -> NDArray[np.int64]:
-    """The line on which each record starts, when some records span lines."""
-    stream = io.TextIOWrapper(io.BytesIO(text), "utf-8", newline="\n")
-    reader = csv.reader(islice(stream, start.line - 1, None), delimiter=start.separator, strict=True)
-    lines: list[int] = []
-    while True:
-        line = start.line + reader.line_num
+def _whole_records(name: str, block: str, rest: IO[str], separator: str, first: int) -> tuple[str, NDArray[np.int64]]:
+    """The block up to the end of its last record; the line on which each record starts, and the line after them."""
+    count, more = block.count("\n"), []
+
+    def further() -> Iterator[str]:
+        for line in line_blocks(rest, 0):
+            more.append(line)
+            yield line
+
+    reader = csv.reader(chain(io.StringIO(block), further()), delimiter=separator, strict=True)
+    starts = [0]
+    while reader.line_num < count:
         try:
             next(reader)
-        except StopIteration:
-            return np.array(lines, np.int64)
         except csv.Error:
-            if start.line + reader.line_num > line + 1:  # it has swallowed the rows below it
+            if reader.line_num > starts[-1] + 1:  # it has swallowed the rows below it
                 raise NextstopError(
-                    f'{name} line {line}: a quote (") opens a value and is not closed. '
+                    f'{name} line {first + starts[-1]}: a quote (") opens a value and is not closed. '
                     'Close it, and write a quote inside a quoted value as "".'
                 ) from None
-        lines.append(line)
+        starts.append(reader.line_num)
+    return block + "".join(more), first + np.array(starts)

@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime, tzinfo
+from functools import cache
 from numbers import Real
 from zoneinfo import ZoneInfo
 
@@ -15,6 +16,7 @@ EPOCH_UNITS = ((1e11, 1), (1e14, 10**3), (1e17, 10**6), (float("inf"), 10**9))  
 _EPOCH = re.compile(r"-?[0-9]+(\.[0-9]*)?")
 _RUN_TOGETHER = re.compile(r"(19|20)[0-9]{6}([0-9]{4}|[0-9]{6})?")  # 201204031400 is not milliseconds in 1976
 _YEAR_1900_S, _YEAR_3000_S = -2_208_988_800, 32_503_680_000
+zone_named = cache(ZoneInfo)  # its own cache holds eight, and reads the others from disk again
 
 
 def utc_offset_s(time_s: float, latitude: float, longitude: float) -> int:
@@ -54,7 +56,7 @@ def zone_name(latitude: float, longitude: float) -> str:
 
 
 def _zone_at(latitude: float, longitude: float) -> tzinfo:
-    return ZoneInfo(zone_name(latitude, longitude))
+    return zone_named(zone_name(latitude, longitude))
 
 
 def _from_text(text: str) -> datetime | float:

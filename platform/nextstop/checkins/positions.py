@@ -5,29 +5,37 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from nextstop.checkins.cells import Floats
+from nextstop.checkins.rows import Rows
 from nextstop.checkins.source import Mask
 
-
-def apply_catalogue(poi_ids: pa.Array, positions: Floats, catalogue: pa.Table) -> None:
-    """Overwrite `positions`, of shape (2, rows), wherever the catalogue has one."""
-    placed = catalogue.filter(catalogue["latitude"].is_valid())
-    found = pc.index_in(poi_ids, placed["poi_id"].combine_chunks()).fill_null(-1).to_numpy()
-    listed = np.array([placed["latitude"].to_numpy(), placed["longitude"].to_numpy()])
-    positions[:, found >= 0] = listed[:, found[found >= 0]]
+_COORDINATES = ("latitude", "longitude")
 
 
-def first_positions(places: NDArray[np.int32], times: NDArray[np.int64], positions: Floats, good: Mask) -> Floats:
-    """`positions`, with each gap filled from the first good row of its place that has one, if that row is earlier."""
-    gaps = np.isnan(positions[0])
-    if not (gaps & good).any():
-        return positions
-    order = np.argsort(times, kind="stable")
-    rank = np.argsort(order)
-    placed = good & ~gaps
-    first = np.full(places.max() + 1, len(places))
-    np.minimum.at(first, places[placed], rank[placed])
-    rows = np.flatnonzero(gaps & (first[places] < rank))
-    filled = positions.copy()
-    filled[:, rows] = positions[:, order[first[places[rows]]]]
-    return filled
+def apply_catalogue(rows: Rows, poi_ids: pa.Array, catalogue: pa.Table) -> None:
+    """Overwrite positions wherever the catalogue has one. `poi_ids` holds the id of each code."""
+    found = pc.index_in(poi_ids, catalogue["poi_id"].combine_chunks())
+    for column in _COORDINATES:
+        listed = catalogue[column].take(found).to_numpy()[rows["poi_id"]]
+        np.copyto(rows[column], listed, where=~np.isnan(listed))
+
+
+def lend_positions(rows: Rows, order: NDArray[np.int64], placed: Mask) -> Mask:
+    """Give each row that is not `placed` the position of its place's first row that is, if that is earlier in `order`.
+
+    Returns the rows of `order` that are left without.
+    """
+    without = np.zeros(len(rows), bool)
+    lends = placed[order]
+    if lends.all():
+        return without
+    places = rows["poi_id"][order]
+    first = np.full(places.max() + 1, len(order))
+    np.minimum.at(first, places[lends], np.flatnonzero(lends))
+    gaps = np.flatnonzero(~lends)
+    lenders = first[places[gaps]]
+    lent = lenders < gaps
+    without[order[gaps[~lent]]] = True
+    gaps, lenders = order[gaps[lent]], order[lenders[lent]]
+    for column in _COORDINATES:
+        rows[column][gaps] = rows[column][lenders]
+    return without

@@ -2,22 +2,22 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-
-import numpy as np
-import pyarrow as pa
+from zoneinfo import ZoneInfo
 
 from nextstop.checkins import cells
 from nextstop.checkins.catalogue import as_places, read_catalogue
 from nextstop.checkins.clocks import find_zone
-from nextstop.checkins.date_order import check_date_order
+from nextstop.checkins.date_order import DateOrder, check_date_order
 from nextstop.checkins.files import Data, list_parts, open_part
 from nextstop.checkins.findings import Findings, Note
 from nextstop.checkins.headers import Headers
-from nextstop.checkins.ordering import Checked, in_stream_order
+from nextstop.checkins.ordering import stream_order
 from nextstop.checkins.positions import apply_catalogue
-from nextstop.checkins.source import Source
-from nextstop.checkins.stream import Checkins
-from nextstop.checkins.timestamps import read_timestamps
+from nextstop.checkins.rows import RowStore, as_batches
+from nextstop.checkins.scratch import release_memory, stored_table
+from nextstop.checkins.source import Batches, Source, joined
+from nextstop.checkins.stream import SCHEMA, Checkins
+from nextstop.checkins.timestamps import doubtful_timestamps, read_timestamps
 from nextstop.errors import NextstopError
 
 
@@ -41,27 +41,39 @@ def read_checkins(
     Bad rows are left out and listed in the result's `findings`. More than 1% of a file raises `NextstopError`.
     """
     zone = None if timezone is None else find_zone(timezone)
-    date_order = check_date_order(date_order)
+    checkins = _read(data, places, zone, check_date_order(date_order), columns)
+    release_memory()
+    return checkins
+
+
+def _read(
+    data: Data, places: Data | None, zone: ZoneInfo | None, date_order: str | None, columns: Mapping[str, str] | None
+) -> Checkins:
     wanted = Headers(columns)
     place_parts = [] if places is None else list_parts(places)
-    listings = [open_part(part, Headers(columns, catalogue=True)) for part in place_parts]
-    catalogue = read_catalogue(listings) if listings else None
+    catalogue, listings = read_catalogue(place_parts, Headers(columns, catalogue=True)) if place_parts else (None, [])
 
     parts = list_parts(data)
     # The catalogue may lie in the folder of parts.
     taken = {part.resolve() for part in place_parts if isinstance(part, Path)}
     parts = [part for part in parts if not (isinstance(part, Path) and part.resolve() in taken)] or parts
-    checked = [_check(open_part(part, wanted), catalogue, date_order) for part in parts]
-    sources = [part.source for part in checked]
+    store, sources = RowStore(), []
+    for part in parts:
+        with open_part(part, wanted) as batches:
+            sources.append(_check_part(batches, store, date_order, catalogue is not None))
     wanted.require_chosen({pair for source in sources + listings for pair in source.headers.items()})
-    rows = sum(source.rows for source in sources)
-    if not rows:
+    if not any(source.rows for source in sources):
         where = sources[0].name if len(sources) == 1 else "the data"
         raise NextstopError(f"There are no check-ins in {where}. Give data with at least one row.")
 
-    table, duplicates = in_stream_order(checked, zone)
+    rows, words = store.finish()
+    release_memory()
+    if catalogue is not None:
+        apply_catalogue(rows, words["poi_id"], catalogue)
+    order, duplicates = stream_order(sources, rows, zone)
+    table = stored_table(as_batches(rows, words, order), SCHEMA)
     findings = Findings(
-        rows=rows,
+        rows=sum(source.rows for source in sources),
         duplicates=duplicates,
         rejected=tuple(row for source in sources for row in source.rejected()),
         rejected_places=tuple(row for source in listings for row in source.rejected()),
@@ -70,29 +82,41 @@ def read_checkins(
     return Checkins(table, () if catalogue is None else as_places(catalogue), findings)
 
 
-def _check(source: Source, catalogue: pa.Table | None, date_order: str | None) -> Checked:
-    if catalogue is None and not source.columns.keys() & {"latitude", "position"}:
+def _check_part(batches: Batches, store: RowStore, date_order: str | None, has_catalogue: bool) -> Source:
+    """Add a file's rows to the store, and return its account."""
+    start, dates = len(store), DateOrder(date_order)
+    source = joined([_check(batch, store, dates, has_catalogue) for batch in batches()])
+    date_order, note = dates.decide(source.name)
+    if date_order != dates.used:  # its first dates misled
+        store.keep_first(start)
+        source = joined([_check(batch, store, DateOrder(date_order), has_catalogue) for batch in batches()])
+    source.notes["date order"] = note
+    source.stop_if_too_many_are_bad()
+    return source
+
+
+def _check(source: Source, store: RowStore, dates: DateOrder, has_catalogue: bool) -> Source:
+    if not has_catalogue and not source.columns.keys() & {"latitude", "position"}:
         raise NextstopError(
             f"{source.name}: there are no columns for latitude and longitude. Add them, say which they are with "
             "--column latitude=HEADER --column longitude=HEADER, or give the places' positions with --places FILE."
         )
     columns = {column: cells.read_ids(source, column) for column in ("user_id", "poi_id")}
-    readings = read_timestamps(source, date_order)
-    positions = np.array(cells.read_positions(source))
-    if catalogue is not None:
-        apply_catalogue(columns["poi_id"], positions, catalogue)
+    readings = read_timestamps(source, dates)
+    columns["time_us"], columns["offset_s"], columns["column_offset_s"] = readings
+    columns["latitude"], columns["longitude"] = cells.read_positions(source)
     columns |= {column: cells.read_texts(source, column) for column in ("category", "name", "zone")}
     columns["private"] = cells.read_flags(source, "private")
-    source.stop_if_too_many_are_bad()
-    source.columns = {name: source.columns[name] for name in ("timestamp", "day_label") if name in source.columns}
-    return Checked(source, pa.table(columns), readings, positions)
+    store.append(columns)
+    source.columns = {"timestamp": doubtful_timestamps(source, readings)}
+    return source
 
 
 def _notes(sources: list[Source], *, always_named: bool = False) -> tuple[Note, ...]:
     """Each note once. It names a file unless it holds for all of them."""
     names: dict[Note, list[str]] = {}
     for source in sources:
-        for note in source.notes:
+        for note in filter(None, source.notes.values()):
             names.setdefault(note, []).append(source.name)
     return tuple(
         note

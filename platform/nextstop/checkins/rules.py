@@ -8,6 +8,7 @@ MAX_LINE_BYTES = 1 << 20
 MAX_REJECTED_SHARE = 0.01
 EARLIEST_S = 365 * 86_400  # 1971: a date in 1970 is a clock that was never set
 MAX_AHEAD_S = 300  # devices' clocks run a little fast
+BATCH_ROWS = 1 << 16  # read at a time; no result depends on it
 
 FLAGS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0", "wahr", "vrai", "verdadero"), True)
 FLAGS |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "falsch", "faux", "falso"), False)
@@ -43,6 +44,11 @@ class Cause(Enum):
     def __init__(self, reason: str, remedy: str) -> None:
         self.reason = reason
         self.remedy = remedy
+
+
+def batch_chars() -> int:
+    """The text that is read at a time."""
+    return 64 * BATCH_ROWS
 
 
 def quoted(value: object) -> str:

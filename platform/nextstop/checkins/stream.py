@@ -1,14 +1,20 @@
 """Validated check-ins in stream order."""
 
-from collections.abc import Iterator
+import hashlib
+import json
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from itertools import chain, repeat
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from nextstop.checkins.findings import Findings
 from nextstop.checkins.records import Checkin, Place
+from nextstop.checkins.scratch import release_memory, release_pages
 
 SCHEMA = pa.schema(
     {
@@ -24,7 +30,8 @@ SCHEMA = pa.schema(
         "private": pa.bool_(),
     }
 )
-_PLACE_COLUMNS = [name for name in Place._fields if name in SCHEMA.names]
+_HASHED_ROWS = 1 << 16  # part of what a digest is
+_SCANNED_ROWS = 1 << 20
 
 
 @dataclass(frozen=True, repr=False)
@@ -32,6 +39,7 @@ class Checkins:
     """Check-ins ordered by time, without duplicates, and the catalogue of places that came with them.
 
     Every row has a position. Its other place columns are those of that row alone, null where it gave none.
+    A long stream lies in a file. What is read of `table` directly stays resident; the methods here let it go again.
     """
 
     table: pa.Table  # with SCHEMA
@@ -48,25 +56,67 @@ class Checkins:
         return replace(self, table=self.table[positions])
 
     def __iter__(self) -> Iterator[Checkin]:
-        for batch in self.table.to_batches(max_chunksize=4096):
-            places = map(Place, *(batch[name].to_pylist() for name in _PLACE_COLUMNS))
-            times_s = _seconds(batch["timestamp"]).tolist()
-            yield from map(Checkin, batch["user_id"].to_pylist(), places, times_s, batch["utc_offset_s"].to_pylist())
+        return chain.from_iterable(map(_records, self.table.to_batches(max_chunksize=4096)))
+
+    def blocks(self, size: int, start: int = 0) -> Iterator["Checkins"]:
+        """The check-ins from position `start` on, `size` at a time: copies, without the catalogue and the findings."""
+        for first in range(start, len(self), size):
+            batch = pa.concat_batches(self.table.slice(first, size).to_batches())
+            release_pages()
+            yield Checkins(pa.Table.from_batches([batch]))
+
+    def digest(self) -> str:
+        """A hash of the rows and the catalogue, however they were read or are stored."""
+        digest = hashlib.sha256(json.dumps([len(self), self.catalogue]).encode())
+        for block in self.blocks(_HASHED_ROWS):
+            for column in block.table.columns:
+                values = column.drop_null().combine_chunks()
+                digest.update(column.is_valid().to_numpy().tobytes())
+                if pa.types.is_string(values.type):
+                    digest.update(pc.binary_join(pa.ListArray.from_arrays([0, len(values)], values), "")[0].as_buffer())
+                    values = pc.binary_length(values)
+                digest.update(values.to_numpy(zero_copy_only=False).tobytes())
+        release_memory()
+        return digest.hexdigest()
 
     @property
     def categories(self) -> set[str]:
         """Every category that a check-in or the catalogue names."""
-        named = (*self.table["category"].unique().to_pylist(), *(place.category for place in self.catalogue))
-        return {category for category in named if category}
+        return set(filter(None, self._distinct("category").to_pylist()))
 
     @property
     def place_count(self) -> int:
-        return len({*self.table["poi_id"].unique().to_pylist(), *(place.poi_id for place in self.catalogue)})
+        count = len(self._distinct("poi_id"))
+        release_memory()
+        return count
 
     @property
     def times_s(self) -> NDArray[np.float64]:
         """Each check-in's instant, in seconds since 1970."""
-        return _seconds(self.table["timestamp"])
+        times_s = _seconds(self.table["timestamp"])
+        release_pages()
+        return times_s
+
+    def _distinct(self, column: str) -> pa.Array:
+        seen = pa.array([getattr(place, column) for place in self.catalogue], pa.string()).unique()
+        for first in range(0, len(self), _SCANNED_ROWS):
+            seen = pa.chunked_array([seen, *self.table[column].slice(first, _SCANNED_ROWS).chunks]).unique()
+            release_pages()
+        return seen
+
+
+def _records(batch: pa.RecordBatch) -> Iterator[Any]:
+    # `tuple.__new__` spares each record the Python call of its constructor.
+    fields = [_values(batch[name]) if name in SCHEMA.names else repeat(None) for name in Place._fields]
+    places = map(tuple.__new__, repeat(Place), zip(*fields, strict=False))
+    times_s, offsets_s = _seconds(batch["timestamp"]).tolist(), _values(batch["utc_offset_s"])
+    rows = zip(_values(batch["user_id"]), places, times_s, offsets_s, strict=False)
+    release_pages()
+    return map(tuple.__new__, repeat(Checkin), rows)
+
+
+def _values(column: pa.Array) -> Iterable[Any]:
+    return repeat(None) if column.null_count == len(column) else column.to_pylist()
 
 
 def _seconds(timestamps: pa.Array | pa.ChunkedArray) -> NDArray[np.float64]:

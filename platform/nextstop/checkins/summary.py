@@ -2,12 +2,14 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
 
 from nextstop.checkins.privacy import PrivacyConfig
 from nextstop.checkins.records import Place
+from nextstop.checkins.scratch import release_memory
 from nextstop.checkins.stream import Checkins
 
 _TOP_CATEGORIES = 10
@@ -35,18 +37,27 @@ def summarise(checkins: Checkins, privacy: PrivacyConfig | None = None) -> Summa
     """Count as the graph would after the last check-in. There must be one."""
     privacy = privacy or PrivacyConfig()
     table = checkins.table
-    visited = table.group_by("poi_id", use_threads=False).aggregate(
-        [("category", "first"), ("private", "max"), ("user_id", "count_distinct"), ([], "count_all")]
+    (users, user_ids), (places, poi_ids), (kinds, names) = (
+        _encoded(table[column]) for column in ("user_id", "poi_id", "category")
     )
+    coded = pa.table({"place": places, "category": kinds, "private": table["private"]})
+    visited = coded.group_by("place", use_threads=False).aggregate(
+        [("category", "first"), ("private", "max"), ([], "count_all")]
+    )
+    pairs = np.sort(places.to_numpy().astype(np.int64) * len(user_ids) + users.to_numpy())
+    visitors_of = np.bincount(pairs[np.append(True, pairs[1:] != pairs[:-1])] // len(user_ids))
+    del pairs
     catalogue = {place.poi_id: place for place in checkins.catalogue}
+    stated_for = cache(lambda category, private: privacy.stated(Place("", category=category, private=private)))
     categories: Counter[str] = Counter()
-    private_places = 0
-    for poi_id, category, private, visitors, visits in zip(*visited.to_pydict().values(), strict=True):
-        listed = catalogue.get(poi_id, Place(poi_id))
+    private_places, unlisted = 0, Place("")
+    columns = poi_ids.take(visited["place"]), names.take(visited["category_first"]), *visited.columns[2:]
+    for visitors, poi_id, category, private, visits in zip(
+        visitors_of[visited["place"]].tolist(), *(column.to_pylist() for column in columns), strict=True
+    ):
+        listed = catalogue.get(poi_id, unlisted)
         category = listed.category or category
-        stated = privacy.stated(
-            Place(poi_id, category=category, private=private if listed.private is None else listed.private)
-        )
+        stated = stated_for(category, private if listed.private is None else listed.private)
         private_places += visitors < privacy.min_visitors if stated is None else stated
         if category is not None:
             categories[category] += visits
@@ -57,7 +68,7 @@ def summarise(checkins: Checkins, privacy: PrivacyConfig | None = None) -> Summa
         checkins=len(checkins),
         duplicates=checkins.findings.duplicates,
         rejected=len(checkins.findings.rejected),
-        users=len(table["user_id"].unique()),
+        users=len(user_ids),
         places=visited.num_rows,
         private_places=private_places,
         categories=len(categories),
@@ -66,6 +77,13 @@ def summarise(checkins: Checkins, privacy: PrivacyConfig | None = None) -> Summa
         by_hour=np.bincount(hours.astype(np.int64), minlength=24).tolist(),
         top_categories=dict(sorted(categories.items(), key=lambda item: (-item[1], item[0]))[:_TOP_CATEGORIES]),
     )
+
+
+def _encoded(column: pa.ChunkedArray) -> tuple[pa.Array, pa.Array]:
+    """A code for each row, and the text of each code."""
+    encoded = column.dictionary_encode().combine_chunks()
+    release_memory()
+    return encoded.indices, encoded.dictionary
 
 
 def _iso(timestamp: pa.TimestampScalar) -> str:

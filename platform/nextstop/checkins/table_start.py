@@ -1,11 +1,10 @@
 """Where the table starts in a CSV or TSV file, what separates its fields, and what its columns are."""
 
 import csv
-import io
 import re
 from itertools import islice
 from statistics import mode
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from nextstop.checkins.headers import Headers
 from nextstop.checkins.layouts import LAYOUTS
@@ -17,23 +16,22 @@ _LINES_SEARCHED = 100
 
 class TableStart(NamedTuple):
     line: int  # of the first row of data, from 1
-    offset: int  # of that line, in bytes
     separator: str
     headers: list[str]
     found: dict[str, int]  # the product's columns, and their indexes
     layout: str | None = None  # the public layout that stands in for a header
 
 
-def find_table(name: str, text: bytes, wanted: Headers) -> TableStart:
+def find_table(name: str, text: IO[str], wanted: Headers) -> TableStart:
     """The header is the line that names the most known columns. What is above it is a title."""
-    top = list(islice(io.BytesIO(text), _LINES_SEARCHED))
+    top = list(islice(text, _LINES_SEARCHED))
     rows = {separator: [_cells(line, separator) for line in top] for separator in _SEPARATORS}
     known, _, separator, index = max(
         (len(set(filter(wanted.knows, row))), -index, separator, index)
         for separator in _SEPARATORS
         for index, row in enumerate(rows[separator])
     )
-    if known < 2 and (start := _find_layout(name, top, rows, wanted)):
+    if known < 2 and (start := _find_layout(name, rows, wanted)):
         return start
     if known < 2:  # the first row as wide as most
         separator = max(_SEPARATORS, key=lambda separator: _usual_width(rows[separator]))
@@ -48,10 +46,10 @@ def find_table(name: str, text: bytes, wanted: Headers) -> TableStart:
         )
     found = wanted.choose(headers, f"{name} line {index + 1}")
     headers = _as_wide_as_the_rows(headers, rows[separator][index + 1 :])
-    return TableStart(index + 2, sum(map(len, top[: index + 1])), separator, headers, found)
+    return TableStart(index + 2, separator, headers, found)
 
 
-def _find_layout(name: str, top: list[bytes], rows: dict[str, list[list[str]]], wanted: Headers) -> TableStart | None:
+def _find_layout(name: str, rows: dict[str, list[list[str]]], wanted: Headers) -> TableStart | None:
     for layout in LAYOUTS:
         for separator in _SEPARATORS:
             full = [index for index, row in enumerate(rows[separator]) if len(row) == len(layout.cells)]
@@ -66,7 +64,7 @@ def _find_layout(name: str, top: list[bytes], rows: dict[str, list[list[str]]], 
             first = next(index for index, row in enumerate(rows[separator]) if sum(map(bool, row)) > 1)
             headers = list(layout.cells)
             found = {header: index for index, header in enumerate(headers)}
-            return TableStart(first + 1, sum(map(len, top[:first])), separator, headers, found, layout.title)
+            return TableStart(first + 1, separator, headers, found, layout.title)
     return None
 
 
@@ -82,6 +80,6 @@ def _usual_width(rows: list[list[str]]) -> int:
     return mode([len(row) for row in rows if any(row)] or [0])
 
 
-def _cells(line: bytes, separator: str) -> list[str]:
-    text = line.decode()[: csv.field_size_limit() - 1].rstrip("\n")
+def _cells(line: str, separator: str) -> list[str]:
+    text = line[: csv.field_size_limit() - 1].rstrip("\n")
     return next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])

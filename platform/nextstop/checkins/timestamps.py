@@ -1,6 +1,7 @@
 """A column of timestamps, as clock readings and the UTC offsets that came with them."""
 
 import re
+import time
 from typing import NamedTuple
 
 import numpy as np
@@ -9,10 +10,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from nextstop.checkins.cells import Floats, to_numbers, trimmed
-from nextstop.checkins.date_order import order_dates
+from nextstop.checkins.date_order import DateOrder
 from nextstop.checkins.date_spellings import split_dates, to_days, to_offsets_s
 from nextstop.checkins.local_time import EPOCH_UNITS
-from nextstop.checkins.rules import EMPTY_MARKS, Cause
+from nextstop.checkins.rules import EARLIEST_S, EMPTY_MARKS, Cause
 from nextstop.checkins.source import Source, mask
 
 US = 1_000_000  # microseconds in a second
@@ -29,12 +30,12 @@ class Readings(NamedTuple):
     column_offset_s: Floats  # of local time, from an offset column; NaN if there is none
 
 
-def read_timestamps(source: Source, date_order: str | None) -> Readings:
+def read_timestamps(source: Source, dates: DateOrder) -> Readings:
     values = source.columns["timestamp"]
     if "day_label" in source.columns:
         clock_us, offset_s = _on_stand_in_calendar(source)
     elif pa.types.is_large_string(values.type):
-        clock_us, offset_s = _from_texts(source, _with_dates(source, trimmed(values)), date_order)
+        clock_us, offset_s = _from_texts(source, _with_dates(source, trimmed(values)), dates)
     else:
         source.reject(mask(values.is_null(nan_is_null=True)), Cause.NO_TIME)
         clock_us, offset_s = _from_typed(values)
@@ -42,6 +43,12 @@ def read_timestamps(source: Source, date_order: str | None) -> Readings:
         offset_s = np.nan_to_num(offset_s)
     whole_us = np.clip(np.nan_to_num(clock_us), 0, _LAST_US).round().astype(np.int64)
     return Readings(whole_us, offset_s, _column_offsets_s(source))
+
+
+def doubtful_timestamps(source: Source, readings: Readings) -> pa.Array:
+    """The values as written, where their zone could put them out of range and a message would show them. Else null."""
+    safe = (readings.clock_us > EARLIEST_S * US + _DAY_US) & (readings.clock_us < time.time() * US - _DAY_US)
+    return source.columns["timestamp"].take(pa.array(np.arange(len(safe)), mask=safe | ~source.good))
 
 
 def _from_typed(values: pa.Array) -> tuple[Floats, Floats]:
@@ -57,13 +64,12 @@ def _from_typed(values: pa.Array) -> tuple[Floats, Floats]:
     return clock_us, ((clock_us - ticks(values)) / US).round()
 
 
-def _from_texts(source: Source, texts: pa.Array, date_order: str | None) -> tuple[Floats, Floats]:
+def _from_texts(source: Source, texts: pa.Array, dates: DateOrder) -> tuple[Floats, Floats]:
     spelled = split_dates(texts)
     days = to_days(*spelled.date)
+    source.notes["date order"] = None
     if spelled.unordered.any():
-        days[spelled.unordered] = order_dates(
-            source, texts, spelled.date[:, spelled.unordered], spelled.unordered, date_order
-        )
+        days[spelled.unordered] = dates.days(source, texts, spelled.date[:, spelled.unordered], spelled.unordered)
     clock_us = days * _DAY_US + (spelled.clock_s * US).round()
     offset_s = np.where(spelled.has_offset, spelled.offset_s, np.nan)
     epoch = ~spelled.matched & mask(pc.match_substring_regex(texts, _EPOCH))
