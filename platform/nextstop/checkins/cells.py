@@ -1,7 +1,5 @@
 """Whole columns of ids, texts, flags and positions. Each function marks the rows that it cannot accept."""
 
-import unicodedata
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -45,11 +43,9 @@ def read_ids(source: Source, column: str) -> pa.Array:
 def read_texts(source: Source, column: str) -> pa.Array:
     if column not in source.columns:
         return pa.nulls(len(source.lines), pa.large_string())
-    encoded = trimmed(source.columns[column]).dictionary_encode()
     # One spelling for an accent, which macOS stores as a separate character.
-    distinct = [unicodedata.normalize("NFC", text) for text in encoded.dictionary.to_pylist()]
-    texts = pa.array([None if text in rules.EMPTY_MARKS else text for text in distinct], pa.large_string())
-    texts = texts.take(encoded.indices)
+    texts = pc.utf8_normalize(trimmed(source.columns[column]), "NFC")
+    texts = pc.if_else(pc.is_in(texts, pa.array(list(rules.EMPTY_MARKS))), None, texts)
     source.reject(mask(pc.greater(pc.utf8_length(texts), rules.MAX_TEXT_CHARS)), Cause.LONG_TEXT, column, texts)
     return texts
 

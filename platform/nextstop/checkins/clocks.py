@@ -20,7 +20,7 @@ from nextstop.errors import NextstopError
 
 Ints = NDArray[np.int64]
 _SAMPLED_ROWS = 5000
-_BATCHES_SETTLED = 16  # at a time: each zone costs a call, however few its rows
+_BATCHES_SETTLED = 40  # at a time: each time, every position and every zone costs a call
 
 
 class Kinds(NamedTuple):

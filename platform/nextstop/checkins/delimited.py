@@ -44,9 +44,11 @@ def read_delimited(name: str, text: IO[str], wanted: Headers) -> Batches:
             if table.num_rows + len(invalid) != len(lines):  # some record spans lines
                 block, lines = _whole_records(name, block, text, start.separator, line)
                 table, invalid = _split(block, start, quoting)
-                last = table.num_rows + len(invalid)
+                missing = len(lines) - table.num_rows - len(invalid)
                 # Two parsers disagree only about broken quotes. One that is open on the last line harms no other row.
-                if last != len(lines) and (last != len(lines) - 1 or text.read(1) or _ends_closed(table, invalid)):
+                if missing and (
+                    _check_rest(name, text, start, lines[-1]) or missing != 1 or _is_closed(table, invalid)
+                ):
                     raise NextstopError(f"{name} cannot be split into columns. Check its quotes, or export it again.")
             line = lines[-1]
             yield _source(name, start, table, invalid, lines)
@@ -106,7 +108,15 @@ def _split(block: str, start: TableStart, quoting: bool) -> tuple[pa.Table, list
     return table, invalid
 
 
-def _ends_closed(table: pa.Table, invalid: list[_InvalidRow]) -> bool:
+def _check_rest(name: str, text: IO[str], start: TableStart, first: int) -> int:
+    """Read on for an unclosed quote, whose message can name a line. Returns the number of lines that were left."""
+    line = first
+    for block in line_blocks(text, rules.batch_chars()):
+        line = _whole_records(name, block, text, start.separator, line)[1][-1]
+    return line - first
+
+
+def _is_closed(table: pa.Table, invalid: list[_InvalidRow]) -> bool:
     """Whether the last record is the empty one."""
     is_invalid = invalid and invalid[-1].number == table.num_rows + len(invalid)
     return not is_invalid and not any(column[-1].as_py() for column in table.columns)

@@ -1,8 +1,6 @@
 """Checked rows in 56 bytes each, with every distinct text kept once."""
 
-from collections import defaultdict
 from collections.abc import Iterator
-from itertools import count
 
 import numpy as np
 import pyarrow as pa
@@ -19,6 +17,7 @@ ROW = np.dtype(
 )
 Rows = NDArray[np.void]  # of ROW
 Words = dict[str, pa.Array]  # for each coded column, the value of each code
+_BATCHES_ENCODED = 16  # at a time: each time, the texts seen so far are hashed again
 
 
 class RowStore:
@@ -26,7 +25,11 @@ class RowStore:
 
     def __init__(self) -> None:
         self._bytes = bytearray()  # grows in place, where joining arrays would need the memory twice
-        self._codes = {column: defaultdict[object, int](count().__next__) for column in CODED}
+        self._words = {
+            column: pa.array([], pa.bool_() if column == "private" else pa.large_string()) for column in CODED
+        }
+        self._waiting: dict[str, list[pa.Array]] = {column: [] for column in CODED}
+        self._encoded = 0  # rows
 
     def __len__(self) -> int:
         return len(self._bytes) // ROW.itemsize
@@ -34,20 +37,34 @@ class RowStore:
     def append(self, columns: dict[str, pa.Array | np.ndarray]) -> None:
         rows = np.empty(len(columns["time_us"]), ROW)
         for column, values in columns.items():
-            rows[column] = self._encode(column, values) if column in CODED else values
+            if column in CODED:
+                self._waiting[column].append(values)
+            else:
+                rows[column] = values
         self._bytes += rows.tobytes()
+        if len(self) - self._encoded >= _BATCHES_ENCODED * rules.BATCH_ROWS:
+            self._encode()
 
     def keep_first(self, rows: int) -> None:
+        self._encode()
         del self._bytes[rows * ROW.itemsize :]
+        self._encoded = rows
 
     def finish(self) -> tuple[Rows, Words]:
-        words = {column: pa.array(list(self._codes.pop(column)), SCHEMA.field(column).type) for column in CODED}
-        return np.frombuffer(self._bytes, ROW), words
+        self._encode()
+        return np.frombuffer(self._bytes, ROW), self._words
 
-    def _encode(self, column: str, values: pa.Array) -> NDArray[np.int32]:
-        encoded = values.dictionary_encode(null_encoding="encode")
-        codes = np.fromiter(map(self._codes[column].__getitem__, encoded.dictionary.to_pylist()), np.int32)
-        return codes[encoded.indices.to_numpy()]
+    def _encode(self) -> None:
+        if self._encoded == len(self):
+            return
+        rows = np.frombuffer(self._bytes, ROW)[self._encoded :]
+        for column, waiting in self._waiting.items():
+            # Codes follow first appearance, so the words so far keep theirs.
+            chunks = pa.chunked_array([self._words[column], *waiting]).dictionary_encode("encode").chunks
+            rows[column] = np.concatenate([chunk.indices for chunk in chunks])[-len(rows) :]
+            self._words[column] = chunks[-1].dictionary
+            waiting.clear()
+        self._encoded = len(self)
 
 
 def as_batches(rows: Rows, words: Words, order: NDArray[np.int64]) -> Iterator[pa.RecordBatch]:
