@@ -86,6 +86,33 @@ def test_tiny_batches_read_tables_parts_and_a_catalogue_like_one_batch(write, mo
     assert outcome(data, places=places) == whole
 
 
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ('"poi_id": 2', '"poi_id": -0'),
+        ('"poi_id": 2', '"poi_id": 2.50'),
+        ('"poi_id": 2', '"poi_id": 18446744073709551617'),
+        ('"poi_id": 2', '"poi_id": "\\udc00"'),
+        ('"poi_id": 2', '"poi_id": 2, "poi_id": 3'),
+        ('"poi_id": 2', '"poi_id": null'),
+        ('"poi_id": 2', '"poi_id": true'),
+        ("1333476000", '"2012-04-03T14:00:00-04:00"'),
+        ("1333476000", "1.33348E+09"),
+        ('"lat": 1', '"lat": 40.123456789012345678'),
+        ('"lat": 1', '"lat": 1e-7'),
+        ('"lat": 1', '"lat": 95.50'),
+        ('"lat": 1', '"lat": NaN'),
+        ("}", "} {}"),
+        ("}", "} null"),
+        ("}", ',\n"a": 1}'),
+    ],
+)
+def test_json_lines_read_the_same_whether_or_not_a_block_is_all_alike(write, old, new):
+    plain, odd = json_lines(ROW), json_lines(ROW).replace(old, new)
+    for text in (odd * 2, plain + odd):
+        assert outcome(write(text)) == outcome(write(text + "\n"))
+
+
 def test_a_pipe_is_read_though_it_cannot_go_back():
     reading, writing = os.pipe()
     os.write(writing, gzip.compress((HEADER + GOOD).encode()))

@@ -52,6 +52,9 @@ class Headers:
     def knows(self, header: str) -> bool:
         return _key(header) in self._keys
 
+    def columns_for(self, header: str) -> list[str]:
+        return [column for column, keys in self._spellings.items() if _key(header) in keys]
+
     def choose(self, headers: Sequence[str], where: str) -> dict[str, int]:
         """Each known column's index among the headers. `where` names the header row in a message."""
         keys = [_key(header) for header in headers]
