@@ -1,13 +1,12 @@
 """Whole columns of ids, texts, flags and positions. Each function marks the rows that it cannot accept."""
 
-import unicodedata
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from nextstop.checkins import rules
+from nextstop.checkins.findings import Note
 from nextstop.checkins.rules import Cause
 from nextstop.checkins.source import Source, mask
 
@@ -31,9 +30,9 @@ def read_ids(source: Source, column: str) -> pa.Array:
     lengths = pc.utf8_length(ids).to_numpy()
     source.reject(lengths == 0, Cause.NO_ID, column)
     source.reject(lengths > rules.MAX_ID_CHARS, Cause.LONG_ID, column, ids)
-    distinct = pc.unique(ids)
-    if len(odd := distinct.filter(pc.match_substring_regex(distinct, r"^\d+\.0$|^\d[.,]\d+E\+\d+$"))):
-        source.note(
+    source.notes[column] = None
+    if len(odd := ids.filter(pc.match_substring_regex(ids, r"^\d+\.0$|^\d[.,]\d+E\+\d+$"))):
+        source.notes[column] = Note(
             "ids",
             f"Some values of {column}, such as {rules.quoted(odd[0])}, look like numbers that another program has "
             "rewritten. They are read as written, so they match no other spelling. Export ids as text.",
@@ -44,11 +43,9 @@ def read_ids(source: Source, column: str) -> pa.Array:
 def read_texts(source: Source, column: str) -> pa.Array:
     if column not in source.columns:
         return pa.nulls(len(source.lines), pa.large_string())
-    encoded = trimmed(source.columns[column]).dictionary_encode()
     # One spelling for an accent, which macOS stores as a separate character.
-    distinct = [unicodedata.normalize("NFC", text) for text in encoded.dictionary.to_pylist()]
-    texts = pa.array([None if text in rules.EMPTY_MARKS else text for text in distinct], pa.large_string())
-    texts = texts.take(encoded.indices)
+    texts = pc.utf8_normalize(trimmed(source.columns[column]), "NFC")
+    texts = pc.if_else(pc.is_in(texts, pa.array(list(rules.EMPTY_MARKS))), None, texts)
     source.reject(mask(pc.greater(pc.utf8_length(texts), rules.MAX_TEXT_CHARS)), Cause.LONG_TEXT, column, texts)
     return texts
 
