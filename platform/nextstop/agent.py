@@ -56,9 +56,8 @@ class Agent:
         """Go through a stream, giving each block's check-ins and what was predicted for them."""
         for place in checkins.catalogue:
             self.apply(place)
-        for start in range(0, len(checkins), self.config.block):
-            block = checkins[start : start + self.config.block]
-            for position, checkin in enumerate(block, start):
+        for number, block in enumerate(checkins.blocks(self.config.block)):
+            for position, checkin in enumerate(block, number * self.config.block):
                 self.observe(checkin, position >= scored_from)
             yield block, self.learn()
 

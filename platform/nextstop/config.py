@@ -34,11 +34,26 @@ class Config(Settings):
     block: int = Field(default=512, ge=1)
     """Check-ins between two rounds of learning. The graph itself changes with every one."""
 
+    observe_every: int = Field(default=1, ge=1)
+    """The policy learns from one check-in in this many. The graph takes all, and all held-out ones are scored."""
+
     query_time: bool = True
     """Whether the policy is told when the next check-in will be. If not, it goes by the time of the user's last."""
 
     runners: int = Field(default=1, ge=1)
     """RLlib env runners. Each observes the check-ins of its share of the users."""
+
+    learners: int = Field(default=1, ge=1)
+    """RLlib learners. Each takes a share of every batch, and they average their gradients."""
+
+    gpus_per_learner: float = Field(default=0.0, ge=0)
+    """1 gives each learner a GPU. A single learner can also make do with a share of one."""
+
+    graph_gpus: float = Field(default=0.0, ge=0, le=1)
+    """A GPU, or a share of one, on which the graph actor learns the embeddings and Geo-ALM."""
+
+    checkpoint_s: float | None = Field(default=15.0, ge=0)
+    """The least time between two checkpoints; more where saving would take over 5% of the time. Null: none."""
 
     graph: GraphConfig = GraphConfig()
     privacy: PrivacyConfig = PrivacyConfig()
@@ -60,7 +75,18 @@ class Config(Settings):
             raise ValueError("policy.outputs needs candidates.choice=all")
         if self.policy.inputs == "user-and-graph" and not self.policy.outputs:
             raise ValueError("policy.inputs=user-and-graph says nothing of a candidate, so it needs policy.outputs")
+        if self.learners > self.replay.batch_size:
+            raise ValueError("learners cannot be more than replay.batch_size, which they share")
+        if self.gpus_per_learner > 1:
+            raise ValueError("a learner can use one GPU at most, so raise learners in place of gpus_per_learner")
+        if self.learners > 1 and 0 < self.gpus_per_learner < 1:
+            raise ValueError("several learners cannot share a GPU, so gpus_per_learner must be 0 or 1")
         return self
+
+    @property
+    def remote_learners(self) -> int:
+        """A single learner on CPU needs no process of its own."""
+        return self.learners if self.learners > 1 or self.gpus_per_learner else 0
 
     def with_room_for(self, places: int) -> "Config":
         """Where the head has an output for each place: enough for these, and then for a tenth more to come."""
@@ -96,6 +122,12 @@ def load_config(
         if not (key := ".".join(map(str, first["loc"]))):
             raise NextstopError(f"The settings do not go together: {first['ctx']['error']}.") from None
         raise NextstopError(f"The setting {key} cannot be {first['input']!r}. {first['msg']}.") from None
+
+
+def differences(config: Config, other: Config) -> list[tuple[str, Any]]:
+    """The settings of `config` that the other does not share."""
+    theirs = dict(_flat(other.model_dump(mode="json")))
+    return [(key, value) for key, value in _flat(config.model_dump(mode="json")) if value != theirs[key]]
 
 
 def preset_names() -> list[str]:

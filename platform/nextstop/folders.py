@@ -14,6 +14,8 @@ RUN_FILES = ("model", "config.yaml", "metrics.json", "predictions.parquet", "rep
 COMPARISON_FILES = ("metrics.json", "predictions", "report.html")
 STUDY_RESULTS = ("best.yaml", "metrics.json", "report.html")  # the report comes last, and so marks a study as over
 JOURNAL = "journal.json"
+CHECKPOINTS = ".checkpoints"
+_STAGE = ".unfinished-"
 
 
 def open_private(path: Path) -> BinaryIO:
@@ -41,6 +43,21 @@ def check_free(out: Path, names: Sequence[str], force: bool) -> None:
         raise NextstopError(f"{out} holds an earlier result. Name another folder, or add --force to replace it.")
 
 
+def checkpoints_in(out: Path) -> list[Path]:
+    """The whole ones, oldest first."""
+    return sorted((out / CHECKPOINTS).glob("at-*"))
+
+
+def check_run_folder(out: Path, resume: bool, force: bool) -> None:
+    """As `check_free`, but a run that was begun there may be resumed."""
+    was_begun = bool(checkpoints_in(out))
+    if was_begun and not (resume or force):
+        raise NextstopError(f"{out} holds an unfinished run. Add --resume to go on with it, or --force to replace it.")
+    if resume and not (was_begun or force) and (out / "model").exists():
+        raise NextstopError(f"The run in {out} is finished, so there is nothing to resume. Add --force to train anew.")
+    check_free(out, RUN_FILES, force or was_begun)
+
+
 def check_study_folder(out: Path, resume: bool, force: bool) -> None:
     """As `check_free`, but a study that was begun there may be resumed."""
     was_begun = (out / JOURNAL).is_file()
@@ -52,13 +69,37 @@ def check_study_folder(out: Path, resume: bool, force: bool) -> None:
 
 
 @contextlib.contextmanager
+def locked(out: Path, busy: str) -> Iterator[None]:
+    """Make the folder if need be, and hold it against other commands. What a killed one left half written goes."""
+    from filelock import FileLock, Timeout
+
+    lock, is_new = FileLock(out / ".lock", blocking=False, mode=0o600), not out.exists()
+    try:
+        out.mkdir(mode=0o700, parents=True, exist_ok=True)
+        lock.acquire()
+    except Timeout:
+        raise NextstopError(f"{busy} in {out}. Wait for it, or name another folder.") from None
+    except OSError as error:
+        raise NextstopError(f"Cannot write to {out}: {error.strerror}. Name another folder.") from None
+    try:
+        yield
+        for stage in out.glob(f"{_STAGE}*"):
+            shutil.rmtree(stage)
+    finally:
+        (out / ".lock").unlink(missing_ok=True)
+        lock.release()
+        if is_new and not any(out.iterdir()):
+            out.rmdir()
+
+
+@contextlib.contextmanager
 def staged(out: Path, names: Sequence[str], force: bool) -> Iterator[Path]:
     """A scratch folder whose content replaces the named results in `out` if all goes well. Other files there stay."""
     check_free(out, names, force)
     is_new = not out.exists()
     try:
         out.mkdir(mode=0o700, parents=True, exist_ok=True)
-        stage = Path(tempfile.mkdtemp(prefix=".unfinished-", dir=out))
+        stage = Path(tempfile.mkdtemp(prefix=_STAGE, dir=out))
     except OSError as error:
         raise NextstopError(f"Cannot write to {out}: {error.strerror}. Name another folder.") from None
     try:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 from safetensors import SafetensorError
-from safetensors.numpy import load, save
+from safetensors.numpy import load_file
 
 from nextstop.config import Config
 from nextstop.discovery.atlas import unfitted
@@ -19,6 +19,7 @@ from nextstop.migrations import INPUTS, current_settings, current_weights
 from nextstop.observation.observer import widths
 from nextstop.policy.policy import Policy, Weights
 from nextstop.policy.similarity import WordVectors
+from nextstop.tensors import write_tensors
 
 FORMAT_VERSION = 2
 
@@ -62,7 +63,7 @@ class Model:
             "words": {"vectors": np.array(list(self.word_vectors.values()), np.float32)},
         }
         for name, arrays in tensors.items():
-            write_private(folder / f"{name}.safetensors", save(arrays))
+            write_tensors(folder / f"{name}.safetensors", arrays)
         write_private(folder / "graph.json", json.dumps(self.snapshot.graph.text).encode())
         write_private(folder / "manifest.json", json.dumps(manifest, indent=2).encode())
 
@@ -71,7 +72,7 @@ class Model:
         folder = model_folder(run)
 
         def tensors(name: str) -> dict[str, NDArray]:
-            return load((folder / f"{name}.safetensors").read_bytes())
+            return load_file(folder / f"{name}.safetensors")
 
         try:
             manifest = json.loads((folder / "manifest.json").read_bytes())

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from nextstop.folders import RUN_FILES, check_free
+from nextstop.folders import check_run_folder
 from nextstop_cli import display, options
 from nextstop_cli import serve as serve_command
 
@@ -31,7 +31,8 @@ def demo(
     from nextstop.checkins.synthetic import synthetic_city
 
     out, config = out or _free_folder(force), options.config_from(None, None, None, seed=seed)
-    check_free(out, RUN_FILES, force)
+    config = config.model_copy(update={"checkpoint_s": None})  # it is too short to resume
+    check_run_folder(out, resume=False, force=force)
     if serve:
         from nextstop_serve.server import check_address
 

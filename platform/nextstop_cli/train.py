@@ -1,11 +1,12 @@
 """`nextstop train`: from check-ins to a run folder."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from nextstop.folders import RUN_FILES, check_free
+from nextstop.folders import check_run_folder, checkpoints_in
 from nextstop_cli import display, options, reading
 
 
@@ -18,6 +19,16 @@ def train(
     runners: Annotated[
         int | None, typer.Option(metavar="N", help="Processes that share the users between them.", show_default="1")
     ] = None,
+    learners: Annotated[
+        int | None, typer.Option(metavar="N", help="Processes that share each batch between them.", show_default="1")
+    ] = None,
+    gpus_per_learner: Annotated[
+        float | None, typer.Option(metavar="N", help="1 gives each learner a GPU.", show_default="0")
+    ] = None,
+    graph_gpus: Annotated[
+        float | None, typer.Option(metavar="N", help="A GPU, or a share of one, for the embeddings.", show_default="0")
+    ] = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Go on from the last checkpoint in RUN.")] = False,
     word_vectors: options.WordVectors = None,
     address: options.Address = None,
     force: options.Force = False,
@@ -31,15 +42,30 @@ def train(
     columns: reading.Columns = None,
 ) -> None:
     """Learn from check-ins, measure against the baselines, and write a run folder."""
-    check_free(out, RUN_FILES, force)
-    config = options.config_from(preset, config_file, assignments, seed=seed, holdout=holdout, runners=runners)
+    check_run_folder(out, resume, force)
+    layout = {"runners": runners, "learners": learners, "gpus_per_learner": gpus_per_learner, "graph_gpus": graph_gpus}
+    config = options.config_from(preset, config_file, assignments, seed=seed, holdout=holdout, **layout)
     checkins = reading.read(data, places, timezone, date_order, columns)
+    if resume and not checkpoints_in(out):
+        print(f"Note: there is no checkpoint in {out}, so this starts from the beginning.", file=sys.stderr)
 
     import nextstop_rllib
 
-    with display.progress_bar("Training", len(checkins)) as progress:
-        metrics = nextstop_rllib.train(
-            checkins, out, config, word_vectors=word_vectors, address=address, force=force, progress=progress
-        )
+    try:
+        with display.progress_bar("Training", len(checkins)) as progress:
+            metrics = nextstop_rllib.train(
+                checkins,
+                out,
+                config,
+                word_vectors=word_vectors,
+                address=address,
+                resume=resume,
+                force=force,
+                progress=progress,
+            )
+    except KeyboardInterrupt:
+        if checkpoints_in(out):
+            print("Interrupted. To go on, run the same command with --resume.", file=sys.stderr)
+        raise
     display.show_metrics(metrics)
     print(f"The run is in {out}. Its report is {out / 'report.html'}.")

@@ -30,6 +30,9 @@ def tune(
     parallel: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="At most this many trials at once.", show_default=_OWN)
     ] = None,
+    gpus_per_trial: Annotated[
+        float, typer.Option(metavar="N", help="A GPU, or a share of one, for each trial's learner.")
+    ] = 0,
     resume: Annotated[bool, typer.Option("--resume", help="Go on with the study in DIR.")] = False,
     word_vectors: options.WordVectors = None,
     address: options.Address = None,
@@ -64,6 +67,7 @@ def tune(
             out,
             word_vectors=word_vectors,
             address=address,
+            gpus_per_trial=gpus_per_trial,
             resume=resume,
             force=force,
             announce=_tell,

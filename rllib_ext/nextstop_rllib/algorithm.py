@@ -3,11 +3,13 @@
 import tempfile
 import time
 import uuid
-from typing import Self
+from collections.abc import Callable, Iterator
+from typing import Any, Self
 
 import numpy as np
 import ray
 from numpy.typing import NDArray
+from ray.exceptions import RayActorError
 from ray.rllib.algorithms.dqn import DQN, DQNConfig
 from ray.rllib.core import DEFAULT_MODULE_ID
 from ray.rllib.core.rl_module.rl_module import RLModuleSpec
@@ -15,17 +17,22 @@ from ray.rllib.policy.sample_batch import MultiAgentBatch, SampleBatch
 from ray.rllib.utils.metrics import ENV_RUNNER_RESULTS, LEARNER_RESULTS, NUM_ENV_STEPS_SAMPLED_LIFETIME, TD_ERROR_KEY
 
 from nextstop.acting import feedback_of, new_replay
-from nextstop.checkins.stream import Checkins
-from nextstop.cluster.graph_actor import start_graph_actor
+from nextstop.checkins.stream import NO_CHECKINS, Checkins
+from nextstop.checkpoints import Checkpoint
+from nextstop.cluster.capacity import Demand, cpus_each
+from nextstop.cluster.graph_actor import Learned, start_graph_actor
 from nextstop.config import Config
 from nextstop.evaluation.protocols import first_held_out
 from nextstop.model import Model, new_policy
 from nextstop.policy.experience import Experience, merge
 from nextstop.policy.policy import Weights
 from nextstop.policy.replay import Batch, Replay
+from nextstop.policy.shares import shares
 from nextstop.policy.similarity import WordVectors
 from nextstop.representation.feedback import Feedback
+from nextstop.tensors import Tensors, nested, part_of
 from nextstop_rllib.learner import CandidateLearner
+from nextstop_rllib.meeting import meeting_privately
 from nextstop_rllib.module import CandidateModule
 from nextstop_rllib.runner import ShardRunner
 
@@ -36,77 +43,105 @@ class NextstopConfig(DQNConfig):
     def __init__(self, algo_class: type | None = None) -> None:
         super().__init__(algo_class=algo_class or Nextstop)
         self.nextstop = Config()
-        self.stream: ray.ObjectRef | None = None
         self.scored_from = 0
         self.word_vectors: WordVectors = {}
         self.env_runner_cls = ShardRunner
         self.grad_clip = None
+        self.torch_ddp_kwargs = {"broadcast_buffers": False}  # `shares` keeps them alike
         self.log_gradients = self.log_sys_usage = False
         self.min_sample_timesteps_per_iteration = 0
         self.merge_env_runner_states = self.broadcast_env_runner_states = False  # there are no connectors to sync
         self.delay_between_env_runner_restarts_s = 0.0
         self._dont_auto_sync_env_runner_states = True
 
-    def for_stream(self, checkins: Checkins, config: Config, word_vectors: WordVectors | None = None) -> Self:
-        """Set what to learn from, and how. Ray must be running."""
-        config = config.with_room_for(checkins.place_count)
-        self.nextstop, self.stream, self.word_vectors = config, ray.put(checkins), word_vectors or {}
+    def for_stream(self, checkins: Checkins, config: Config, word_vectors: WordVectors) -> Self:
+        """Set how to learn. Then say where, with `distributed` or `borrowing`."""
+        self.nextstop, self.word_vectors = config.with_room_for(checkins.place_count), word_vectors
         self.scored_from = first_held_out(len(checkins), config.holdout)
-        # On a small machine the runners and the graph actor share the cores; they seldom work at the same time.
-        cpus = min(1.0, int(100 * ray.cluster_resources().get("CPU", 0) / (config.runners + 1)) / 100)
+        return self.rl_module(rl_module_spec=RLModuleSpec(CandidateModule, model_config={"nextstop": self.nextstop}))
+
+    def distributed(self) -> Self:
+        """Over the processes that the settings ask for. Ray must be running."""
+        config, cpus = self.nextstop, cpus_each(Demand.of_training(self.nextstop))
         self.env_runners(num_env_runners=config.runners, num_cpus_per_env_runner=cpus, create_local_env_runner=False)
-        return self.rl_module(rl_module_spec=RLModuleSpec(CandidateModule, model_config={"nextstop": config}))
+        return self.learners(
+            num_learners=config.remote_learners, num_cpus_per_learner=cpus, num_gpus_per_learner=config.gpus_per_learner
+        )
+
+    def borrowing(self, graph_actor: str) -> Self:
+        """In this process, which must hold any GPU that the learner is to use."""
+        self.nextstop = self.nextstop.model_copy(update={"runners": 1, "learners": 1})
+        self.environment(env_config={"graph_actor": graph_actor}).env_runners(num_env_runners=0)
+        return self.learners(num_gpus_per_learner=self.nextstop.gpus_per_learner)
 
     def get_default_learner_class(self) -> type:
         return CandidateLearner
 
 
 class Nextstop(DQN):
-    """After each `train()`, `position` is how far the stream has come and `experience` is the newest block's."""
+    """After each `train()`, `position` is how far the stream has come. `block` and `experience` are the newest."""
 
     @classmethod
     def get_default_config(cls) -> NextstopConfig:
         return NextstopConfig()
 
     def setup(self, config: NextstopConfig) -> None:
-        self.position = 0
-        self.experience: Experience | None = None
-        self._length = len(ray.get(config.stream))
         self._graph_actor = self._new_graph_actor()
-        begun = self._graph_actor.begin.remote(config.nextstop, config.stream)
         self._critic = new_policy(config.nextstop)  # the driver's copy of the learner's, for the feedback
-        super().setup(config)
-        ray.get(begun)
+        with meeting_privately():
+            super().setup(config)
+
+    def begin(self, stream: Checkins, start: Checkpoint | None = None) -> None:
+        self.position, self._length, learned = start.position if start else 0, len(stream), None
+        if start:
+            weights, moments = start.model.weights, part_of(start.learning, "policy")
+            self._on_learners(lambda learner: learner.restore(weights, moments))
+            self.local_replay_buffer.restore(part_of(start.learning, "replay"))
+            learned = Learned(start.model.snapshot, start.model.representation, part_of(start.learning, "graph"))
+        ray.get(self._graph_actor.begin.remote(self.config.nextstop, stream.catalogue, learned))
+        self._blocks = stream.blocks(self.config.nextstop.block, self.position)
         self._publish(None)
 
+    def run(self) -> Iterator[tuple[Checkins, Experience | None]]:
+        while self.position < self._length:
+            self.step()  # `train` would add a deep copy of the config for every block
+            yield self.block, self.experience
+
     def training_step(self) -> None:
-        start, stop = self._block
-        weights = self._module_state()
-        self.experience = self._sample(start, stop, weights)
-        self.position = stop
+        start, weights = self.position, self._module_state()
+        self.block, self.experience = self._published, self._sample(weights)
+        self.position += len(self.block)
         self._publish(self._remember(self.experience, weights) if self.experience else None)
-        self.local_replay_buffer.train(start, stop, self._update)
-        self.metrics.log_value(
-            (ENV_RUNNER_RESULTS, NUM_ENV_STEPS_SAMPLED_LIFETIME), stop - start, reduce="lifetime_sum"
-        )
+        self.local_replay_buffer.train(start, self.position, self._update)
+        steps = (ENV_RUNNER_RESULTS, NUM_ENV_STEPS_SAMPLED_LIFETIME)
+        self.metrics.log_value(steps, len(self.block), reduce="lifetime_sum")
+
+    def so_far(self, name: str) -> tuple[Model, Tensors]:
+        """The algorithm's part of a checkpoint."""
+        model, of_graph = self._model(name, is_final=False)
+        of_policy = self._on_learners(CandidateLearner.moments)[0]
+        return model, nested({"policy": of_policy, "graph": of_graph, "replay": self.local_replay_buffer.state()})
 
     def to_model(self, name: str) -> Model:
-        ray.get(self._published)
-        snapshot, representation = ray.get(self._graph_actor.learned.remote())
-        weights = _of_policy(self._module_state())
-        return Model(name, 0, self.config.nextstop, snapshot, weights, representation, self.config.word_vectors)
+        """At the end of the stream."""
+        self.env_runner_group.stop()  # their graphs' memory is better spent on the last fit of discovery
+        return self._model(name, is_final=True)[0]
 
     def cleanup(self) -> None:
         super().cleanup()
         ray.kill(self._graph_actor)
 
-    @property
-    def _block(self) -> tuple[int, int]:
-        return self.position, min(self.position + self.config.nextstop.block, self._length)
+    def _model(self, name: str, is_final: bool) -> tuple[Model, Tensors]:
+        ray.get(self._bulletin)
+        snapshot, representation, moments = ray.get(self._graph_actor.learned.remote(is_final))
+        weights = _of_policy(self._module_state())
+        return Model(
+            name, 0, self.config.nextstop, snapshot, weights, representation, self.config.word_vectors
+        ), moments
 
     def _new_graph_actor(self) -> ray.actor.ActorHandle:
         name = self.config.env_config["graph_actor"] = f"graph-{uuid.uuid4().hex}"
-        return start_graph_actor(name, self.config.num_cpus_per_env_runner)
+        return start_graph_actor(name, self.config.num_cpus_per_env_runner, self.config.nextstop.graph_gpus)
 
     def _remember(self, experience: Experience, weights: Weights) -> Feedback | None:
         rewards = self.local_replay_buffer.add(experience)
@@ -116,16 +151,18 @@ class Nextstop(DQN):
 
     def _publish(self, feedback: Feedback | None) -> None:
         """Set the graph actor, and then the runners, to work on the next block."""
-        start, stop = self._block
-        self._published = self._graph_actor.publish.remote(start, stop, feedback)
-        self.env_runner_group.foreach_env_runner_async_fetch_ready(
-            "prepare", kwargs={"start": start, "stop": stop, "published": self._published}, tag="prepare"
-        )
+        self._published = next(self._blocks, NO_CHECKINS)
+        self._bulletin = self._graph_actor.publish.remote(self._published, feedback)
+        self._graph_actor.catch_up.remote()
+        if self._published:
+            self.env_runner_group.foreach_env_runner_async_fetch_ready(
+                "prepare", kwargs={"bulletin": self._bulletin}, tag="prepare"
+            )
 
-    def _sample(self, start: int, stop: int, weights: Weights) -> Experience | None:
+    def _sample(self, weights: Weights) -> Experience | None:
         """Every shard's rows. RLlib would carry on without a failed runner, and so lose its users' check-ins."""
-        ray.get(self._published)
-        arguments = {"start": start, "stop": stop, "module_state": weights}
+        ray.get(self._bulletin)
+        arguments = {"bulletin": self._bulletin, "module_state": weights}
         shards: dict[int, Experience | None] = {}
         for attempt in range(_ATTEMPTS):
             missing = [index for index in range(1, self.config.num_env_runners + 1) if index not in shards]
@@ -134,14 +171,23 @@ class Nextstop(DQN):
                 return merge([shard for shard in shards.values() if shard])
             time.sleep(attempt)  # calls can fail at once until Ray has noticed the loss
             self.restore_env_runners(self.env_runner_group)
-        raise RuntimeError(f"A runner failed {_ATTEMPTS} times on check-ins {start} to {stop}. See ray.log.")
+        raise RayActorError(error_msg=f"A runner failed {_ATTEMPTS} times on the block at {self.position}.")
 
     def _update(self, batch: Batch) -> NDArray[np.float32]:
-        columns = MultiAgentBatch({DEFAULT_MODULE_ID: SampleBatch(batch)}, len(batch["action"]))
-        results = self.learner_group.update(batch=columns)
+        parts = [
+            MultiAgentBatch({DEFAULT_MODULE_ID: SampleBatch(share)}, len(share["action"]))
+            for share in shares(batch, self.config.nextstop.learners)
+        ]
+        results = self.learner_group.update(**{"batches": parts} if parts[1:] else {"batch": parts[0]})
         td_errors = [result[DEFAULT_MODULE_ID].pop(TD_ERROR_KEY).peek() for result in results]
         self.metrics.aggregate(results, key=LEARNER_RESULTS)
         return np.concatenate(td_errors)
+
+    def _on_learners(self, call: Callable[[CandidateLearner], Any]) -> list[Any]:
+        results = [result.result_or_error for result in self.learner_group.foreach_learner(call).result_or_errors]
+        if failed := [result for result in results if not result.ok]:
+            raise failed[0].get()
+        return [result.get() for result in results]
 
     def _module_state(self) -> Weights:
         return self.learner_group.get_weights()[DEFAULT_MODULE_ID]

@@ -6,7 +6,7 @@ import uuid
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from nextstop.cluster.session import ray_session
+from nextstop.cluster.capacity import Demand, session_for
 from nextstop.evaluation import comparison
 from nextstop.evaluation.comparison import Method, Train
 from nextstop.evaluation.metrics import Metrics
@@ -15,7 +15,7 @@ from nextstop.evaluation.results import write_comparison
 from nextstop.folders import COMPARISON_FILES, staged
 from nextstop.policy.policy import one_thread
 from nextstop.policy.similarity import read_word_vectors
-from nextstop_rllib.training import learn
+from nextstop_rllib.learning import learn
 
 
 def compare(
@@ -34,9 +34,10 @@ def compare(
     seeds = seeds or task.default_seeds
     with staged(Path(out), COMPARISON_FILES, force) as stage, one_thread(), contextlib.ExitStack() as stack:
         train: Train = learn
-        if runners := max((method.config.runners for method in methods if method.baseline is None), default=0):
-            stack.enter_context(ray_session(address, cpus=runners + 1, log=Path(out) / "ray.log"))
-            if runners == 1 and len(task.stream) <= PAPER_CHECKINS:
+        if demands := [Demand.of_training(method.config) for method in methods if method.baseline is None]:
+            demand = max(demands, key=lambda each: (sum(each.gpus), len(each.gpus)))
+            stack.enter_context(session_for(demand, address, Path(out) / "ray.log"))
+            if demand.gpus == [0, 0] and len(task.stream) <= PAPER_CHECKINS:
                 train = functools.partial(learn, graph_actor=stack.enter_context(_graph_actor()))
         (stage / "predictions").mkdir(mode=0o700)
         metrics = comparison.compare(task, methods, seeds, train, words, stage / "predictions", announce)

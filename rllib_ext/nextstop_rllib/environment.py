@@ -6,7 +6,7 @@ import gymnasium as gym
 import numpy as np
 import ray
 
-from nextstop.checkins.records import Checkin
+from nextstop.cluster.graph_actor import Bulletin
 from nextstop.config import Config
 from nextstop.feed.follower import Follower, Sighting
 from nextstop.observation.observer import widths
@@ -36,25 +36,29 @@ class ShardEnvironment:
     def __init__(self, config: Config, graph_actor: str, shard: int, scored_from: int) -> None:
         self._actor, self._shard, self._scored_from = ray.get_actor(graph_actor), shard, scored_from
         self.follower = Follower(config)
-        self._next_event: int | None = None
+        self._observed: int | None = None  # the start of the latest block
         self._sightings: list[Sighting] = []
 
-    def observe(self, start: int, stop: int) -> list[Sighting]:
+    def observe(self, bulletin: Bulletin) -> list[Sighting]:
         """The shard's sightings in the block that the actor published last. Asking twice gives the same."""
-        if self._next_event is None or self.follower.graph.position < stop:
-            self._catch_up()
-        return [sighting for sighting in self._sightings if start <= sighting.position < stop]
+        if bulletin.start != self._observed:
+            self._catch_up(bulletin)
+            self._observed, self._sightings = None, []  # until the block is done, so that a failure starts afresh
+            follower = self.follower
+            for position, checkin in enumerate(bulletin.block, bulletin.start):
+                if not self._is_mine(checkin.user_id):
+                    follower.apply(checkin)
+                elif sighting := follower.observe_and_apply(checkin, position >= self._scored_from):
+                    self._sightings.append(sighting)
+            self._observed = bulletin.start
+        return self._sightings
 
-    def _catch_up(self) -> None:
-        snapshot, events, self._next_event = ray.get(self._actor.since.remote(self._next_event))
-        self._sightings = []
-        if snapshot:
-            self.follower = Follower(self.follower.config, snapshot)
-        for event in events:
-            if not (isinstance(event, Checkin) and self._is_mine(event.user_id)):
+    def _catch_up(self, bulletin: Bulletin) -> None:
+        if self._observed is None or self.follower.graph.position != bulletin.start:
+            self.follower = Follower(self.follower.config, ray.get(self._actor.snapshot.remote()))
+        else:
+            for event in bulletin.learned:
                 self.follower.apply(event)
-            elif sighting := self.follower.observe_and_apply(event, self.follower.graph.position >= self._scored_from):
-                self._sightings.append(sighting)
 
     def _is_mine(self, user_id: str) -> bool:
         return zlib.crc32(user_id.encode()) % self.follower.config.runners == self._shard

@@ -7,13 +7,22 @@ from ray.rllib.core import DEFAULT_MODULE_ID
 from ray.rllib.utils.metrics import TD_ERROR_KEY
 from torch import Tensor
 
-from nextstop.policy.policy import Policy
+from nextstop.moments import moments, restore_moments
+from nextstop.policy.policy import Policy, Weights
+from nextstop.tensors import Tensors
 
 
 class CandidateLearner(DQNTorchLearner):
     @property
     def _policy(self) -> Policy:
         return self.module[DEFAULT_MODULE_ID].unwrapped().policy
+
+    def moments(self) -> Tensors:
+        return moments(self.get_optimizer())
+
+    def restore(self, weights: Weights, optimizer_moments: Tensors) -> None:
+        self._policy.set_weights(weights)
+        restore_moments(self.get_optimizer(), optimizer_moments)
 
     def configure_optimizers_for_module(self, module_id: str, config: Any = None) -> None:
         parameters = list(self._policy.online.parameters())

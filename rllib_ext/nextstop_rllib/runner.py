@@ -8,6 +8,7 @@ from ray.rllib.env import INPUT_ENV_SPACES
 from ray.rllib.env.env_runner import EnvRunner
 
 from nextstop.acting import act
+from nextstop.cluster.graph_actor import Bulletin
 from nextstop.policy.experience import Experience
 from nextstop.policy.policy import Weights
 from nextstop.policy.similarity import CategorySimilarity
@@ -22,14 +23,14 @@ class ShardRunner(EnvRunner):
         self.env = ShardEnvironment(config.nextstop, config.env_config["graph_actor"], shard, config.scored_from)
         self.module = config.get_rl_module_spec(spaces=self.get_spaces()).build()
 
-    def prepare(self, start: int, stop: int, published: None) -> None:
-        """Observe a block while the learner is still busy. Ray holds the call back until `published` is ready."""
-        self.env.observe(start, stop)
+    def prepare(self, bulletin: Bulletin) -> None:
+        """Observe a block while the learner is still busy. Ray holds the call back until the bulletin is ready."""
+        self.env.observe(bulletin)
 
-    def sample(self, *, start: int, stop: int, module_state: Weights) -> tuple[int, Experience | None]:
+    def sample(self, *, bulletin: Bulletin, module_state: Weights) -> tuple[int, Experience | None]:
         """This runner's index, and its users' rows of a block. The call is repeatable, after a restart too."""
         self.module.set_state(module_state)
-        sightings = self.env.observe(start, stop)
+        sightings = self.env.observe(bulletin)
         return self.worker_index, act(self.module.policy, self.env.follower, sightings, self._similarity)
 
     def get_spaces(self) -> dict[str, tuple[gym.Space, gym.Space]]:

@@ -1,25 +1,25 @@
 """From check-ins to a run folder."""
 
-from collections.abc import Callable
-from dataclasses import replace
+import contextlib
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from nextstop.checkins.findings import write_rejected
 from nextstop.checkins.stream import Checkins
-from nextstop.cluster.session import ray_session
+from nextstop.checkpoints import Checkpoint, open_checkpoints
+from nextstop.cluster.capacity import Demand, session_for
 from nextstop.config import Config
 from nextstop.errors import NextstopError
-from nextstop.evaluation.comparison import OnBlock
+from nextstop.evaluation.judge import graph_for_judging
 from nextstop.evaluation.metrics import Metrics
+from nextstop.evaluation.predictions import join_predictions
 from nextstop.evaluation.protocols import first_held_out
 from nextstop.evaluation.results import write_results
 from nextstop.evaluation.stream import StreamProtocol
-from nextstop.folders import RUN_FILES, staged, write_private
-from nextstop.graph.graph import Graph
-from nextstop.model import Model
-from nextstop.policy.experience import Experience
+from nextstop.folders import RUN_FILES, checkpoints_in, staged, write_private
 from nextstop.policy.policy import one_thread
-from nextstop.policy.similarity import WordVectors, read_word_vectors
+from nextstop.policy.similarity import read_word_vectors
+from nextstop_rllib.learning import algorithm_for
 
 
 def train(
@@ -29,54 +29,62 @@ def train(
     *,
     word_vectors: str | Path | None = None,
     address: str | None = None,
+    resume: bool = False,
     force: bool = False,
     progress: Callable[[int], object] = lambda position: None,
 ) -> Metrics:
     """Learn from all the check-ins, scoring the held-out part first, and write the run folder `out`.
 
     `word_vectors` is a GloVe file. `address` is a Ray cluster to join; without one, a local Ray runs for the length
-    of the call. `progress` is told how many check-ins are done.
+    of the call. `resume` goes on from the last checkpoint in `out`. `progress` is told how many check-ins are done.
     """
-    config, out = config or Config(), Path(out)
+    config, out = (config or Config()).with_room_for(checkins.place_count), Path(out)
     if not len(checkins):
         raise NextstopError("There are no check-ins to train on.")
     if checkins.findings.stand_in_calendar:  # the order of its days is unknown, so there is no "next" to score
         config = config.model_copy(update={"holdout": 0.0})
     words = read_word_vectors(word_vectors, checkins.categories) if word_vectors else {}
-    with staged(out, RUN_FILES, force) as stage, one_thread():
-        graph, scored_from = Graph(config.graph, config.privacy), first_held_out(len(checkins), config.holdout)
-        with StreamProtocol(
-            checkins, scored_from, config.preset, graph, words, stage / "predictions.parquet"
-        ) as scores:
-
-            def on_block(block: Checkins, experience: Experience | None) -> None:
+    scored_from, name = first_held_out(len(checkins), config.holdout), out.resolve().name
+    with _explained(out), open_checkpoints(out, checkins.digest(), config.checkpoint_s, resume, force) as checkpoints:
+        start = checkpoints.latest(config, words)
+        with (
+            one_thread(),
+            StreamProtocol(checkins, scored_from, config.preset, graph_for_judging(config), words) as scores,
+            session_for(Demand.of_training(config), address, out / "ray.log"),
+            algorithm_for(checkins, config, words, start) as algorithm,
+        ):
+            if start:
+                scores.restore(checkins[: start.position], start.scores)
+            del start
+            scores.write_predictions_to(checkpoints.predictions_from(algorithm.position))
+            for block, experience in algorithm.run():
                 scores.add(block, experience)
-                progress(scores.history.position)
+                if checkpoints.is_due and algorithm.position < len(checkins):
+                    scores.write_predictions_to(None)
+                    checkpoints.save(lambda: Checkpoint(*algorithm.so_far(name), scores.state()))
+                    scores.write_predictions_to(checkpoints.predictions_from(algorithm.position))
+                progress(algorithm.position)
+            model = algorithm.to_model(name)
+        with staged(out, RUN_FILES, force=True) as stage:
+            model.write(stage / "model")
+            join_predictions(checkpoints.predictions, stage / "predictions.parquet")
+            write_private(stage / "config.yaml", model.config.to_yaml().encode())
+            if len(checkins.findings.rejected) or len(checkins.findings.rejected_places):
+                write_rejected(checkins.findings, stage / "rejected.csv")
+            return write_results(stage, name, scores)
 
-            with ray_session(address, cpus=config.runners + 1, log=out / "ray.log"):
-                model = replace(learn(checkins, config, words, on_block), name=out.resolve().name)
-        model.write(stage / "model")
-        write_private(stage / "config.yaml", model.config.to_yaml().encode())
-        if len(checkins.findings.rejected) or len(checkins.findings.rejected_places):
-            write_rejected(checkins.findings, stage / "rejected.csv")
-        return write_results(stage, model.name, scores)
 
+@contextlib.contextmanager
+def _explained(out: Path) -> Iterator[None]:
+    """What can befall a long run, and the way on."""
+    from ray.exceptions import OutOfMemoryError, RayActorError
 
-def learn(
-    checkins: Checkins, config: Config, word_vectors: WordVectors, on_block: OnBlock, graph_actor: str | None = None
-) -> Model:
-    """Run the RLlib algorithm over a whole stream, on a Ray that is running. Name a graph actor to borrow it."""
-    from nextstop_rllib.algorithm import NextstopConfig  # slow to import, so only once the input has passed
-    from nextstop_rllib.compact import build_compact
-
-    if graph_actor:
-        algorithm = build_compact(checkins, config, word_vectors, graph_actor)
-    else:
-        algorithm = NextstopConfig().for_stream(checkins, config, word_vectors).build_algo()
     try:
-        while (start := algorithm.position) < len(checkins):
-            algorithm.step()  # `train` would add a deep copy of the config for every block
-            on_block(checkins[start : algorithm.position], algorithm.experience)
-        return algorithm.to_model(config.preset)
-    finally:
-        algorithm.stop()
+        yield
+    except (OSError, RayActorError, OutOfMemoryError) as error:
+        if isinstance(error, OSError):
+            cause = f"Cannot write to {out}: {error.strerror or error}."
+        else:
+            cause = f"One of the run's processes died, perhaps for lack of memory. See {out / 'ray.log'}."
+        way_on = " To go on from the last checkpoint, repeat the command with --resume." * bool(checkpoints_in(out))
+        raise NextstopError(cause + way_on) from error

@@ -1,6 +1,6 @@
 """The RLlib algorithm, on one real local Ray."""
 
-import contextlib
+import copy
 import os
 
 import numpy as np
@@ -9,13 +9,15 @@ import pytest
 
 from builders import experience_of, quick_config
 from nextstop.agent import Agent
+from nextstop.checkpoints import Checkpoint
+from nextstop.cluster.graph_actor import start_graph_actor
 from nextstop.cluster.session import ray_session
 from nextstop.evaluation.comparison import Method
 from nextstop.evaluation.protocols import task_for
 from nextstop.policy.experience import merge
 from nextstop.policy.policy import one_thread
 from nextstop_rllib import compare
-from nextstop_rllib.algorithm import NextstopConfig
+from nextstop_rllib.learning import algorithm_for
 
 # Not the defaults, so that TD errors and next states must make their way through RLlib too.
 SETTINGS = {"replay__priority": "td", "policy__gamma": 0.5, "policy__target_every": 10}
@@ -27,17 +29,15 @@ def stream(city):
         yield city[:900]
 
 
-def train(stream, config, after_block=lambda algorithm: None):
+def train(stream, config, after_block=lambda algorithm: None, start=None):
     """All experience, the rewards in the replay memory, and the model."""
-    config = NextstopConfig().for_stream(stream, config)
-    with contextlib.ExitStack() as stack:
-        algorithm, blocks = config.build_algo(), []
-        stack.callback(algorithm.stop)
+    with algorithm_for(stream, config, {}, start) as algorithm:
+        blocks = []
         while algorithm.position < len(stream):
             algorithm.train()
             blocks.append(algorithm.experience)
             after_block(algorithm)
-        return merge(blocks), algorithm.local_replay_buffer._columns["reward"], algorithm.to_model("test")
+        return merge(blocks), algorithm.local_replay_buffer.state()["rows/reward"], algorithm.to_model("test")
 
 
 @pytest.fixture(scope="module")
@@ -82,3 +82,36 @@ def test_four_runners_see_and_earn_what_one_does_even_if_one_is_killed(stream, o
     assert experience.position.tolist() == list(range(900))
     np.testing.assert_equal(experience, one_runner[0])
     np.testing.assert_equal(rewards, one_runner[1])
+
+
+def test_two_learners_learn_what_one_does(stream):
+    def weights_of_each(algorithm):
+        each[:] = algorithm._on_learners(lambda learner: (os.getpid(), learner._policy.weights()))
+
+    each, config, short = [], quick_config(learners=2, **SETTINGS), stream[:256]
+    _, _, model = train(short, config, after_block=weights_of_each)
+    experience_of(alone := Agent.untrained(config), short)
+    assert len({os.getpid(), each[0][0], each[1][0]}) == 3
+    np.testing.assert_equal(each[0][1], each[1][1])
+    for name, weight in alone.policy.weights().items():
+        np.testing.assert_allclose(model.weights[name], weight, atol=2e-3, err_msg=name)
+
+
+@pytest.mark.parametrize("preset", ["nextstop", "large", "drpr"])
+def test_a_run_goes_on_from_a_checkpoint_as_if_it_had_never_stopped(stream, preset):
+    actor, config = start_graph_actor(f"graph-{preset}", 0.1), quick_config(preset, holdout=0, **SETTINGS)
+    stream = stream[:640]
+    with algorithm_for(stream, config, {}, graph_actor=f"graph-{preset}") as algorithm:
+        while algorithm.position < 384:
+            algorithm.step()
+        start = Checkpoint(*copy.deepcopy(algorithm.so_far("test")), scores={})
+    experience_of(agent := Agent.untrained(config), stream)
+    agent.writer.refit(now=True)
+    unbroken, replay = agent.to_model(), agent.replay.state()
+    with algorithm_for(stream, config, {}, start, graph_actor=f"graph-{preset}") as algorithm:
+        assert sum(len(block) for block, _ in algorithm.run()) == 640 - 384
+        resumed = algorithm.to_model("test")
+        np.testing.assert_equal(algorithm.local_replay_buffer.state(), replay)
+    np.testing.assert_equal(resumed.weights, unbroken.weights)
+    np.testing.assert_equal((resumed.snapshot, resumed.representation), (unbroken.snapshot, unbroken.representation))
+    del actor

@@ -2,6 +2,7 @@
 
 import bisect
 import itertools
+import sys
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable
 
@@ -23,7 +24,7 @@ class Popular(Baseline):
         self._index: dict[str, int] = {}
 
     def learn(self, checkin: Checkin) -> None:
-        place = checkin.place.poi_id
+        place = sys.intern(checkin.place.poi_id)
         at = self._index.setdefault(place, len(self._places))
         if at == len(self._places):
             self._places.append(place)
@@ -49,7 +50,7 @@ class MostVisited(Popular):
 
     def learn(self, checkin: Checkin) -> None:
         super().learn(checkin)
-        self._windows[checkin.user_id].append(checkin.place.poi_id)
+        self._windows[checkin.user_id].append(sys.intern(checkin.place.poi_id))  # one string for all its visits
 
     def rank(self, user_id: str, time_s: float) -> Iterable[str]:
         scores = self._scores(self._windows[user_id]) if user_id in self._windows else {}
@@ -68,7 +69,7 @@ class Markov(MostVisited):
 
     def learn(self, checkin: Checkin) -> None:
         if window := self._windows[checkin.user_id]:
-            self._moves[window[-1]][checkin.place.poi_id] += 1
+            self._moves[window[-1]][sys.intern(checkin.place.poi_id)] += 1
         super().learn(checkin)
 
     def _scores(self, window: deque[str]) -> dict[str, float]:

@@ -12,8 +12,9 @@ from nextstop.discovery.geo_alm.game import fit_geo_alm
 class GeoALM(Discoverer):
     off: Mapping[str, object] = {}  # settings that make the variant what it is, whatever the user set
 
-    def __init__(self, seed: int = 0, config: GeoALMConfig | None = None) -> None:
+    def __init__(self, seed: int = 0, config: GeoALMConfig | None = None, device: str = "cpu") -> None:
         super().__init__(seed)
+        self.device = device
         self.config = (config or GeoALMConfig()).model_copy(update=self.off)
 
     @classmethod
@@ -21,7 +22,7 @@ class GeoALM(Discoverer):
         return cls(config.seed, config.geo_alm)
 
     def fits(self) -> Sequence[Fit]:
-        return [lambda pairs: by_factors(fit_geo_alm(pairs, self.config, self.seed))]
+        return [lambda pairs: by_factors(fit_geo_alm(pairs, self.config, self.seed, self.device))]
 
 
 class NearestPlacesALM(GeoALM):

@@ -105,6 +105,9 @@ class Checkins:
         return seen
 
 
+NO_CHECKINS = Checkins(SCHEMA.empty_table())
+
+
 def _records(batch: pa.RecordBatch) -> Iterator[Any]:
     # `tuple.__new__` spares each record the Python call of its constructor.
     fields = [_values(batch[name]) if name in SCHEMA.names else repeat(None) for name in Place._fields]

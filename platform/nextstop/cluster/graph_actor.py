@@ -1,14 +1,31 @@
 """The graph actor: the one writer of a training run."""
 
-import numpy as np
-import ray
-from numpy.typing import NDArray
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from nextstop.checkins.stream import Checkins
+import ray
+
+from nextstop.checkins.records import Place
+from nextstop.checkins.stream import NO_CHECKINS, Checkins
 from nextstop.config import Config
-from nextstop.feed.events import Event, Feed
+from nextstop.feed.events import Event
 from nextstop.feed.follower import Snapshot
 from nextstop.representation.feedback import Feedback
+from nextstop.tensors import Tensors
+
+
+class Bulletin(NamedTuple):
+    """All that followers need for one block. Ray keeps one copy on each node, however many read it."""
+
+    start: int  # the block's position in the stream
+    learned: list[Event]  # from the block before
+    block: Checkins
+
+
+class Learned(NamedTuple):
+    snapshot: Snapshot
+    representation: Tensors
+    moments: Tensors  # of the representation's optimisers
 
 
 class GraphActor:
@@ -18,37 +35,50 @@ class GraphActor:
     begin, and it learns the embeddings while the learner is busy with the policy.
     """
 
-    def begin(self, config: Config, stream: Checkins) -> None:
-        """Start on a stream with an empty graph. Nothing of an earlier one remains."""
+    def begin(self, config: Config, catalogue: Sequence[Place], start: Learned | None) -> None:
+        """Start on a stream, or go on with one. Nothing of an earlier one remains."""
         from nextstop.feed.writer import Writer  # with torch-geometric, which only this process needs
 
-        self._writer, self._stream, self._feed = Writer(config), stream, Feed[Event]()
-        self._applied = 0  # the number of the first event that the writer has not applied
-        for place in stream.catalogue:
-            self._writer.apply(place)
+        device = "cuda" if config.graph_gpus else "cpu"
+        self._behind = self._block = NO_CHECKINS
+        if start:
+            self._writer = Writer(config, start.snapshot, start.representation, device)
+            self._writer.representation.restore_moments(start.moments)
+        else:
+            self._writer = Writer(config, device=device)
+            for place in catalogue:
+                self._writer.apply(place)
 
-    def publish(self, start: int, stop: int, feedback: Feedback | None) -> None:
-        """Learn from the block before and its feedback, then put the new embeddings and these check-ins on the feed."""
-        for event in self._feed.since(self._applied) or []:
-            self._writer.apply(event)
-        self._feed.drop_before(self._feed.end)
+    def publish(self, block: Checkins, feedback: Feedback | None) -> Bulletin:
+        """Pass a block on, with what there is to learn from the one before. Only for that must the runners wait."""
+        self.catch_up()
+        writer, self._behind, self._block = self._writer, self._block, block
+        start = writer.graph.position + len(self._behind)
+        if not writer.learns_at(start):
+            return Bulletin(start, [], block)
+        self.catch_up()
         if feedback:
-            self._writer.feed_back(feedback)
-        self._feed.extend(update for update in (self._writer.learn(), self._writer.refit()) if update)
-        self._applied = self._feed.end
-        self._feed.extend(self._stream[start:stop])
+            writer.feed_back(feedback)
+        return Bulletin(start, [each for each in (writer.learn(), writer.refit()) if each], block)
 
-    def since(self, number: int | None) -> tuple[Snapshot | None, list[Event], int]:
-        """The events from that number on, after a snapshot if the caller needs one, and the number to ask for next."""
-        if number is not None and (events := self._feed.since(number)) is not None:
-            return None, events, self._feed.end
-        return self._writer.snapshot(), self._feed.since(self._applied) or [], self._feed.end
+    def catch_up(self) -> None:
+        """Apply the block before the current one, unless that is done."""
+        for checkin in self._behind:
+            self._writer.apply(checkin)
+        self._behind = NO_CHECKINS
 
-    def learned(self) -> tuple[Snapshot, dict[str, NDArray[np.float32]]]:
-        """At the end of the stream, with discovery fitted to all of it."""
-        self._writer.refit(now=True)
-        return self._writer.snapshot(), self._writer.representation.state()
+    def snapshot(self) -> Snapshot:
+        self.catch_up()
+        return self._writer.snapshot()
+
+    def learned(self, is_final: bool) -> Learned:
+        """At the end of the stream, discovery is fitted to all of it."""
+        self.catch_up()
+        if is_final:
+            self._writer.refit(now=True)
+        representation = self._writer.representation
+        return Learned(self.snapshot(), representation.state(), representation.moments())
 
 
-def start_graph_actor(name: str, cpus: float) -> ray.actor.ActorHandle:
-    return ray.remote(GraphActor).options(name=name, num_cpus=cpus).remote()
+def start_graph_actor(name: str, cpus: float, gpus: float = 0) -> ray.actor.ActorHandle:
+    return ray.remote(GraphActor).options(name=name, num_cpus=cpus, num_gpus=gpus).remote()

@@ -21,7 +21,7 @@ _POOL = 100  # places that the blend learns to rank, for one user
 _MOST_USERS = 3000  # that it learns from
 
 
-def fit_atlas(graph: Graph, config: DiscoveryConfig, geo_alm: GeoALMConfig, seed: int) -> Atlas:
+def fit_atlas(graph: Graph, config: DiscoveryConfig, geo_alm: GeoALMConfig, seed: int, device: str = "cpu") -> Atlas:
     """Hide some pairs, fit on the rest, and let the blend find the hidden ones. Then link the places by all pairs.
 
     Geo-ALM is by far the slowest part, so it is not fitted again with the hidden pairs.
@@ -33,16 +33,24 @@ def fit_atlas(graph: Graph, config: DiscoveryConfig, geo_alm: GeoALMConfig, seed
     hidden.data = random.random(hidden.nnz) < _HIDDEN_SHARE
     hidden.eliminate_zeros()
     rest = whole.without(hidden)
-    factors, fold = _factors(rest, geo_alm.model_copy(update=config.model_dump(include={"dimensions", "epochs"})), seed)
-    atlas = linked(unfitted()._replace(position=graph.position, factors=factors, fold=fold), rest, config.related)
-    layer, output = fit_blend(*_examples(atlas, rest, hidden, random), random)
+    atlas = unfitted()._replace(position=graph.position)
+    if config.epochs:
+        geo_alm = geo_alm.model_copy(update=config.model_dump(include={"dimensions", "epochs"}))
+        factors, fold = _factors(rest, geo_alm, seed, device)
+        atlas = atlas._replace(factors=factors, fold=fold)
+    users = random.permutation(np.flatnonzero(np.diff(hidden.indptr)))[:_MOST_USERS]
+    atlas = linked(atlas, rest, config.related, only=np.unique(rest.visits[users].indices))
+    layer, output = fit_blend(*_examples(atlas, rest, hidden, users), random)
+    del rest
     return linked(atlas._replace(hidden=layer, output=output), whole, config.related)
 
 
-def _factors(history: History, config: GeoALMConfig, seed: int) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+def _factors(
+    history: History, config: GeoALMConfig, seed: int, device: str
+) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
     """Places' vectors, less their mean, and the ridge regression that gives a user's vector from their places'."""
     visits = history.capped()
-    users, places = fit_geo_alm(Pairs(visits, history.records["point"]), config, seed)
+    users, places = fit_geo_alm(Pairs(visits, history.records["point"]), config, seed, device)
     places -= np.average(places, 0, history.records["visitors"] + 0.1)
     places[~history.records["point"].any(axis=1)] = 0  # rows that no place has
     weights = visits.log1p()
@@ -53,11 +61,11 @@ def _factors(history: History, config: GeoALMConfig, seed: int) -> tuple[NDArray
 
 
 def _examples(
-    atlas: Atlas, history: History, hidden: sparse.csr_array, random: np.random.Generator
+    atlas: Atlas, history: History, hidden: sparse.csr_array, users: NDArray[np.int64]
 ) -> tuple[NDArray[np.float32], NDArray[np.bool_], NDArray[np.bool_]]:
-    """For users whose pool holds a hidden place: the pool's signals, its mask, and which are the hidden places."""
+    """For each user whose pool holds a hidden place: the pool's signals, its mask, and which are the hidden ones."""
     visits, signals, pools, wanted = history.capped(), [], [], []
-    for user in random.permutation(np.flatnonzero(np.diff(hidden.indptr)))[:_MOST_USERS]:
+    for user in users:
         own = slice(*visits.indptr[user : user + 2])
         profile = profile_of(atlas, visits.indices[own].astype(np.int32), visits.data[own])
         new = profile.pool[~np.isin(profile.pool["place"], profile.places)]

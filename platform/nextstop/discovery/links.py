@@ -35,14 +35,14 @@ class _Paths(NamedTuple):
     moves: _Rows  # place -> places
     visitors: _Rows  # place -> users
     visited: _Rows  # user -> places
-    nearest: NDArray[np.int64]  # (places, some)
+    nearest: NDArray[np.int64]  # for each place to be linked, some others
 
 
-def linked(atlas: Atlas, history: History, count: int) -> Atlas:
-    """The atlas with its densities and links counted anew. Its weights and vectors stay."""
+def linked(atlas: Atlas, history: History, count: int, only: NDArray[np.integer] | None = None) -> Atlas:
+    """The atlas with its densities and links counted anew: all places' links, or `only` some. The rest stays."""
     densities, factors = density(history.records), np.zeros((len(history.records), atlas.factors.shape[1]), np.float32)
     factors[: len(atlas.factors)] = atlas.factors
-    return atlas._replace(density=densities, related=related(history, densities, count), factors=factors)
+    return atlas._replace(density=densities, related=related(history, densities, count, only), factors=factors)
 
 
 def density(records: NDArray[np.void]) -> NDArray[np.float32]:
@@ -62,30 +62,34 @@ def density(records: NDArray[np.void]) -> NDArray[np.float32]:
     return found * points.any(1, keepdims=True)
 
 
-def related(history: History, densities: NDArray[np.float32], count: int) -> NDArray[np.void]:
+def related(
+    history: History, densities: NDArray[np.float32], count: int, only: NDArray[np.integer] | None = None
+) -> NDArray[np.void]:
     """For each place, the `count` others that pull hardest, (places, count) LINK."""
     records, visited = history.records, history.capped()
     by_visitors = np.argsort(-records["visitors"], kind="stable")
+    places = np.arange(len(records)) if only is None else only.astype(np.int64)
     nearest = [
-        rows[KDTree(records["point"][rows]).query(records["point"], range(1, min(_NEAREST, len(rows)) + 1))[1]]
+        rows[KDTree(records["point"][rows]).query(records["point"][places], range(1, min(_NEAREST, len(rows)) + 1))[1]]
         for rows in (by_visitors, by_visitors[: len(records) // 16 + 1])
     ]
     paths = _Paths(_Rows.of(history.moves()), _Rows.of(visited.T), _Rows.of(visited), np.hstack(nearest))
     found = np.full((len(records), count), NO_LINK)
-    _link_all(records.copy(), densities, paths, np.zeros(len(records), LINK), np.empty(len(records), np.int64), found)
+    sums, met = np.zeros(len(records), LINK), np.empty(len(records), np.int64)
+    _link_all(places, records.copy(), densities, paths, sums, met, found)
     return found
 
 
 @kernel
 def _link_all(
-    records: NDArray[np.void], densities: NDArray, paths: _Paths, sums: NDArray[np.void], met: NDArray, found: NDArray
+    places: NDArray, records: NDArray, densities: NDArray, paths: _Paths, sums: NDArray, met: NDArray, found: NDArray
 ) -> None:
     """`sums` and `met` are room to work in, a row for each place."""
-    for place in range(len(records)):
+    for row, place in enumerate(places):
         if densities[place, 0] == 0:
             continue
         at = records[place]["point"]
-        for other in met[: _follow(paths, place, sums, met)]:
+        for other in met[: _follow(paths, place, paths.nearest[row], sums, met)]:
             link, record = sums[other], records[other]
             squared = squared_km((at[0], at[1], at[2]), (record["point"][0], record["point"][1], record["point"][2]))
             near = (
@@ -100,10 +104,10 @@ def _link_all(
 
 
 @kernel
-def _follow(paths: _Paths, place: int, sums: NDArray[np.void], met: NDArray[np.int64]) -> int:
+def _follow(paths: _Paths, place: int, nearest: NDArray, sums: NDArray[np.void], met: NDArray[np.int64]) -> int:
     """Sum every path from a place into `sums`, list their ends in `met`, and return how many those are."""
     count, moves, visitors, visited = 0, paths.moves, paths.visitors, paths.visited
-    for other in paths.nearest[place]:
+    for other in nearest:
         count = _meet(other, sums, met, count)
     outings = 5.0
     for i in range(moves.starts[place], moves.starts[place + 1]):

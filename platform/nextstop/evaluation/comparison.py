@@ -12,12 +12,11 @@ from nextstop.acting import act
 from nextstop.baselines.base import Baseline
 from nextstop.checkins.stream import Checkins
 from nextstop.config import Config
-from nextstop.evaluation.judge import Judge
+from nextstop.evaluation.judge import Judge, graph_for_judging
 from nextstop.evaluation.metrics import Metrics
 from nextstop.evaluation.protocols import Task
 from nextstop.evaluation.unvisited import UnvisitedJudge
 from nextstop.feed.follower import Follower
-from nextstop.graph.graph import Graph
 from nextstop.model import Model
 from nextstop.policy.experience import Experience
 from nextstop.policy.similarity import CategorySimilarity, WordVectors
@@ -81,7 +80,7 @@ def _run_unvisited(judge: UnvisitedJudge, method: Method, path: Path | None) -> 
 
 
 def _run(task: Task, method: Method, train: Train, words: WordVectors, path: Path | None) -> dict[str, float | None]:
-    start, graph = time.perf_counter(), Graph(method.config.graph, method.config.privacy)
+    start, graph = time.perf_counter(), graph_for_judging(method.config)
     for place in task.stream.catalogue:
         graph.edit(place)
     with Judge(graph, [method.name], words, path) as judge:
@@ -108,10 +107,9 @@ def _run_baseline(task: Task, method: Method, baseline: Baseline, judge: Judge) 
 
 def _run_preset(task: Task, method: Method, train: Train, words: WordVectors, judge: Judge) -> None:
     def judge_block(block: Checkins, experience: Experience | None) -> None:
-        assert experience is not None
-        for row, checkin in enumerate(block):
-            if task.scored[experience.position[row]]:
-                judge.score_policy(checkin, experience, row)
+        for checkin in block:
+            if task.scored[judge.graph.position]:
+                judge.score_policy(checkin, experience)
             else:
                 judge.graph.add(checkin)
 
@@ -121,9 +119,7 @@ def _run_preset(task: Task, method: Method, train: Train, words: WordVectors, ju
         for position, checkin in enumerate(task.stream[task.trained_on :], task.trained_on):
             if task.scored[position]:
                 sighting = follower.observe_and_apply(checkin, is_scored=True)
-                experience = sighting and act(policy, follower, [sighting], similarity)
-                assert experience is not None
-                judge.score_policy(checkin, experience, 0)
+                judge.score_policy(checkin, act(policy, follower, [sighting] if sighting else [], similarity))
             else:
                 follower.apply(checkin)
                 judge.graph.add(checkin)

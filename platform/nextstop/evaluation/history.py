@@ -1,6 +1,6 @@
 """How accuracy and the graph's size developed along a stream."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,16 +24,28 @@ class Point(NamedTuple):
 class History:
     def __init__(self, length: int) -> None:
         self.points: list[Point] = []
-        self._length, self.position = length, 0
+        self._length = length
         self._sums, self._count = np.zeros(3), 0
 
-    def add(self, hits: NDArray[np.bool_], is_candidate: NDArray[np.bool_], graph: Graph) -> None:
-        """Take a block. `hits` is (check-ins, ranks)."""
+    def count(self, hits: NDArray[np.bool_], is_candidate: NDArray[np.bool_]) -> None:
+        """Take some predictions. `hits` is (check-ins, ranks)."""
         self._sums += hits[:, 0].sum(), hits[:, :10].sum(), is_candidate.sum()
         self._count += len(hits)
-        self.position += len(hits)
-        if self.position * _POINTS >= (len(self.points) + 1) * self._length or self.position == self._length:
-            places = graph.arrays.places
+
+    def reach(self, position: int, graph: Graph) -> None:
+        """At the end of each block."""
+        if (self._count and position * _POINTS >= (len(self.points) + 1) * self._length) or position == self._length:
+            places, means = graph.arrays.places, self._sums / self._count if self._count else np.full(3, np.nan)
             sizes = len(graph.users), len(graph.places), int(places["visits"].sum()), int(places["people"].sum())
-            self.points.append(Point._make([self.position, *(self._sums / self._count).tolist(), *sizes]))
+            self.points.append(Point._make([position, *means.tolist(), *sizes]))
             self._sums, self._count = np.zeros(3), 0
+
+    def state(self) -> dict[str, Any]:
+        return {"points": self.points, "sums": self._sums.tolist(), "count": self._count}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.points, self._sums, self._count = (
+            [*map(Point._make, state["points"])],
+            np.array(state["sums"]),
+            state["count"],
+        )

@@ -9,6 +9,7 @@ import numpy as np
 
 from nextstop.acting import RANKED
 from nextstop.checkins.records import Checkin, Place
+from nextstop.config import Config
 from nextstop.evaluation.metrics import Scoresheet
 from nextstop.evaluation.predictions import PredictionsFile
 from nextstop.graph import layout
@@ -16,6 +17,10 @@ from nextstop.graph.graph import Graph
 from nextstop.graph.layout import NONE
 from nextstop.policy.experience import Experience
 from nextstop.policy.similarity import CategorySimilarity, WordVectors
+
+
+def graph_for_judging(config: Config) -> Graph:
+    return Graph(config.graph, config.privacy, has_paths=False)
 
 
 class Judge:
@@ -35,14 +40,23 @@ class Judge:
         return self
 
     def __exit__(self, *error: object) -> None:
-        if self._predictions:
-            self._predictions.close()
+        self.write_predictions_to(None)
+
+    def write_predictions_to(self, path: Path | None) -> None:
+        """Finish the file so far, and go on in another."""
+        finished, self._predictions = self._predictions, None
+        if finished:
+            finished.close()
+        self._predictions = PredictionsFile(path) if path else None
 
     def score_policy(
-        self, checkin: Checkin, experience: Experience, row: int, others: Mapping[str, Iterable[str]] | None = None
+        self, checkin: Checkin, experience: Experience | None, others: Mapping[str, Iterable[str]] | None = None
     ) -> None:
         """The first method is a policy. Its graph was told the same as this one, so it has the same rows."""
         name, described = next(iter(self.sheets)), self.graph.descriptions
+        assert experience is not None
+        row = experience.row_at(self.graph.position)
+        assert row is not None
         ranking, new_ranking = (
             [described[place].poi_id for place in places[row].tolist() if place != NONE]
             for places in (experience.ranking, experience.new_ranking)

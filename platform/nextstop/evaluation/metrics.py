@@ -1,7 +1,8 @@
 """The metrics of the `stream` protocol."""
 
 from collections import Counter
-from typing import TypedDict
+from dataclasses import astuple, dataclass
+from typing import Any, TypedDict
 
 from nextstop.checkins.records import Place, category_key
 from nextstop.graph.places import km_between
@@ -15,17 +16,18 @@ class Metrics(TypedDict):
     methods: dict[str, dict[str, float | None]]
 
 
+@dataclass
 class Mean:
-    def __init__(self) -> None:
-        self._sum, self._count = 0.0, 0
+    total: float = 0.0
+    count: int = 0
 
     def add(self, value: float) -> None:
-        self._sum += value
-        self._count += 1
+        self.total += value
+        self.count += 1
 
     @property
     def value(self) -> float | None:
-        return self._sum / self._count if self._count else None
+        return self.total / self.count if self.count else None
 
 
 class Scoresheet:
@@ -67,6 +69,15 @@ class Scoresheet:
             "avg_sim": self._likeness.value,
             "avg_dist_km": self._km.value,
         }
+
+    def state(self) -> dict[str, Any]:
+        means = {name: astuple(mean) for name, mean in vars(self).items() if isinstance(mean, Mean)}
+        return {"ranks": [*self._ranks.items()], "categories": [*self._categories.items()], "means": means}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self._ranks = Counter(dict(state["ranks"]))
+        self._categories = Counter({tuple(pair): count for pair, count in state["categories"]})
+        vars(self).update({name: Mean(*values) for name, values in state["means"].items()})
 
     def _category_precision_and_recall(self) -> tuple[float, float] | tuple[None, None]:
         """Of the top recommendation's category, each true category weighing as much as it occurs (DRPR eq. 10, 11)."""

@@ -1,5 +1,7 @@
 """`predictions.parquet`, written as the predictions are made."""
 
+import os
+from collections.abc import Iterable
 from pathlib import Path
 
 import pyarrow as pa
@@ -33,9 +35,18 @@ class PredictionsFile:
     def close(self) -> None:
         self._flush()
         self._writer.close()
+        self._file.flush()
+        os.fsync(self._file.fileno())
         self._file.close()
 
     def _flush(self) -> None:
         if self._rows:
             self._writer.write_table(pa.table(list(zip(*self._rows, strict=True)), schema=_SCHEMA))
             self._rows.clear()
+
+
+def join_predictions(parts: Iterable[Path], path: Path) -> None:
+    with open_private(path) as file, pq.ParquetWriter(file, _SCHEMA) as writer:
+        for part in parts:
+            for batch in pq.ParquetFile(part).iter_batches(_GROUP_ROWS):
+                writer.write_batch(batch.cast(_SCHEMA))

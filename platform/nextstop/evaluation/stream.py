@@ -2,10 +2,12 @@
 
 import itertools
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from nextstop.baselines.registry import COUNTING, find_baseline
+from nextstop.checkins.records import Checkin
 from nextstop.checkins.stream import Checkins
 from nextstop.evaluation.history import History
 from nextstop.evaluation.judge import Judge
@@ -42,19 +44,37 @@ class StreamProtocol(Judge):
             graph.edit(place)
 
     def add(self, block: Checkins, experience: Experience | None) -> None:
-        """Take the next check-ins of the stream, and the policy's rows for them, one each."""
-        assert experience is not None
-        for row, checkin in enumerate(block):
+        """Take the next check-ins of the stream, and the policy's rows for those that it observed."""
+        first, true_places = self.graph.position, []
+        for checkin in block:
             if self._position >= self.scored_from:
                 others = {name: each.rank(checkin.user_id, checkin.time_s) for name, each in self._baselines.items()}
-                self.score_policy(checkin, experience, row, others)
+                self.score_policy(checkin, experience, others)
             else:
                 self.graph.add(checkin)
-            for baseline in self._baselines.values():
-                baseline.learn(checkin)
-            self._position += 1
-        true_places = np.array([self.graph.places.find(poi_id) for poi_id in block.table["poi_id"].to_pylist()])
-        self.history.add(experience.ranking == true_places[:, None], experience.truth != NONE, self.graph)
+            self._tell_baselines(checkin)
+            true_places.append(self.graph.places.find(checkin.place.poi_id))
+        if experience:
+            hits = experience.ranking == np.array(true_places)[experience.position - first, None]
+            self.history.count(hits, experience.truth != NONE)
+        self.history.reach(self._position, self.graph)
+
+    def state(self) -> dict[str, Any]:
+        """Fit for JSON. With the check-ins so far, it is all that `restore` needs."""
+        return {"history": self.history.state(), "sheets": {name: each.state() for name, each in self.sheets.items()}}
+
+    def restore(self, done: Checkins, state: dict[str, Any]) -> None:
+        for checkin in done:
+            self.graph.add(checkin)
+            self._tell_baselines(checkin)
+        self.history.restore(state["history"])
+        for name, sheet in self.sheets.items():
+            sheet.restore(state["sheets"][name])
+
+    def _tell_baselines(self, checkin: Checkin) -> None:
+        for baseline in self._baselines.values():
+            baseline.learn(checkin)
+        self._position += 1
 
     def metrics(self) -> Metrics:
         methods = {name: sheet.metrics() for name, sheet in self.sheets.items()} if self._queries else {}

@@ -83,7 +83,7 @@ class Follower:
     def observe_and_apply(self, checkin: Checkin, is_scored: bool = False) -> Sighting | None:
         """Look, then apply. A late or repeated check-in is not looked at: the graph already knows what followed it."""
         graph = self.graph
-        if graph.is_late(checkin):
+        if (graph.position % self.config.observe_every and not is_scored) or graph.is_late(checkin):
             self.apply(checkin)
             return None
         query = query_at(graph, checkin.user_id, checkin.time_s, checkin.utc_offset_s)

@@ -21,11 +21,15 @@ from nextstop.representation.vectors import VectorUpdate
 
 class Writer(Follower):
     def __init__(
-        self, config: Config, start: Snapshot | None = None, learned: dict[str, NDArray[np.float32]] | None = None
+        self,
+        config: Config,
+        start: Snapshot | None = None,
+        learned: dict[str, NDArray[np.float32]] | None = None,
+        device: str = "cpu",
     ) -> None:
         super().__init__(config, start)
         model = GatedModel if config.representation.model == "gated" else TranslationModel
-        self.representation: Representation = model(config.representation, config.seed)
+        self.representation: Representation = model(config.representation, config.seed, device)
         if learned:
             self.representation.restore(learned)
         self._unlearned: Counter[int] = Counter()  # by user: visits since the last `learn`
@@ -53,14 +57,23 @@ class Writer(Follower):
             self.apply(update)
         return update
 
+    def learns_at(self, position: int) -> bool:
+        """Whether `learn` or `refit` may have something to give when the stream has come that far."""
+        return self.config.representation.enabled or self._is_fit_due(position)
+
     def refit(self, now: bool = False) -> Atlas | None:
-        """Fit discovery if the stream has doubled since it last was. The result, applied here, is for the feed."""
-        config, fitted_at = self.config.discovery, self.atlas.position
-        due_at = fitted_at + 1 if now else max(config.first_fit, 2 * fitted_at)
-        if not config.enabled or self.graph.position < due_at:
+        """Fit discovery if the stream has grown enough for that. The result, applied here, is for the feed."""
+        config = self.config.discovery
+        if not self._is_fit_due(self.graph.position, now):
             return None
-        self.apply(atlas := fit_atlas(self.graph, config, self.config.geo_alm, self.config.seed))
-        return atlas
+        self.atlas = fit_atlas(self.graph, config, self.config.geo_alm, self.config.seed, self.representation.device)
+        return self.atlas.copy()
+
+    def _is_fit_due(self, position: int, now: bool = False) -> bool:
+        config, fitted_at = self.config.discovery, self.atlas.position
+        return config.enabled and position >= (
+            fitted_at + 1 if now else max(config.first_fit, config.growth * fitted_at)
+        )
 
     def _forget(self, kind: Entity, row: int) -> None:
         super()._forget(kind, row)

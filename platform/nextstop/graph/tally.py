@@ -45,7 +45,11 @@ def empty() -> Tally:
 def build(edges: Edges) -> Tally:
     firsts = np.flatnonzero(edges.key[1:] != edges.key[:-1]) + 1
     lengths = np.diff(firsts, prepend=0, append=len(edges.key)) if len(edges.key) else firsts
-    _add_all(tally := _with_room(lengths), Edges._make(np.require(column, requirements="CW") for column in edges), lengths)
+    _add_all(
+        tally := _with_room(lengths),
+        Edges._make(np.require(column, requirements=["C", "W"]) for column in edges),
+        lengths,
+    )
     return tally
 
 

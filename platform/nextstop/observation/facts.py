@@ -20,8 +20,9 @@ from nextstop.representation.vectors import FITS
 STATE_NAMES = STATE.names
 FEATURE_NAMES = HABIT.names + PATH.names + FITS + DISCOVERY
 WIDTHS = Widths(len(STATE_NAMES), len(FEATURE_NAMES))
-_APPEAL, _DISCOVERY = FEATURE_NAMES.index("appeal"), FEATURE_NAMES.index("discovery")
+_APPEAL, _DISCOVERY = FEATURE_NAMES.index("appeal"), DISCOVERY.index("discovery")
 _CHECKINS = STATE_NAMES.index("checkins")
+_CHUNK = 16  # queries whose features are converted at once, within the processor's cache
 
 
 class Facts(NamedTuple):
@@ -71,10 +72,14 @@ def about(world: World, query: Query, places: NDArray[np.int32]) -> Facts:
 
 def observations_of(batch: list[Facts]) -> Observations:
     """Facts as the policy takes them. Half precision halves the replay memory, and acting sees the same numbers."""
-    state, candidates, habits, described, fits, discovery, by_taste = zip(*batch, strict=True)
-    features = np.concatenate([HABIT.logs(habits), PATH.logs(described), np.array(fits), np.array(discovery)], axis=-1)
-    ids, halves = np.array(candidates), torch.from_numpy(features).half().numpy()  # far quicker than NumPy's cast
-    states = STATE.logs(state)[:, 0]
+    halves = np.empty((len(batch), len(batch[0].candidates), WIDTHS.features), np.float16)
+    for start in range(0, len(batch), _CHUNK):
+        _, _, habits, described, fits, discovery, _ = zip(*batch[start : start + _CHUNK], strict=True)
+        features = np.concatenate([HABIT.logs(habits), PATH.logs(described), np.array(fits), np.array(discovery)], -1)
+        torch.from_numpy(halves[start : start + _CHUNK]).copy_(torch.from_numpy(features))  # NumPy's cast is slow
+    ids, states = np.array([each.candidates for each in batch]), STATE.logs([each.state for each in batch])[:, 0]
     given = np.where(states[:, _CHECKINS, None] == 0, halves[..., _APPEAL], np.float32("nan"))
-    given = np.where(np.array(by_taste)[:, None], features[..., _DISCOVERY], given)
+    for row, each in enumerate(batch):
+        if each.by_taste:
+            given[row] = each.discovery[:, _DISCOVERY]
     return Observations(states, ids, halves, ids != NONE, given)

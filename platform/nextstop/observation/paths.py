@@ -15,7 +15,7 @@ from nextstop.observation.query import Query, distance_km
 
 RECENT_PLACES = 5  # how many of the user's latest places `also visit` paths start from
 _FAR_KM = 100.0  # any place beyond this is equally far
-_NOWHERE = np.float32(1e12)  # a squared distance at which a place adds nothing
+_NOWHERE = single(1e12)  # a squared distance at which a place adds nothing
 
 PATH = FeatureSet(
     former_visits=1,  # the user's, outside the window

@@ -27,6 +27,10 @@ class Experience(NamedTuple):
     def take(self, rows: NDArray) -> "Experience":
         return Experience._make([*(column[rows] for column in self[:-1]), self.table])
 
+    def row_at(self, position: int) -> int | None:
+        row = int(self.position.searchsorted(position))
+        return row if row < len(self.position) and self.position[row] == position else None
+
     def acted(self) -> "Experience":
         """Without the rows that had no candidate, and so no action."""
         has_candidates = self.mask.any(1)

@@ -11,7 +11,7 @@ from torch.nn.functional import linear, pad
 
 Layer = tuple[Tensor, Tensor]  # weight and bias
 
-_TRACKED_ROWS = 16  # of each batch, for the statistics of the features
+TRACKED_ROWS = 16  # of each batch, for the statistics of the features
 
 
 class ScaledLinear(nn.Linear):
@@ -89,7 +89,7 @@ class PairHead(Head):
 
     def track(self, state: Tensor, features: Tensor, mask: Tensor, rate: float) -> None:
         super().track(state, features, mask, rate)
-        features = features[:_TRACKED_ROWS]
+        features = features[:TRACKED_ROWS]
         self.features.track(features[mask[: len(features)]].float(), rate)
 
 

@@ -72,7 +72,8 @@ class Policy(nn.Module):
     def loss(self, batch: Mapping[str, Tensor]) -> Loss:
         """The squared TD error of the action taken (DRPR eq. 3), plus the cross-entropy of the true place."""
         state, features, mask, action = batch["state"], batch["features"], batch["mask"], batch["action"]
-        self.online.track(state, features, mask, rate=max(1 / (int(self.updates) + 1), 0.001))
+        tracked = {name: batch.get(f"tracked_{name}", batch[name]) for name in ("state", "features", "mask")}
+        self.online.track(**tracked, rate=max(1 / (int(self.updates) + 1), 0.001))
         if self.settings.inputs == "paths":  # embeddings are all constant at first, and need their random start
             for layer in self.online.children():
                 if isinstance(layer, ScaledLinear):

@@ -10,6 +10,7 @@ from nextstop.observation.observations import NO_TABLE, widened
 from nextstop.policy.config import ReplayConfig, RewardConfig
 from nextstop.policy.experience import Experience
 from nextstop.policy.reward import SlidingReward
+from nextstop.tensors import Tensors, nested, part_of
 
 Batch = dict[str, NDArray]
 
@@ -54,6 +55,19 @@ class Replay:
         rows = np.flatnonzero(self._held & (self._users == user))
         for column in (*self._columns.values(), self._users, self._held, self._priorities):
             column[rows] = 0
+
+    def state(self) -> Tensors:
+        """Views, which hold until the next change."""
+        rows = self._columns | {"users": self._users, "held": self._held, "priorities": self._priorities}
+        rest = {"added": np.array(self._added), "table": self._table, "terms": self._reward.earlier}
+        return nested({"rows": {name: column[: self._added] for name, column in rows.items()}}) | rest
+
+    def restore(self, state: Tensors) -> None:
+        for name, rows in part_of(state, "rows").items():
+            self._columns[name] = np.zeros((self.config.capacity, *rows.shape[1:]), rows.dtype)
+            self._columns[name][: len(rows)] = rows
+        self._users, self._held, self._priorities = map(self._columns.pop, ("users", "held", "priorities"))
+        self._added, self._table, self._reward.earlier = int(state["added"]), state["table"], state["terms"]
 
     def train(self, start: int, stop: int, update: Callable[[Batch], NDArray[np.float32]]) -> None:
         """Make the updates that stream positions `start` to `stop` earn. `update` returns its batch's TD errors."""

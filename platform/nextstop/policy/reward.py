@@ -21,14 +21,14 @@ class SlidingReward:
     def __init__(self, config: RewardConfig) -> None:
         self._window = config.baseline_window
         self._weights = np.array([config.distance_weight, config.category_weight, config.place_weight])
-        self._earlier = np.empty((0, 3))
+        self.earlier = np.empty((0, 3))
 
     def __call__(self, terms: NDArray[np.float64]) -> NDArray[np.float32]:
         """Rewards (rows,) from their terms (rows, 3)."""
-        series = np.concatenate([self._earlier, terms])
+        series = np.concatenate([self.earlier, terms])
         sums = np.concatenate([np.zeros((1, 3)), series.cumsum(0)])
-        stop = np.arange(len(self._earlier), len(series))
+        stop = np.arange(len(self.earlier), len(series))
         start = np.maximum(stop - self._window, 0)
         baselines = (sums[stop] - sums[start]) / np.maximum(stop - start, 1)[:, None]
-        self._earlier = series[max(len(series) - self._window, 0) :]
+        self.earlier = series[max(len(series) - self._window, 0) :]
         return (1 / (1 + np.exp((baselines - terms) @ self._weights))).astype(np.float32)

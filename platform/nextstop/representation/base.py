@@ -11,22 +11,26 @@ from torch import Tensor, nn
 
 from nextstop.graph.entities import Entity
 from nextstop.graph.graph import Graph
+from nextstop.moments import moments, restore_moments
 from nextstop.representation.config import RepresentationConfig
 from nextstop.representation.feedback import Feedback
 from nextstop.representation.vectors import Tables, VectorUpdate
+from nextstop.tensors import Tensors, nested, part_of
 
 _Encoder = TypeVar("_Encoder", bound=nn.Module)
 
 
 class Representation(ABC, Generic[_Encoder]):
-    """A row for each entity in `own`, and the parameters that all share in `encoder`."""
+    """A row for each entity in `own`, and the parameters that all share in `encoder`, which is on `device`."""
 
-    def __init__(self, config: RepresentationConfig, seed: int, width: int, encoder: Callable[[], _Encoder]) -> None:
-        self.config, self._seed, self.own = config, seed, Tables(width)
+    def __init__(
+        self, config: RepresentationConfig, seed: int, device: str, width: int, encoder: Callable[[], _Encoder]
+    ) -> None:
+        self.config, self._seed, self.device, self.own = config, seed, device, Tables(width)
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(seed)
-            self.encoder = encoder()
-        self._feedback_optimizer = torch.optim.Adam(self.encoder.parameters(), config.feedback_rate, fused=True)
+            self.encoder = encoder().to(device)
+        self._optimizers = {"feedback": torch.optim.Adam(self.encoder.parameters(), config.feedback_rate, fused=True)}
 
     @abstractmethod
     def learn(self, graph: Graph, visits: dict[int, int]) -> VectorUpdate | None:
@@ -35,9 +39,9 @@ class Representation(ABC, Generic[_Encoder]):
     def feed_back(self, graph: Graph, feedback: Sequence[Feedback]) -> None:
         """One step of the shared parameters, along the policy's gradients (DRPR section 3.4)."""
         if products := self._products(graph, feedback):
-            self._feedback_optimizer.zero_grad()
+            self._optimizers["feedback"].zero_grad()
             torch.stack(products).sum().backward()
-            self._feedback_optimizer.step()
+            self._optimizers["feedback"].step()
 
     @abstractmethod
     def _products(self, graph: Graph, feedback: Sequence[Feedback]) -> list[Tensor]:
@@ -47,7 +51,7 @@ class Representation(ABC, Generic[_Encoder]):
         self.own.forget(kind, row)
 
     def shared_state(self) -> dict[str, NDArray[np.float32]]:
-        return {f"encoder.{name}": value.numpy().copy() for name, value in self.encoder.state_dict().items()}
+        return {f"encoder.{name}": value.numpy(force=True).copy() for name, value in self.encoder.state_dict().items()}
 
     def state(self) -> dict[str, NDArray[np.float32]]:
         return self.own.state() | self.shared_state()
@@ -57,3 +61,13 @@ class Representation(ABC, Generic[_Encoder]):
         self.encoder.load_state_dict(
             {name: torch.tensor(state[f"encoder.{name}"]) for name in self.encoder.state_dict()}
         )
+
+    def moments(self) -> Tensors:
+        return nested({name: moments(optimizer) for name, optimizer in self._optimizers.items()})
+
+    def restore_moments(self, tensors: Tensors) -> None:
+        for name, optimizer in self._optimizers.items():
+            restore_moments(optimizer, part_of(tensors, name))
+
+    def _tensor(self, array: NDArray) -> Tensor:
+        return torch.from_numpy(array).to(self.device)

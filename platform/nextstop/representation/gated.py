@@ -21,8 +21,10 @@ _TAILS = (Entity.CATEGORY, Relation.BELONG_TO, "category"), (Entity.ZONE, Relati
 
 
 class GatedModel(Representation[UpdatingRules]):
-    def __init__(self, config: RepresentationConfig, seed: int) -> None:
-        super().__init__(config, seed, config.dimensions, lambda: UpdatingRules(config.dimensions, config.mixing_rate))
+    def __init__(self, config: RepresentationConfig, seed: int, device: str = "cpu") -> None:
+        super().__init__(
+            config, seed, device, config.dimensions, lambda: UpdatingRules(config.dimensions, config.mixing_rate)
+        )
         self._written: list[tuple[Entity, NDArray[np.int64], Tensor]] = []  # by the last block, in order
 
     def learn(self, graph: Graph, visits: dict[int, int]) -> VectorUpdate:
@@ -35,14 +37,15 @@ class GatedModel(Representation[UpdatingRules]):
         ]
         times_s, users, places = zip(*sorted(latest, key=lambda visit: visit[0]), strict=True)
         with torch.set_grad_enabled(self.config.feedback_rate > 0):
-            contexts = self.encoder.context(*map(torch.from_numpy, traffic(graph, np.array(times_s))))
+            zones, flows = traffic(graph, np.array(times_s))
+            contexts = self.encoder.context(self._tensor(zones), self._tensor(flows))
             for user, place, context in zip(users, places, contexts, strict=True):
                 self._visit(graph, user, place, context)
         changed = {}
         for kind in Entity:
             rows = np.unique(np.concatenate([np.empty(0, np.int64), *(r for k, r, _ in self._written if k == kind)]))
             changed[kind] = Rows(rows, self.own.by_kind[kind][rows])
-        return VectorUpdate(changed, self.encoder.relations.numpy().copy())
+        return VectorUpdate(changed, self.encoder.relations.numpy(force=True).copy())
 
     def _visit(self, graph: Graph, user: int, place: int, context: Tensor) -> None:
         rules, old_user, old_place = self.encoder, self._read(Entity.USER, user), self._read(Entity.PLACE, place)
@@ -55,17 +58,15 @@ class GatedModel(Representation[UpdatingRules]):
                 self._write(kind, tail, new_tail := rules.tail(self._read(kind, tail), new_place, relation))
                 siblings = np.flatnonzero(tails == tail)
                 siblings = siblings[(siblings != place) & (table[siblings, 0] != 0)]
-                self._write(
-                    Entity.PLACE, siblings, rules.siblings(torch.from_numpy(table[siblings]), new_tail, relation)
-                )
+                self._write(Entity.PLACE, siblings, rules.siblings(self._tensor(table[siblings]), new_tail, relation))
 
     def _read(self, kind: Entity, row: int) -> Tensor:
         """An entity's vector. Its first is random, in the range of the sigmoid."""
         vector = self.own.reaching(kind, np.array([row]))[row]
-        return torch.from_numpy(vector.copy() if vector[0] else self._random.random(len(vector), np.float32))
+        return self._tensor(vector.copy() if vector[0] else self._random.random(len(vector), np.float32))
 
     def _write(self, kind: Entity, rows: int | NDArray[np.int64], vectors: Tensor) -> None:
-        self.own.by_kind[kind][rows] = vectors.detach().numpy()
+        self.own.by_kind[kind][rows] = vectors.numpy(force=True)
         self._written.append((kind, np.atleast_1d(rows), vectors))
 
     def _products(self, graph: Graph, feedback: Sequence[Feedback]) -> list[Tensor]:
@@ -74,7 +75,7 @@ class GatedModel(Representation[UpdatingRules]):
         products, is_later = [], {kind: np.zeros(len(table), bool) for kind, table in self.own.by_kind.items()}
         for kind, rows, vectors in reversed(written):
             gradient = gradients(feedback, kind, rows) * ~is_later[kind][rows, None]
-            products.append((vectors * torch.from_numpy(gradient)).sum())
+            products.append((vectors * self._tensor(gradient)).sum())
             is_later[kind][rows] = True
         return products
 

@@ -7,13 +7,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
-import pandas as pd
-from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
 from nextstop.checkins.stream import Checkins
 from nextstop.errors import NextstopError
-from nextstop.folders import JOURNAL, STUDY_RESULTS, check_study_folder, replace_private
+from nextstop.folders import JOURNAL, STUDY_RESULTS, check_study_folder, locked, replace_private
 from nextstop.policy.similarity import WordVectors
 from nextstop.tuning.study import Study
 from nextstop.tuning.trials import Trial, trials_csv
@@ -59,22 +57,12 @@ def open_journal(
 ) -> Iterator[Journal]:
     """Hold the folder against other commands. Nothing in it changes before the journal's `begin`."""
     check_study_folder(out, resume, force)
-    lock = FileLock(out / ".lock", blocking=False, mode=0o600)
-    try:
-        out.mkdir(mode=0o700, parents=True, exist_ok=True)
-        lock.acquire()
-    except Timeout:
-        raise NextstopError(f"A study is running in {out}. Wait for it, or name another folder.") from None
-    except OSError as error:
-        raise NextstopError(f"Cannot write to {out}: {error.strerror}. Name another folder.") from None
-    try:
+    with locked(out, "A study is running"):
         digests = _digests(study, checkins, word_vectors)
         journal = Journal(out, study, digests, _read(out, digests) if resume and (out / JOURNAL).exists() else [])
         if journal.missing and (out / "report.html").exists() and not force:
             raise NextstopError(f"The study in {out} is over. Add --force to replace its result with a longer one's.")
         yield journal
-    finally:
-        lock.release()
 
 
 def _read(out: Path, digests: dict[str, str]) -> list[Trial]:
@@ -92,11 +80,10 @@ def _read(out: Path, digests: dict[str, str]) -> list[Trial]:
 def _digests(study: Study, checkins: Checkins, word_vectors: WordVectors) -> dict[str, str]:
     """By what to call a mismatch. `samples` is left out, so that a study can be made longer."""
     design = study.file.model_dump(mode="json", exclude={"description", "preset", "settings", "samples", "parallel"})
-    rows = pd.util.hash_pandas_object(checkins.table.to_pandas(), index=False).to_numpy()
     contents = {
         "another study": json.dumps([design, study.keys, study.parallel if study.file.search else None]).encode(),
         "other settings": "".join(config.to_yaml() for config in (study.base, *study.presets.values())).encode(),
-        "other check-ins": rows.tobytes() + json.dumps(checkins.catalogue).encode(),
+        "other check-ins": checkins.digest().encode(),
         "other word vectors": b"".join(word.encode() + word_vectors[word].tobytes() for word in sorted(word_vectors)),
     }
     return {what: hashlib.sha256(content).hexdigest() for what, content in contents.items()}

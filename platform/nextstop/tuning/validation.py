@@ -9,11 +9,10 @@ from nextstop.baselines.geo_alm import GeoALM
 from nextstop.checkins.stream import Checkins
 from nextstop.config import Config
 from nextstop.errors import NextstopError
-from nextstop.evaluation.judge import Judge
+from nextstop.evaluation.judge import Judge, graph_for_judging
 from nextstop.evaluation.metrics import Metrics, Scoresheet
 from nextstop.evaluation.protocols import Task, first_held_out, task_for
 from nextstop.evaluation.unvisited import UnvisitedJudge
-from nextstop.graph.graph import Graph
 from nextstop.policy.experience import Experience
 from nextstop.policy.similarity import CategorySimilarity, WordVectors
 from nextstop.tuning.study import Study
@@ -82,19 +81,18 @@ class Validator:
     def __init__(self, stream: Checkins, config: Config, word_vectors: WordVectors, early: bool) -> None:
         self.early: tuple[Scores, ...] = ()  # of the early stretches that have ended
         self.scores: Scores | None = None  # of the validation slice, once the stream has ended
-        self._judge = Judge(Graph(config.graph, config.privacy), ["trial"], word_vectors)
+        self._judge = Judge(graph_for_judging(config), ["trial"], word_vectors)
         self._similarity = CategorySimilarity(word_vectors)
         self._stretches, self._position = stretches(len(stream), early), 0
         for place in stream.catalogue:
             self._judge.graph.edit(place)
 
     def add(self, block: Checkins, experience: Experience | None) -> None:
-        """Take the next check-ins and the policy's rows for them, one each."""
-        assert experience is not None
+        """Take the next check-ins and the policy's rows for those that it observed."""
         judge = self._judge
-        for row, checkin in enumerate(block):
-            if self._position in self._stretches[0]:
-                judge.score_policy(checkin, experience, row)
+        for checkin in block:
+            if self._position in self._stretches[0] and experience and experience.row_at(self._position) is not None:
+                judge.score_policy(checkin, experience)
             else:
                 judge.graph.add(checkin)
             self._position += 1

@@ -30,6 +30,7 @@ def run_trials(material: Material, journal: Journal, scratch: Path, on_trial: Ca
         # Not a `Tuner`, which would pickle `on_trial` to disk, with whatever check-ins it refers to.
         tune.run(
             tune.with_parameters(worker, material=material),
+            resources_per_trial=material.resources,
             name="study",
             num_samples=len(journal.missing),
             search_alg=StudySearcher(study, journal),

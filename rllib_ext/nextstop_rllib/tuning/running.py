@@ -5,14 +5,14 @@ from collections.abc import Callable
 from pathlib import Path
 
 from nextstop.checkins.stream import Checkins
-from nextstop.cluster.session import ray_session
+from nextstop.cluster.capacity import Demand, session_for
 from nextstop.config import Config
 from nextstop.errors import NextstopError
+from nextstop.evaluation.judge import graph_for_judging
 from nextstop.evaluation.metrics import Metrics
 from nextstop.evaluation.protocols import Task, task_for
 from nextstop.evaluation.stream import StreamProtocol
 from nextstop.folders import STUDY_RESULTS, staged
-from nextstop.graph.graph import Graph
 from nextstop.policy.policy import one_thread
 from nextstop.policy.similarity import WordVectors, read_word_vectors, words_of
 from nextstop.tuning.journal import Journal, open_journal
@@ -21,7 +21,7 @@ from nextstop.tuning.standings import Standing, ranked, standings
 from nextstop.tuning.study import Study, load_study
 from nextstop.tuning.trials import Trial, described
 from nextstop.tuning.validation import check_metric, trial_streams, unvisited_metrics
-from nextstop_rllib.training import learn
+from nextstop_rllib.learning import learn
 
 
 def tune(
@@ -31,6 +31,7 @@ def tune(
     *,
     word_vectors: str | Path | None = None,
     address: str | None = None,
+    gpus_per_trial: float = 0,
     resume: bool = False,
     force: bool = False,
     announce: Callable[[str], object] = lambda news: None,
@@ -40,6 +41,8 @@ def tune(
     `study` is a bundled study's name, a YAML file, or what `load_study` makes of one. `announce` is told the progress.
     """
     study, out = study if isinstance(study, Study) else load_study(study), Path(out)
+    if not 0 <= gpus_per_trial <= 1:
+        raise NextstopError(f"--gpus-per-trial must be from 0 to 1, not {gpus_per_trial:g}: a trial has one learner.")
     task = task_for(study.file.protocol, checkins, study.base.holdout)
     words = read_word_vectors(word_vectors, task.stream.categories) if word_vectors else {}
     streams = trial_streams(study, task)
@@ -50,14 +53,15 @@ def tune(
         announce(f"{len(journal.missing)} of {study.trial_count} trials to run, on {task.trained_on:,} check-ins.")
         if not journal.missing and all((out / name).exists() for name in STUDY_RESULTS):
             return Outcome(study, task, *_judged(study, journal), json.loads((out / "metrics.json").read_bytes()))
-        with ray_session(address, cpus=None, log=out / "ray.log"):
+        demand = Demand([gpus_per_trial, study.base.graph_gpus], "Lower --gpus-per-trial or graph_gpus")
+        with session_for(demand, address, out / "ray.log", all_cores=True):
             journal.begin()
             if journal.missing:
                 # Slow to import, so only once the input has passed.
                 from nextstop_rllib.tuning.experiment import run_trials
                 from nextstop_rllib.tuning.trainable import Material
 
-                material = Material(study, streams, trial_words)
+                material = Material(study, streams, trial_words, gpus_per_trial)
                 run_trials(material, journal, out / ".tune", lambda trial: announce(_news(study, trial)))
             variants, winner = _judged(study, journal)
             announce(f"Scoring the winner on the held-out part. {task.description}")
@@ -80,7 +84,7 @@ def _held_out(task: Task, config: Config, words: WordVectors) -> Metrics:
     if task.protocol == "unvisited":
         with one_thread():
             return unvisited_metrics(task, config)
-    graph = Graph(config.graph, config.privacy)
+    graph = graph_for_judging(config)
     with one_thread(), StreamProtocol(task.stream, task.trained_on, config.preset, graph, words) as scores:
         learn(task.stream, config, words, scores.add)
     return scores.metrics()

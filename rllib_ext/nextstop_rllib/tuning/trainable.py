@@ -17,6 +17,7 @@ from nextstop.policy.similarity import WordVectors
 from nextstop.tuning.study import Study
 from nextstop.tuning.trials import Assignment
 from nextstop.tuning.validation import Validator, scored_share, validation_task
+from nextstop_rllib.learning import algorithm_for
 
 _CPUS = 0.5  # of a trial's process, and of its graph actor: they take turns
 _STEP_S = 1.0  # Tune can end a trial only between two steps, and Ctrl-C waits for that
@@ -28,6 +29,15 @@ class Material(NamedTuple):
     study: Study
     streams: list[Checkins]  # by subset
     word_vectors: WordVectors
+    gpus: float = 0  # for each trial's learner, or Geo-ALM
+
+    @property
+    def resources(self) -> tune.PlacementGroupFactory:
+        """Of one trial: its own process, and its graph actor's."""
+        if self.study.file.protocol == "unvisited":
+            return tune.PlacementGroupFactory([{"CPU": 2 * _CPUS, "GPU": self.gpus}])
+        bundles = [{"CPU": _CPUS, "GPU": self.gpus}, {"CPU": _CPUS, "GPU": self.study.base.graph_gpus}]
+        return tune.PlacementGroupFactory(bundles, strategy="STRICT_PACK")
 
 
 class TrialWorker(tune.Trainable):
@@ -36,13 +46,9 @@ class TrialWorker(tune.Trainable):
     A result has the `seconds` and `early` scores so far, and at the end the `scores` on the validation slice.
     """
 
-    @classmethod
-    def default_resource_request(cls, config: dict[str, Any]) -> tune.PlacementGroupFactory:
-        return tune.PlacementGroupFactory([{"CPU": _CPUS}, {"CPU": _CPUS}], strategy="STRICT_PACK")
-
     def setup(self, config: dict[str, Any], material: Material) -> None:
         self._material, self._name = material, f"graph-{uuid.uuid4().hex}"
-        self._graph_actor = start_graph_actor(self._name, _CPUS)  # which ends when this process does
+        self._graph_actor = start_graph_actor(self._name, _CPUS, material.study.base.graph_gpus)  # it ends with us
         self._results = self._run(config["assignment"])
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
@@ -58,27 +64,20 @@ class TrialWorker(tune.Trainable):
         self._results.close()
 
     def _run(self, assignment: Assignment) -> Generator[dict[str, Any]]:
-        from nextstop_rllib.compact import build_compact  # slow to import, and Tune itself needs no RLlib
-
-        study, streams, word_vectors = self._material
+        study, streams, word_vectors, gpus = self._material
         stream, config = streams[assignment.subset - 1], study.config(assignment.variant, assignment.seed)
         validator = Validator(stream, config, word_vectors, study.stops_early)
-        algorithm = build_compact(
-            stream, config.model_copy(update={"holdout": scored_share(study)}), word_vectors, self._name
-        )
-        started = reported = time.monotonic()
-        try:
-            while not validator.scores:
-                start, known = algorithm.position, validator.early
-                algorithm.step()  # `train` would add a deep copy of the config for every block
-                validator.add(stream[start : algorithm.position], algorithm.experience)
+        config = config.model_copy(update={"holdout": scored_share(study), "gpus_per_learner": gpus})
+        with algorithm_for(stream, config, word_vectors, graph_actor=self._name) as algorithm:
+            started = reported = time.monotonic()
+            for block, experience in algorithm.run():
+                known = validator.early
+                validator.add(block, experience)
                 if validator.scores or validator.early != known or time.monotonic() > reported + _STEP_S:
                     reported = time.monotonic()
                     early = tuple(scores[study.file.metric] for scores in validator.early)
                     result = {"early": early, "scores": validator.scores, "seconds": reported - started}
                     yield result | {"done": bool(validator.scores)}
-        finally:
-            algorithm.stop()
 
 
 class GeoALMWorker(tune.Trainable):
@@ -86,6 +85,7 @@ class GeoALMWorker(tune.Trainable):
 
     def setup(self, config: dict[str, Any], material: Material) -> None:
         self._study, streams = material.study, material.streams
+        self._device = "cuda" if material.gpus else "cpu"
         self._judge = functools.cache(lambda subset, rule: UnvisitedJudge(validation_task(streams[subset - 1]), rule))
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
@@ -96,5 +96,5 @@ class GeoALMWorker(tune.Trainable):
         config = self._study.config(assignment.variant, assignment.seed)
         judge, started = self._judge(assignment.subset, config.privacy), time.monotonic()
         with one_thread():
-            scores = judge.score(GeoALM.from_config(config))
+            scores = judge.score(GeoALM(config.seed, config.geo_alm, self._device))
         return {"early": (), "scores": scores, "seconds": time.monotonic() - started, "done": True}

@@ -1,0 +1,103 @@
+"""Whether a run's processes can ever be placed. Ray itself would wait for ever."""
+
+import contextlib
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import yaml
+
+from nextstop.cluster.session import cluster_address, ray_session
+from nextstop.config import Config
+from nextstop.errors import NextstopError
+
+CPU_SHARES = 1.0, 0.5, 0.25, 0.125  # of a process. On a small machine they share cores: they seldom work all at once
+
+
+class Node(NamedTuple):
+    cpus: float
+    gpus: float
+
+
+class Demand(NamedTuple):
+    gpus: list[float]  # of each process
+    remedy: str
+
+    @classmethod
+    def of_training(cls, config: Config) -> "Demand":
+        learners = [config.gpus_per_learner] * config.remote_learners
+        remedy = "Lower --runners, --learners, --gpus-per-learner or --graph-gpus"
+        return cls([config.graph_gpus, *[0.0] * config.runners, *learners], remedy)
+
+
+@contextlib.contextmanager
+def session_for(demand: Demand, address: str | None, log: Path, all_cores: bool = False) -> Iterator[None]:
+    """A `ray_session` that can meet the demand. A local Ray is refused before it starts."""
+    import ray
+    import torch
+
+    if not (ray.is_initialized() or cluster_address(address)):
+        cpu_share(demand, [Node(len(os.sched_getaffinity(0)), torch.cuda.device_count())], "this machine has")
+    with ray_session(address, cpus=None if all_cores else len(demand.gpus), log=log):
+        cpus_each(demand)
+        yield
+
+
+def cpus_each(demand: Demand) -> float:
+    """What each process should ask of the running Ray. Nodes that its autoscaler may yet start count too."""
+    import ray
+
+    alive = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    nodes = [Node(node.get("CPU", 0), node.get("GPU", 0)) for node in alive]
+    if _fits(demand, nodes, CPU_SHARES[0]):
+        return CPU_SHARES[0]
+    on_head = ray.remote(_launched_with).options(num_cpus=0, resources={"node:__internal_head__": 0.001})
+    return cpu_share(demand, largest_cluster(ray.get(on_head.remote())) or nodes, "the cluster can have")
+
+
+def cpu_share(demand: Demand, nodes: Sequence[Node], having: str) -> float:
+    if share := next((share for share in CPU_SHARES if _fits(demand, nodes, share)), None):
+        return share
+    cpus, gpus = sum(node.cpus for node in nodes), sum(node.gpus for node in nodes)
+    if _fits(demand, nodes, 0):
+        asked = (
+            f"{len(demand.gpus)} processes, and {having} {_counted(cpus, 'CPU')}, enough for {cpus / CPU_SHARES[-1]:g}"
+        )
+        asked += "" if len(demand.gpus) > cpus / CPU_SHARES[-1] else " but not beside their GPUs"
+    else:
+        asked = f"{_counted(sum(demand.gpus), 'GPU')}, and {having} {gpus:g}"
+        asked += "" if sum(demand.gpus) > gpus else ", too thinly spread for that"
+    raise NextstopError(f"This asks for {asked}. {demand.remedy}, or name a larger cluster with --address.")
+
+
+def largest_cluster(launched_with: dict) -> list[Node]:
+    """The nodes that a cluster file allows, or none if it does not say what they hold."""
+    nodes = []
+    for name, kind in launched_with.get("available_node_types", {}).items():
+        if "CPU" not in (resources := kind.get("resources", {})):
+            return []
+        workers = min(kind.get("max_workers", launched_with["max_workers"]), launched_with["max_workers"])
+        count = workers + (name == launched_with["head_node_type"])
+        nodes += [Node(resources["CPU"], resources.get("GPU", 0))] * count
+    return nodes
+
+
+def _launched_with() -> dict:
+    """`ray up` leaves the cluster file on the head, with each type of node's resources filled in."""
+    path = Path.home() / "ray_bootstrap_config.yaml"
+    return yaml.safe_load(path.read_bytes()) if path.exists() else {}
+
+
+def _fits(demand: Demand, nodes: Sequence[Node], cpus: float) -> bool:
+    """The hungriest first, each on the first node with room."""
+    free = [list(node) for node in nodes]
+    for gpus in sorted(demand.gpus, reverse=True):
+        if not (node := next((node for node in free if node[0] >= cpus and node[1] >= gpus - 1e-9), None)):
+            return False
+        node[0], node[1] = node[0] - cpus, node[1] - gpus
+    return True
+
+
+def _counted(count: float, what: str) -> str:
+    return f"{count:g} {what}{'' if count == 1 else 's'}"
