@@ -86,8 +86,7 @@ def _degrees(source: Source, column: str, values: pa.Array, limit: int, beyond: 
         degrees = values.cast(pa.float64()).to_numpy(zero_copy_only=False)
     else:
         values = trimmed(values)
-        encoded = values.dictionary_encode()
-        degrees = to_numbers(pc.utf8_rtrim(encoded.dictionary, "°"))[encoded.indices.to_numpy()]
+        degrees = to_numbers(pc.utf8_rtrim(values, "°"))
         source.reject(np.isnan(degrees) & mask(pc.not_equal(values, "")), Cause.NOT_A_NUMBER, column, values)
     source.reject(np.abs(degrees) > limit, beyond, column, values)
     return degrees

@@ -1,10 +1,12 @@
 """Dates and times as people write them, split into numbers. pandas guesses one format, and swaps day and month."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from nextstop.checkins.cells import Floats, to_numbers
 from nextstop.checkins.source import Mask, mask
@@ -26,6 +28,10 @@ _SPELLINGS = (
     rf"(?P<year>(?:19|20)\d\d)(?P<month>\d\d)(?P<day>\d\d)"
     rf"(?:[t _]?(?P<hour>\d\d):?(?P<minute>\d\d):?(?P<second>\d\d(?:\.\d+)?)?{_ZONE})?",
 )
+# Most files use this case of the first spelling, whose parts are quicker to cut out than to capture.
+_ISO = r"^\d{4}-\d\d-\d\d[t ]\d\d:\d\d:\d\d(z|[-+]\d\d:\d\d)?$"
+_ISO_PARTS = {"year": (0, 4), "month": (5, 7), "day": (8, 10), "hour": (11, 13), "minute": (14, 16), "second": (17, 19)}
+_ISO_PARTS |= {"zone": (19, 25)}
 _NAMES = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _MONTHS = {name[:length]: number for number, name in enumerate(_NAMES, 1) for length in range(3, 10)}
 
@@ -46,15 +52,7 @@ def split_dates(texts: pa.Array) -> Spelled:
     count = len(texts)
     flags = np.zeros((4, count), bool)
     out = Spelled(flags[0], np.full((3, count), np.nan), flags[1], flags[2], np.zeros(count), flags[3], np.zeros(count))
-    texts = pc.replace_substring_regex(pc.utf8_lower(texts), r"[\s\pZ]{2,}|[\t\x{a0}\x{202f}]", " ")
-    texts = pc.replace_substring_regex(texts, _ZONE_NAME, r"\1")
-    for spelling in _SPELLINGS:
-        left = np.flatnonzero(~out.matched)
-        if not len(left):
-            break
-        groups = pc.extract_regex(texts.take(left), f"^{spelling}$")
-        rows = left[mask(groups.is_valid())]
-        parts = dict(zip(groups.type.names, groups.drop_null().flatten(), strict=True))
+    for rows, parts in _by_spelling(pc.utf8_lower(texts)):
         out.matched[rows] = True
         out.unordered[rows] = "first" in parts
         names = ("first", "middle", "last") if "first" in parts else ("year", "month", "day")
@@ -83,6 +81,24 @@ def to_days(year: Floats, month: Floats, day: Floats) -> Floats:
     months = np.nan_to_num((year - 1970) * 12 + month - 1).astype(np.int64)
     first, following = ((months + step).astype("M8[M]").astype("M8[D]").astype(np.int64) for step in (0, 1))
     return np.where((month >= 1) & (month <= 12) & (day >= 1) & (day <= following - first), first + day - 1, np.nan)
+
+
+def _by_spelling(texts: pa.Array) -> Iterator[tuple[NDArray[np.int64], dict[str, pa.Array]]]:
+    """The rows that each spelling is the first to fit, and their parts."""
+    fits = mask(pc.match_substring_regex(texts, _ISO))
+    iso = texts.filter(fits).view(pa.large_binary())
+    yield np.flatnonzero(fits), {name: pc.binary_slice(iso, *at).view(texts.type) for name, at in _ISO_PARTS.items()}
+    fits |= mask(pc.match_substring_regex(texts, r"^(\d{10}|\d{13})$"))  # epoch numbers fit no spelling
+    left = np.flatnonzero(~fits)
+    texts = pc.replace_substring_regex(texts.take(left), r"[\s\pZ]{2,}|[\t\x{a0}\x{202f}]", " ")
+    texts = pc.replace_substring_regex(texts, _ZONE_NAME, r"\1")
+    for spelling in _SPELLINGS:
+        if not len(left):
+            break
+        groups = pc.extract_regex(texts, f"^{spelling}$")
+        fits = mask(groups.is_valid())
+        yield left[fits], dict(zip(groups.type.names, groups.drop_null().flatten(), strict=True))
+        left, texts = left[~fits], texts.filter(~fits)
 
 
 def _numbers(texts: pa.Array) -> Floats:

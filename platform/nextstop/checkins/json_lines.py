@@ -52,7 +52,8 @@ def read_json_lines(name: str, text: IO[str], wanted: Headers, scratch: IO[bytes
             table = pa.ipc.open_stream(scratch).read_all()
             columns = {column: _column(table, repr(key), pa.large_string()) for column, key in headers.items()}
             fault = Fault(Cause.NOT_AN_OBJECT, "", lines, pa.repeat("", len(lines)))
-            source = Source(name, columns, headers, table["line"].to_numpy(), faults=[fault])
+            row_lines = table["line"].to_numpy().copy()  # a view would keep the whole batch
+            source = Source(name, columns, headers, row_lines, faults=[fault])
             for column, key in headers.items():
                 source.reject(mask(_column(table, f"nested {key!r}", pa.bool_())), Cause.NESTED, column)
             yield source

@@ -1,5 +1,6 @@
 """Temporary files for what is too large to hold. They have no name and only their owner can read them."""
 
+import ctypes
 import errno
 import mmap
 import tempfile
@@ -54,7 +55,8 @@ def release_pages() -> None:
 
 
 def release_memory() -> None:
-    """Also return what the allocators have kept for reuse. The system pool's is NumPy's too."""
+    """Also return what the allocators have kept for reuse."""
     release_pages()
     pa.default_memory_pool().release_unused()
-    pa.system_memory_pool().release_unused()
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):  # glibc's, for NumPy and Python
+        trim(0)
