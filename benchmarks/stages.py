@@ -33,8 +33,9 @@ def measure(stream: Checkins, config: Config) -> None:
     waited = us["actor embedding"] + us["actor fitting"] + us["actor applying"] * config.representation.enabled
     chain = waited + us["actor applying"] + shared / (CORES - 2)
     print(
-        f"  Projected: with {shared / waited:.0f} runners, they wait for the actor as long as they observe. On {CORES} "
-        f"cores, actor and runners allow {1e6 / chain:,.0f} check-ins a second, and driver and learner {1e6 / driver:,.0f}."
+        f"  Projected: with {shared / waited:.0f} runners, they wait for the actor as long as they observe.",
+        f"On {CORES} cores, actor and runners allow {1e6 / chain:,.0f} check-ins a second,",
+        f"and driver and learner {1e6 / driver:,.0f}.",
     )
 
 

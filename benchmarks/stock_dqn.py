@@ -7,9 +7,10 @@ import gymnasium as gym
 import numpy as np
 import torch
 from ray.rllib.algorithms.dqn import DQNConfig
+from ray.rllib.core import DEFAULT_MODULE_ID
 from ray.rllib.core.columns import Columns
 from ray.rllib.core.rl_module.rl_module import RLModuleSpec
-from ray.rllib.utils.metrics import ENV_RUNNER_RESULTS, NUM_ENV_STEPS_SAMPLED_LIFETIME
+from ray.rllib.utils.metrics import ENV_RUNNER_RESULTS, LEARNER_RESULTS, NUM_ENV_STEPS_SAMPLED_LIFETIME
 from ray.tune import register_env
 
 from nextstop import Checkins, Config
@@ -81,7 +82,7 @@ def positions(stream: Checkins, config: Config) -> Iterator[int]:
         )
         .training(
             train_batch_size_per_learner=replay.batch_size,
-            training_intensity=replay.batch_size / replay.checkins_per_update * 2,  # RLlib counts a local runner too
+            training_intensity=replay.batch_size / replay.checkins_per_update / 2,  # RLlib counts a local runner too
             replay_buffer_config={"type": "EpisodeReplayBuffer", "capacity": replay.capacity},
             num_steps_sampled_before_learning_starts=0,
             double_q=False,
@@ -95,8 +96,8 @@ def positions(stream: Checkins, config: Config) -> Iterator[int]:
     try:
         while True:
             result = algorithm.step()
-            global LAST
-            LAST = result
+            rows = result[LEARNER_RESULTS][DEFAULT_MODULE_ID]["num_module_steps_trained"]
+            assert rows == config.block / replay.checkins_per_update * replay.batch_size
             yield int(result[ENV_RUNNER_RESULTS][NUM_ENV_STEPS_SAMPLED_LIFETIME])
     finally:
         algorithm.stop()

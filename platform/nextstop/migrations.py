@@ -6,6 +6,7 @@ import numpy as np
 
 from nextstop.observation.facts import FEATURE_NAMES, STATE_NAMES
 from nextstop.policy.policy import Weights
+from nextstop.tensors import Tensors
 
 INPUTS = {"state": list(STATE_NAMES), "features": list(FEATURE_NAMES)}
 
@@ -15,6 +16,15 @@ def current_settings(config: dict[str, Any], format_version: int) -> dict[str, A
     if format_version < 2:
         config = config | {"discovery": {"enabled": False}, "candidates": config["candidates"] | {"discovery": 0}}
     return config
+
+
+def current_graph(arrays: Tensors, format_version: int) -> Tensors:
+    """Format 1 repeats a list's key for each of its members."""
+    if format_version < 2:
+        keys, lengths = np.unique(arrays.pop("edges.key"), return_counts=True)
+        arrays |= {"lists.keys": keys, "lists.lengths": lengths.astype(np.int32)}
+        arrays |= {"lists.members": arrays.pop("edges.member"), "lists.counts": arrays.pop("edges.count")}
+    return arrays
 
 
 def current_weights(weights: Weights, inputs: dict[str, list[str]]) -> Weights:

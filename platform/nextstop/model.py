@@ -15,7 +15,7 @@ from nextstop.errors import NextstopError
 from nextstop.feed.follower import Snapshot
 from nextstop.folders import write_private
 from nextstop.graph.snapshot import GraphSnapshot
-from nextstop.migrations import INPUTS, current_settings, current_weights
+from nextstop.migrations import INPUTS, current_graph, current_settings, current_weights
 from nextstop.observation.observer import widths
 from nextstop.policy.policy import Policy, Weights
 from nextstop.policy.similarity import WordVectors
@@ -78,7 +78,9 @@ class Model:
             manifest = json.loads((folder / "manifest.json").read_bytes())
             if (version := manifest["format_version"]) <= FORMAT_VERSION:
                 atlas, weights = tensors("atlas") if version >= 2 else unfitted().state(), tensors("policy")
-                graph = GraphSnapshot(tensors("graph"), json.loads((folder / "graph.json").read_bytes()))
+                graph = GraphSnapshot(
+                    current_graph(tensors("graph"), version), json.loads((folder / "graph.json").read_bytes())
+                )
                 return cls(
                     name=manifest["name"],
                     revision=manifest["revision"],

@@ -17,8 +17,9 @@ def test_a_tally_counts_like_a_counter_and_keeps_its_lists_sorted_while_it_grows
         if tally.is_crowded(counts):
             counts = tally.rebuilt(counts)
 
-    edges = list(zip(*tally.edges(counts), strict=True))
-    np.testing.assert_equal(tally.edges(tally.build(tally.edges(counts))), tally.edges(counts))
+    lists = tally.listed(counts)
+    edges = list(zip(lists.keys.repeat(lists.lengths), lists.members, lists.counts, strict=True))
+    np.testing.assert_equal(tally.listed(tally.build(lists)), lists)
     assert {(key, member): count for key, member, count in edges} == +expected
     assert edges == sorted(edges, key=lambda edge: (edge[0], -edge[2]))
     assert all(tally.count(counts, *pair) == count for pair, count in expected.items())

@@ -4,7 +4,7 @@ import bisect
 import itertools
 import sys
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from nextstop.baselines.base import Baseline
 from nextstop.checkins.records import Checkin
@@ -53,10 +53,13 @@ class MostVisited(Popular):
         self._windows[checkin.user_id].append(sys.intern(checkin.place.poi_id))  # one string for all its visits
 
     def rank(self, user_id: str, time_s: float) -> Iterable[str]:
-        scores = self._scores(self._windows[user_id]) if user_id in self._windows else {}
+        return self._ranked(user_id, self._shares)
+
+    def _ranked(self, user_id: str, scorer: Callable[[deque[str]], dict[str, float]]) -> Iterable[str]:
+        scores = scorer(self._windows[user_id]) if user_id in self._windows else {}
         return itertools.chain(sorted(scores, key=scores.__getitem__, reverse=True), self._places)
 
-    def _scores(self, window: deque[str]) -> dict[str, float]:
+    def _shares(self, window: deque[str]) -> dict[str, float]:
         return {place: visits / len(window) for place, visits in Counter(reversed(window)).items()}
 
 
@@ -72,8 +75,11 @@ class Markov(MostVisited):
             self._moves[window[-1]][sys.intern(checkin.place.poi_id)] += 1
         super().learn(checkin)
 
-    def _scores(self, window: deque[str]) -> dict[str, float]:
-        scores, last = super()._scores(window), window[-1]
+    def rank(self, user_id: str, time_s: float) -> Iterable[str]:
+        return self._ranked(user_id, self._chances)
+
+    def _chances(self, window: deque[str]) -> dict[str, float]:
+        scores, last = self._shares(window), window[-1]
         total = self._moves[last].total()
         for place, moves in self._moves[last].items():
             scores[place] = scores.get(place, 0) + moves / total

@@ -26,7 +26,7 @@ class History(NamedTuple):
         windows = joined(graph.windows[user] for user in users)
         rows = np.repeat(np.arange(len(users)), [len(graph.windows[user]) for user in users])
         former = layout.edges(graph.arrays, layout.FORMER)
-        cells = np.concatenate([rows, np.searchsorted(users, former.key)]), np.r_[windows["place"], former.member]
+        cells = np.concatenate([rows, np.searchsorted(users, former.owners)]), np.r_[windows["place"], former.members]
         counts = np.concatenate([np.ones(len(rows)), former.counts], dtype=np.float32)
         visits = sparse.csr_array((counts, cells), shape=(len(users), len(records)))
         return cls(visits, rows, windows["place"], windows["time_s"], records)

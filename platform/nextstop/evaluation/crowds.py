@@ -22,7 +22,7 @@ class Crowds(NamedTuple):
 def crowds(graph: Graph) -> Crowds:
     """The map cells in whose public places at least `MIN_PEOPLE` people have a visit in their window."""
     edges = layout.edges(graph.arrays, layout.VISITED_BY)
-    visits = pd.DataFrame({"place": edges.key, "user": edges.member})
+    visits = pd.DataFrame({"place": edges.owners, "user": edges.members})
     public = np.flatnonzero(graph.arrays.places["indexed_as"])
     cell_km = 1.0
     if len(public):

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from nextstop.baselines.counting import Markov
 from nextstop.baselines.registry import COUNTING, find_baseline
 from nextstop.checkins.records import Checkin
 from nextstop.checkins.stream import Checkins
@@ -35,11 +36,11 @@ class StreamProtocol(Judge):
     ) -> None:
         self.method, self.scored_from, self.history = method, scored_from, History(len(stream))
         self._queries, self._position = len(stream) - scored_from, 0
-        self._baselines = {name: find_baseline(name)() for name in COUNTING if self._queries and name != method}
+        self._baselines = {name: find_baseline(name) for name in COUNTING if self._queries and name != method}
+        self._counts = Markov()  # it counts all that the simpler two do, so they rank from its counts
         super().__init__(graph, [method, *self._baselines], word_vectors, predictions)
-        for user_id in graph.users.rows:
-            for checkin, baseline in itertools.product(graph.checkins_of(user_id), self._baselines.values()):
-                baseline.learn(checkin)
+        for checkin in itertools.chain.from_iterable(map(graph.checkins_of, graph.users.rows)):
+            self._counts.learn(checkin)
         for place in stream.catalogue:
             graph.edit(place)
 
@@ -48,8 +49,10 @@ class StreamProtocol(Judge):
         first, true_places = self.graph.position, []
         for checkin in block:
             if self._position >= self.scored_from:
-                others = {name: each.rank(checkin.user_id, checkin.time_s) for name, each in self._baselines.items()}
-                self.score_policy(checkin, experience, others)
+                query = self._counts, checkin.user_id, checkin.time_s
+                self.score_policy(
+                    checkin, experience, {name: each.rank(*query) for name, each in self._baselines.items()}
+                )
             else:
                 self.graph.add(checkin)
             self._tell_baselines(checkin)
@@ -72,8 +75,8 @@ class StreamProtocol(Judge):
             sheet.restore(state["sheets"][name])
 
     def _tell_baselines(self, checkin: Checkin) -> None:
-        for baseline in self._baselines.values():
-            baseline.learn(checkin)
+        if self._baselines:
+            self._counts.learn(checkin)
         self._position += 1
 
     def metrics(self) -> Metrics:

@@ -24,7 +24,7 @@ def to_hetero_data(graph: Graph) -> HeteroData:
         store.count = torch.tensor(counts.copy(), dtype=torch.long)
 
     visits, moves = layout.edges(graph.arrays, layout.VISITED_BY), layout.edges(graph.arrays, layout.ALSO_VISIT)
-    link(Relation.VISIT, visits.member, visits.key, visits.counts)
+    link(Relation.VISIT, visits.members, visits.owners, visits.counts)
     link(Relation.ALSO_VISIT, *moves)
     places = np.array(sorted(graph.descriptions), np.int64)
     for relation, field in (Relation.BELONG_TO, "category"), (Relation.LOCATE_AT, "zone"):

@@ -19,8 +19,11 @@ NO_VISITS = np.empty(0, VISIT)
 
 
 def joined(windows: Iterable[NDArray[np.void]]) -> NDArray[np.void]:
-    """End to end, to be read. `np.concatenate` would compare the fields of each."""
-    return np.frombuffer(b"".join(window.tobytes() for window in windows), VISIT)
+    """End to end. `np.concatenate` would compare the fields of each."""
+    content = bytearray()
+    for window in windows:
+        content += window.tobytes()
+    return np.frombuffer(content, VISIT)
 
 
 class Graph:

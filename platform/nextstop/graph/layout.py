@@ -84,15 +84,20 @@ class Arrays(NamedTuple):
     has_paths: bool  # without them it knows who has been where, and what is private, but can give no candidates
 
 
+class Edges(NamedTuple):
+    owners: NDArray[np.int64]
+    members: NDArray[np.int32]
+    counts: NDArray[np.int32]
+
+
 @kernel
 def key(relation: int, owner: int) -> int:
     return relation << 56 | owner & (1 << 56) - 1
 
 
-def edges(graph: Arrays, relation: int) -> tally.Edges:
-    """One relation's, with their owners for keys."""
-    found = tally.edges(graph.tally, key(relation, 0), key(relation + 1, 0) - 1)
-    return found._replace(key=found.key - key(relation, 0))
+def edges(graph: Arrays, relation: int) -> Edges:
+    lists = tally.listed(graph.tally, key(relation, 0), key(relation + 1, 0) - 1)
+    return Edges((lists.keys - key(relation, 0)).repeat(lists.lengths), lists.members, lists.counts)
 
 
 @kernel

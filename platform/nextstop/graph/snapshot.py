@@ -12,8 +12,6 @@ from nextstop.graph.config import GraphConfig
 from nextstop.graph.directory import Directory
 from nextstop.graph.graph import Graph, joined
 
-_EDGES = "edges.key", "edges.member", "edges.count"
-
 
 class GraphSnapshot(NamedTuple):
     arrays: dict[str, NDArray[Any]]  # one for each field of each kind of record, so that fields can come and go
@@ -31,7 +29,7 @@ def take(graph: Graph) -> GraphSnapshot:
     arrays = {
         f"{name}.{field}": array[field].copy() for name, array in records.items() for field in _fields(array.dtype)
     }
-    arrays |= dict(zip(_EDGES, tally.edges(graph.arrays.tally), strict=True))
+    arrays |= {f"lists.{name}": array for name, array in tally.listed(graph.arrays.tally)._asdict().items()}
     arrays["windows.length"] = np.array([len(graph.windows[user]) for user in users], np.int64)
     text = {
         "position": graph.position,
@@ -69,7 +67,7 @@ def restore(snapshot: GraphSnapshot, config: GraphConfig, privacy: PrivacyConfig
         places=records("places", layout.PLACE),
         categories=records("categories", layout.CATEGORY),
         clock=records("clock", layout.CLOCK),
-        tally=tally.build(tally.Edges._make(arrays[name] for name in _EDGES)),
+        tally=tally.build(tally.Lists._make(arrays[f"lists.{name}"] for name in tally.Lists._fields)),
     )
     return graph
 

@@ -30,26 +30,21 @@ class Tally(NamedTuple):
     usage: NDArray[np.void]  # one record
 
 
-class Edges(NamedTuple):
-    """Grouped by key, highest count first."""
+class Lists(NamedTuple):
+    """End to end, in order of key, each with its highest count first."""
 
-    key: NDArray[np.int64]
-    member: NDArray[np.int32]
+    keys: NDArray[np.int64]  # these two for each list
+    lengths: NDArray[np.int32]
+    members: NDArray[np.int32]
     counts: NDArray[np.int32]
 
 
 def empty() -> Tally:
-    return _with_room(np.empty(0, np.int64))
+    return _with_room(np.empty(0, np.int32))
 
 
-def build(edges: Edges) -> Tally:
-    firsts = np.flatnonzero(edges.key[1:] != edges.key[:-1]) + 1
-    lengths = np.diff(firsts, prepend=0, append=len(edges.key)) if len(edges.key) else firsts
-    _add_all(
-        tally := _with_room(lengths),
-        Edges._make(np.require(column, requirements=["C", "W"]) for column in edges),
-        lengths,
-    )
+def build(lists: Lists) -> Tally:
+    _add_all(tally := _with_room(lists.lengths), lists)
     return tally
 
 
@@ -59,13 +54,13 @@ def rebuilt(tally: Tally) -> Tally:
     return new
 
 
-def edges(tally: Tally, first_key: int = 1, last_key: int = 2**63 - 1) -> Edges:
-    """What the lists with those keys hold. Nothing that was removed leaves a trace in it."""
+def listed(tally: Tally, first_key: int = 1, last_key: int = 2**63 - 1) -> Lists:
+    """The lists with those keys. Nothing that was removed leaves a trace in them."""
     heads = tally.heads[(tally.heads["key"] >= first_key) & (tally.heads["key"] <= last_key)]
     heads, total = heads[np.argsort(heads["key"])], heads["length"].sum()
-    found = Edges(np.empty(total, np.int64), np.empty(total, np.int32), np.empty(total, np.int32))
-    _list_all(tally, heads, found)
-    return found
+    lists = Lists(heads["key"].copy(), heads["length"].copy(), np.empty(total, np.int32), np.empty(total, np.int32))
+    _list_all(tally, heads, lists)
+    return lists
 
 
 def _with_room(lengths: NDArray[np.integer]) -> Tally:
@@ -123,13 +118,13 @@ def add(tally: Tally, key: int, member: int, change: int) -> int:
 
 
 @kernel
-def _add_all(tally: Tally, edges: Edges, lengths: NDArray[np.int64]) -> None:
+def _add_all(tally: Tally, lists: Lists) -> None:
     start = 0
-    for length in lengths:
-        head = tally.heads[_find(tally, edges.key[start])]
-        _move(tally, head, edges.key[start], tally, 0, 0, length + length // _SLACK)
-        for i in range(start, start + length):
-            _append(tally, head, edges.member[i], edges.counts[i])
+    for i, length in enumerate(lists.lengths):
+        head = tally.heads[_find(tally, lists.keys[i])]
+        _move(tally, head, lists.keys[i], tally, 0, 0, length + length // _SLACK)
+        for at in range(start, start + length):
+            _append(tally, head, lists.members[at], lists.counts[at])
         start += length
 
 
@@ -142,11 +137,11 @@ def _copy_all(old: Tally, new: Tally) -> None:
 
 
 @kernel
-def _list_all(tally: Tally, heads: NDArray[np.void], found: Edges) -> None:
+def _list_all(tally: Tally, heads: NDArray[np.void], lists: Lists) -> None:
     at = 0
     for head in heads:
         for entry in tally.entries[head["start"] : head["start"] + head["length"]]:
-            found.key[at], found.member[at], found.counts[at] = head["key"], entry["member"], entry["count"]
+            lists.members[at], lists.counts[at] = entry["member"], entry["count"]
             at += 1
 
 

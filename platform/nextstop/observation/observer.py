@@ -6,8 +6,7 @@ from typing import cast
 import numpy as np
 from numpy.typing import NDArray
 
-from nextstop.graph import layout
-from nextstop.graph.geometry import MOST_CUBES
+from nextstop.graph.geometry import MOST_CUBES, Point
 from nextstop.graph.graph import Graph
 from nextstop.graph.layout import NONE
 from nextstop.observation import embedded, facts, printed, sources
@@ -34,8 +33,8 @@ def widths(inputs: Inputs, dimensions: int) -> Widths:
 def query_at(graph: Graph, user_id: str, time_s: float, utc_offset_s: int) -> Query:
     """A query without filters, from the place of the user's last check-in."""
     user = graph.users.find(user_id)
-    origin = (0.0, 0.0, 0.0) if user == NONE else layout.point_of(graph.arrays, int(graph.window(user)["place"][-1]))
-    return Query(user, float(time_s), float(time_s + utc_offset_s), user != NONE, origin)
+    origin = (0.0, 0.0, 0.0) if user == NONE else graph.arrays.places["point"][graph.window(user)["place"][-1]].tolist()
+    return Query(user, float(time_s), float(time_s + utc_offset_s), user != NONE, cast(Point, tuple(origin)))
 
 
 def look(world: World, query: Query, config: CandidatesConfig, inputs: Inputs = "paths", at_least: int = 0) -> Sight:

@@ -98,6 +98,8 @@ class Vectors(Tables):
     def fits(self, user: int, last_place: int, candidates: NDArray[np.int32]) -> NDArray[np.float32]:
         """How well (user, visit, candidate) and (last place, also visit, candidate) translate: (candidates, FITS)."""
         fits, tables = np.zeros((len(FITS), len(candidates)), np.float32), self.by_kind
+        if not len(tables[Entity.PLACE]):
+            return fits.T
         visit, also_visit = self.relations[Relation.VISIT], self.relations[Relation.ALSO_VISIT]
         _fit(tables[Entity.USER], user, visit, tables[Entity.PLACE], candidates, fits[0])
         _fit(tables[Entity.PLACE], last_place, also_visit, tables[Entity.RPOI], candidates, fits[1])
