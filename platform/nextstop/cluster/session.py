@@ -5,6 +5,7 @@ import logging
 import os
 import secrets
 import site
+import socket
 import tempfile
 import time
 import warnings
@@ -16,12 +17,15 @@ import psutil
 
 from nextstop.errors import NextstopError
 
+_JOIN_PATIENCE_S = 5
+
 
 @contextlib.contextmanager
 def ray_session(address: str | None = None, *, cpus: int | None = 2, log: Path | None = None) -> Iterator[None]:
     """Use the Ray that this process is already in, join the one at `address`, or else run a private local one.
 
-    A local one has `cpus` CPUs, or with None the machine's. Ray's own messages go to `log`.
+    `address` defaults to RAY_ADDRESS. A local Ray has `cpus` CPUs, or with None the machine's. Ray's own messages go
+    to `log`.
     """
     import ray
 
@@ -29,8 +33,15 @@ def ray_session(address: str | None = None, *, cpus: int | None = 2, log: Path |
         if ray.is_initialized():
             yield
         else:
-            with _joined(address) if address else _local(cpus, log):
+            with _joined(cluster) if (cluster := cluster_address(address)) else _local(cpus, log):
                 yield
+
+
+def cluster_address(address: str | None) -> str | None:
+    """The cluster to join, or None. As in Ray, `local` overrides RAY_ADDRESS and `auto` yields to it."""
+    if address in (None, "", "auto"):
+        address = os.environ.get("RAY_ADDRESS") or address
+    return None if address in ("", "local") else address
 
 
 @contextlib.contextmanager
@@ -38,13 +49,54 @@ def _joined(address: str) -> Iterator[None]:
     import ray
 
     try:
-        _init(address)
-    except (ConnectionError, ValueError) as error:
+        _init(_reachable(address))
+    except (ConnectionError, RuntimeError) as error:  # a wrong token; another version of Ray or Python
+        ray.shutdown()
         raise NextstopError(f"Cannot join Ray at {address}: {error}") from None
     try:
         yield
     finally:
         ray.shutdown()
+
+
+def _reachable(address: str) -> str:
+    """The head's HOST:PORT, if this machine is one of its nodes. Ray would retry each of these mistakes for minutes."""
+    import grpc
+    from ray._private import grpc_utils, ray_constants, services
+    from ray._raylet import GcsClient  # type: ignore[attr-defined]
+    from ray.exceptions import AuthenticationError, RayError
+
+    def refusal(cause: str) -> NextstopError:
+        return NextstopError(
+            f"Cannot join Ray at {address}: {cause}. "
+            "Run this on a node of the cluster, with the address `auto` or the head's HOST:6379."
+        )
+
+    if address == "auto":
+        try:
+            address = services.canonicalize_bootstrap_address(address)
+        except ConnectionError:
+            raise refusal("no Ray is running on this machine") from None
+    host, _, port = address.rpartition(":")
+    if "://" in address or not (host and port.isdecimal() and int(port) < 1 << 16):
+        raise refusal("that is not HOST:PORT")
+    try:
+        socket.create_connection((host.strip("[]"), int(port)), _JOIN_PATIENCE_S).close()
+    except (OSError, UnicodeError) as error:
+        raise refusal(f"nothing answers there ({getattr(error, 'strerror', None) or error})") from None
+    try:
+        with _silenced(), grpc_utils.init_grpc_channel(address, ray_constants.GLOBAL_GRPC_OPTIONS) as channel:
+            grpc.channel_ready_future(channel).result(_JOIN_PATIENCE_S)  # the dashboard, say, speaks no gRPC
+            head = GcsClient(address=address)
+    except AuthenticationError:
+        raise
+    except (grpc.FutureTimeoutError, RayError):
+        raise refusal("what answers there is not the head of a Ray cluster") from None
+    try:
+        services.get_node_to_connect_for_driver(head, timeout_seconds=_JOIN_PATIENCE_S)
+    except RuntimeError:
+        raise refusal("this machine is not one of its nodes") from None
+    return address
 
 
 @contextlib.contextmanager
@@ -103,12 +155,20 @@ def _shut_down() -> None:
 def _init(address: str, **options: Any) -> None:
     import ray
 
-    # Ray's C++ core writes its errors straight to the terminal, and RLlib provokes a harmless one in every run.
-    # Lowering its log level stops that, and is in turn announced there, unless standard error is closed off.
+    with _silenced():
+        ray.init(address, configure_logging=False, log_to_driver=False, **options)
+
+
+@contextlib.contextmanager
+def _silenced() -> Iterator[None]:
+    """Ray's C++ core writes its errors straight to the terminal, and RLlib provokes a harmless one in every run.
+
+    Lowering its log level stops that, and is in turn announced there, unless standard error is closed off.
+    """
     with environment(RAY_BACKEND_LOG_LEVEL="fatal"), contextlib.ExitStack() as stack:
         stack.callback(os.dup2, stack.enter_context(os.fdopen(os.dup(2), "wb")).fileno(), 2)
         os.dup2(stack.enter_context(Path(os.devnull).open("wb")).fileno(), 2)
-        ray.init(address, configure_logging=False, log_to_driver=False, **options)
+        yield
 
 
 @contextlib.contextmanager
