@@ -6,17 +6,16 @@ http_options:
   port: 8000
 logging_config:
   enable_access_log: false  # it would hold users' ids
+controller_options:
+  runtime_env:
+    env_vars: {RAY_SERVE_THROUGHPUT_OPTIMIZED: "1", RAY_SERVE_ENABLE_DIRECT_INGRESS: "0"}
 applications:
   - name: nextstop
     import_path: nextstop_serve.deployments:build
     logging_config:
       enable_access_log: false
     args:
-      run: /data/runs/city  # both on the head node; replicas need neither
+      run: /data/runs/city  # both on the head; replicas need neither
       state: /data/live
       replicas: 2
       learn: true
-    deployments:
-      - name: Keeper
-        ray_actor_options:
-          resources: {"node:__internal_head__": 0.001}  # the graph actor goes where its keeper is

@@ -19,11 +19,12 @@ def serve(
     no_learn: Annotated[
         bool, typer.Option("--no-learn", help="Keep the run's weights. The graph still follows every check-in.")
     ] = False,
+    address: options.Address = None,
 ) -> None:
     """Serve recommendations that learn from every check-in, until Ctrl-C."""
     from nextstop_serve.server import run_server
 
-    def announce(address: str) -> None:
-        print(f"Serving {run} at {address} (API: {address}/docs). Ctrl-C stops it.", flush=True)
+    def announce(url: str) -> None:
+        print(f"Serving {run} at {url} (API: {url}/docs). Ctrl-C stops it.", flush=True)
 
-    run_server(run, state, host, port, replicas, not no_learn, announce)
+    run_server(run, state, host, port, replicas, not no_learn, announce, address)

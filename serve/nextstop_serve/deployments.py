@@ -14,7 +14,6 @@ from ray import serve
 from ray.actor import ActorHandle
 from ray.exceptions import ActorUnavailableError, RayError, RayTaskError
 from ray.serve._private.common import StreamingHTTPRequest
-from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from starlette.types import ASGIApp
 
 from nextstop_serve import guard
@@ -25,6 +24,8 @@ from nextstop_serve.replica import Replica
 # Beyond these, Serve answers 503 at once.
 REPLICA_OPTIONS: dict[str, Any] = {"max_ongoing_requests": 64, "max_queued_requests": 256}
 _OPTIONS: dict[str, Any] = {"health_check_period_s": 1, "graceful_shutdown_wait_loop_s": 0.2}
+# The run and the state are on the head. The keeper and the graph actor ask for no CPU, since they can go nowhere else.
+_ON_THE_HEAD = {"num_cpus": 0, "resources": {"node:__internal_head__": 0.001}}
 
 
 class Arguments(BaseModel):
@@ -39,7 +40,7 @@ class Arguments(BaseModel):
 
 
 def build(arguments: Arguments) -> serve.Application:
-    keeper = serve.deployment(Keeper, **_OPTIONS).bind(
+    keeper = serve.deployment(Keeper, ray_actor_options=_ON_THE_HEAD, **_OPTIONS).bind(
         arguments.run.resolve(), arguments.state.resolve(), arguments.learn
     )
     api = serve.deployment(Api, num_replicas=arguments.replicas, **REPLICA_OPTIONS, **_OPTIONS)
@@ -57,12 +58,11 @@ class _Supervised:
 
 
 class Keeper(_Supervised):
-    """Owns the graph actor, on this node, and the learner. Ray restarts either if it dies, and both end with this."""
+    """Owns the graph actor and the learner. Ray restarts either if it dies, and both end with this."""
 
     async def __init__(self, run: Path, state: Path, learn: bool) -> None:  # type: ignore[misc]
-        here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
-        self._graph = ray.remote(GraphActor).options(max_restarts=-1, scheduling_strategy=here).remote(run, state)
-        self._learner = ray.remote(LearnerActor).options(max_restarts=-1).remote(self._graph, learn)
+        self._graph = ray.remote(GraphActor).options(max_restarts=-1, **_ON_THE_HEAD).remote(run, state)
+        self._learner = ray.remote(LearnerActor).options(max_restarts=-1, num_cpus=1).remote(self._graph, learn)
         await self._graph.status.remote()
         await self._learner.step.remote()  # so that it scores the very first check-in
         self.task = asyncio.gather(_keep_running(self._graph), _keep_running(self._learner))

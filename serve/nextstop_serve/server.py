@@ -1,4 +1,4 @@
-"""Running the service on this machine until it is told to stop."""
+"""Running the service on this machine or a cluster, until it is told to stop."""
 
 import contextlib
 import os
@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from nextstop.cluster.session import ray_session
+from nextstop.cluster.session import cluster_address, ray_session
 from nextstop.errors import NextstopError
 from nextstop.model import Model
 from nextstop_serve import guard
@@ -17,24 +17,38 @@ from nextstop_serve.store import Store
 # The fastest mode with one address on loopback. Direct ingress gives each replica a port of its own, which changes
 # when it restarts, and HAProxy listens on every interface.
 SERVE_MODE = {"RAY_SERVE_THROUGHPUT_OPTIMIZED": "1", "RAY_SERVE_ENABLE_DIRECT_INGRESS": "0"}
+_NAME = "nextstop"  # of the application
 
 
 def run_server(
-    run: Path, state: Path, host: str, port: int, replicas: int, learn: bool, on_ready: Callable[[str], object]
+    run: Path,
+    state: Path,
+    host: str,
+    port: int,
+    replicas: int,
+    learn: bool,
+    on_ready: Callable[[str], object],
+    address: str | None = None,
 ) -> None:
-    """Serve until Ctrl-C or SIGTERM. `on_ready` is given the address."""
-    check_address(host, port)
+    """Serve until Ctrl-C or SIGTERM. `on_ready` is given the URL. `address` is a Ray cluster to join."""
+    if cluster := cluster_address(address):
+        _check_key(host)  # the port may be held by a Serve that can be shared
+    else:
+        check_address(host, port)
     Model.read(run)
     if state.resolve().is_relative_to(run.resolve()):
         raise NextstopError(f"The live state outlives any one run, so it cannot be inside {run}. Name another folder.")
     Store(state).close()
-    with contextlib.suppress(KeyboardInterrupt), serve_session(host, port, state, cpus=replicas + 3):
+    session = (
+        _cluster_session(cluster, host, port, state) if cluster else serve_session(host, port, state, replicas + 3)
+    )
+    with contextlib.suppress(KeyboardInterrupt), session:
         from ray import serve
 
         from nextstop_serve.deployments import Arguments, build
 
         application = build(Arguments(run=run, state=state, replicas=replicas, learn=learn))
-        serve.run(application, name="nextstop", logging_config=logging_config(state))
+        serve.run(application, name=_NAME, logging_config=logging_config(None if cluster else state))
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # Serve has just set its own
         on_ready(f"http://{f'[{host}]' if ':' in host else host}:{port}")
         while True:
@@ -42,19 +56,24 @@ def run_server(
 
 
 def check_address(host: str, port: int) -> None:
-    if not guard.is_loopback(host) and not guard.key_digest():
-        raise NextstopError(
-            f"Serving on {host} would show everyone's whereabouts to the network. "
-            f"Set {guard.KEY_VARIABLE} to a long secret, or leave out --host."
-        )
+    _check_key(host)
     try:
         socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
     except OSError as error:
         raise NextstopError(f"Cannot listen on {host}, port {port}: {error.strerror}. Try another --port.") from None
 
 
-def logging_config(folder: Path) -> dict[str, object]:
-    return {"logs_dir": str(folder.resolve() / "logs"), "enable_access_log": False}
+def _check_key(host: str) -> None:
+    if not guard.is_loopback(host) and not guard.key_digest():
+        raise NextstopError(
+            f"Serving on {host} would show everyone's whereabouts to the network. "
+            f"Set {guard.KEY_VARIABLE} to a long secret, or leave out --host."
+        )
+
+
+def logging_config(folder: Path | None) -> dict[str, object]:
+    """Without a folder, each node keeps Serve's logs with Ray's."""
+    return {"logs_dir": str(folder.resolve() / "logs") if folder else None, "enable_access_log": False}
 
 
 @contextlib.contextmanager
@@ -66,10 +85,49 @@ def serve_session(host: str, port: int, folder: Path, cpus: int) -> Iterator[Non
     os.umask(0o077)
     from ray import serve
 
-    with ray_session(cpus=cpus, log=folder / "ray.log"):
+    with ray_session("local", cpus=cpus, log=folder / "ray.log"):
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             serve.start(http_options={"host": host, "port": port}, logging_config=logging_config(folder))
             yield
         finally:
             serve.shutdown()
+
+
+@contextlib.contextmanager
+def _cluster_session(address: str, host: str, port: int, folder: Path) -> Iterator[None]:
+    """Serve on a running cluster. At the end the application goes, and Serve too if it was started for that alone."""
+    os.environ.update(SERVE_MODE)
+    from ray import serve
+
+    from nextstop_serve import sharing
+
+    with ray_session(address, log=folder / "ray.log"):
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
+            signal.signal(signal.SIGHUP, _hang_up)
+        sharing.check_on_the_head()
+        if is_shared := sharing.serve_is_running():
+            sharing.check_room(_NAME, host, port)
+        else:
+            check_address(host, port)
+        try:
+            if not is_shared:
+                serve.start(
+                    proxy_location="HeadOnly",
+                    http_options={"host": host, "port": port},
+                    logging_config=logging_config(None),
+                    controller_options={"runtime_env": {"env_vars": SERVE_MODE}},  # its proxy and replicas inherit them
+                )
+            yield
+        finally:
+            if sharing.serve_is_running():
+                serve.delete(_NAME)
+                if not is_shared and not serve.status().applications:
+                    serve.shutdown()
+
+
+def _hang_up(*_: object) -> None:
+    """A lost SSH connection is a Ctrl-C. Otherwise the application would stay, with no command left to remove it."""
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)  # the shell sends it again, which would cut the removal short
+    raise KeyboardInterrupt

@@ -167,10 +167,13 @@ def test_the_cluster_config_builds_the_same_application():
     from ray.serve.schema import ServeDeploySchema
 
     from nextstop_serve.deployments import Arguments, build
+    from nextstop_serve.server import SERVE_MODE
 
     config = ServeDeploySchema(**yaml.safe_load((Path(__file__).parents[2] / "serve" / "config.yaml").read_text()))
     (application,) = config.applications
     assert application.import_path == f"{build.__module__}:{build.__name__}"
     api = build(Arguments(**application.args))._bound_deployment
-    assert (api.num_replicas, api.init_args[0]._bound_deployment.name) == (2, application.deployments[0].name)
+    assert api.num_replicas == 2
+    assert "node:__internal_head__" in api.init_args[0]._bound_deployment.ray_actor_options["resources"]
     assert config.http_options.host == "127.0.0.1"
+    assert config.controller_options.runtime_env == {"env_vars": SERVE_MODE}
