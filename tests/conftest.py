@@ -13,6 +13,7 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=60, phases=[Phase.generate]
 )
 settings.load_profile("seeded")
+os.environ.pop("RAY_ADDRESS", None)  # or the tests would join that cluster
 
 
 @pytest.fixture(scope="session")

@@ -19,7 +19,10 @@ WordVectors = Annotated[
     typer.Option(metavar="GLOVE_FILE", help="Compare categories by these word vectors, not by the words they share."),
 ]
 Address = Annotated[
-    str | None, typer.Option(metavar="RAY_ADDRESS", help="Join this Ray cluster in place of starting a local one.")
+    str | None,
+    typer.Option(
+        metavar="RAY_ADDRESS", help="Join this Ray cluster, such as `auto`, in place of starting a local one."
+    ),
 ]
 Preset = Annotated[
     str | None,

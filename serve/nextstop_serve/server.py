@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from nextstop.cluster.capacity import Demand, cpus_each
 from nextstop.cluster.session import cluster_address, ray_session
 from nextstop.errors import NextstopError
 from nextstop.model import Model
@@ -47,6 +48,7 @@ def run_server(
 
         from nextstop_serve.deployments import Arguments, build
 
+        cpus_each(Demand([0] * (replicas + 1), "Lower --replicas", cpu_shares=(1,)))  # the learner takes one too
         application = build(Arguments(run=run, state=state, replicas=replicas, learn=learn))
         serve.run(application, name=_NAME, logging_config=logging_config(None if cluster else state))
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # Serve has just set its own

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from nextstop.cluster.session import cluster_address, ray_session
 from nextstop.config import Config
 from nextstop.errors import NextstopError
 
-CPU_SHARES = 1.0, 0.5, 0.25, 0.125  # of a process. On a small machine they share cores: they seldom work all at once
+_JOINING_S = 60  # `ray up` returns before its workers have joined
 
 
 class Node(NamedTuple):
@@ -23,6 +24,7 @@ class Node(NamedTuple):
 class Demand(NamedTuple):
     gpus: list[float]  # of each process
     remedy: str
+    cpu_shares: tuple[float, ...] = (1.0, 0.5, 0.25, 0.125)  # a process makes do with the first of these that fits
 
     @classmethod
     def of_training(cls, config: Config) -> "Demand":
@@ -48,26 +50,27 @@ def cpus_each(demand: Demand) -> float:
     """What each process should ask of the running Ray. Nodes that its autoscaler may yet start count too."""
     import ray
 
-    alive = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-    nodes = [Node(node.get("CPU", 0), node.get("GPU", 0)) for node in alive]
-    if _fits(demand, nodes, CPU_SHARES[0]):
-        return CPU_SHARES[0]
+    if _fits(demand, _nodes(), demand.cpu_shares[0]):
+        return demand.cpu_shares[0]
     on_head = ray.remote(_launched_with).options(num_cpus=0, resources={"node:__internal_head__": 0.001})
-    return cpu_share(demand, largest_cluster(ray.get(on_head.remote())) or nodes, "the cluster can have")
+    launched_with = ray.get(on_head.remote())
+    if not (possible := largest_cluster(launched_with)):
+        workers = sum(kind.get("min_workers", 0) for kind in launched_with.get("available_node_types", {}).values())
+        deadline = time.monotonic() + _JOINING_S
+        while len(_nodes()) <= workers and time.monotonic() < deadline:
+            time.sleep(1)
+    return cpu_share(demand, possible or _nodes(), "the cluster can have")
 
 
 def cpu_share(demand: Demand, nodes: Sequence[Node], having: str) -> float:
-    if share := next((share for share in CPU_SHARES if _fits(demand, nodes, share)), None):
+    if share := next((share for share in demand.cpu_shares if _fits(demand, nodes, share)), None):
         return share
     cpus, gpus = sum(node.cpus for node in nodes), sum(node.gpus for node in nodes)
-    if _fits(demand, nodes, 0):
-        asked = (
-            f"{len(demand.gpus)} processes, and {having} {_counted(cpus, 'CPU')}, enough for {cpus / CPU_SHARES[-1]:g}"
-        )
-        asked += "" if len(demand.gpus) > cpus / CPU_SHARES[-1] else " but not beside their GPUs"
+    if len(demand.gpus) > (processes := cpus / demand.cpu_shares[-1]):
+        asked = f"{len(demand.gpus)} processes, and {having} {_counted(cpus, 'CPU')}, enough for {processes:g}"
     else:
         asked = f"{_counted(sum(demand.gpus), 'GPU')}, and {having} {gpus:g}"
-        asked += "" if sum(demand.gpus) > gpus else ", too thinly spread for that"
+        asked += "" if sum(demand.gpus) > gpus else ", but no node has room for them"
     raise NextstopError(f"This asks for {asked}. {demand.remedy}, or name a larger cluster with --address.")
 
 
@@ -81,6 +84,13 @@ def largest_cluster(launched_with: dict) -> list[Node]:
         count = workers + (name == launched_with["head_node_type"])
         nodes += [Node(resources["CPU"], resources.get("GPU", 0))] * count
     return nodes
+
+
+def _nodes() -> list[Node]:
+    import ray
+
+    alive = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    return [Node(node.get("CPU", 0), node.get("GPU", 0)) for node in alive]
 
 
 def _launched_with() -> dict:

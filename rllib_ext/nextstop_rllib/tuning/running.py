@@ -53,7 +53,9 @@ def tune(
         announce(f"{len(journal.missing)} of {study.trial_count} trials to run, on {task.trained_on:,} check-ins.")
         if not journal.missing and all((out / name).exists() for name in STUDY_RESULTS):
             return Outcome(study, task, *_judged(study, journal), json.loads((out / "metrics.json").read_bytes()))
-        demand = Demand([gpus_per_trial, study.base.graph_gpus], "Lower --gpus-per-trial or graph_gpus")
+        demand = Demand(
+            [gpus_per_trial, study.base.graph_gpus], "Lower --gpus-per-trial or graph_gpus", cpu_shares=(0.5,)
+        )
         with session_for(demand, address, out / "ray.log", all_cores=True):
             journal.begin()
             if journal.missing:
