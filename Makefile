@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test test-cluster lint
+.PHONY: install demo test test-long lint
 
 install: .venv/installed
 
@@ -16,8 +16,8 @@ demo: install
 test: install
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
-test-cluster: install
-	$(BIN)/pytest -m cluster tests/cluster
+test-long: install
+	$(BIN)/pytest -m long
 
 lint: install
 	$(BIN)/ruff check

@@ -28,7 +28,7 @@ def train(*arguments: object) -> list[Sample]:
                 process.wait(2)
             told = re.findall(r"([\d,]+) of ([\d,]+) check-ins", said := Path(log.name).read_text()) or [("0", "1")]
             done, total = (int(number.replace(",", "")) for number in told[-1])
-            samples.append(Sample(time.perf_counter() - start, _memory_gb(process), done / total))
+            samples.append(Sample(time.perf_counter() - start, memory_gb(process), done / total))
     if process.returncode:
         raise subprocess.SubprocessError(said)
     return samples
@@ -43,7 +43,7 @@ def peak_gb(samples: list[Sample]) -> float:
     return max(sample.gb for sample in samples)
 
 
-def _memory_gb(process: psutil.Process) -> float:
+def memory_gb(process: psutil.Process) -> float:
     total = 0
     with contextlib.suppress(psutil.NoSuchProcess):
         for each in (process, *process.children(recursive=True)):

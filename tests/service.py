@@ -9,6 +9,7 @@ import time
 
 import httpx
 import uvicorn
+from prometheus_client.parser import text_string_to_metric_families
 
 from nextstop_serve.app import create_app
 from nextstop_serve.live_graph import LiveGraph
@@ -26,6 +27,14 @@ class Client(httpx.Client):
 
     def try_check_in(self, *rows):
         return self.post("/v1/checkins", json={"checkins": rows})
+
+    def switch(self, run):
+        return self.put("/v1/model", json={"run": str(run)})
+
+    def metrics(self):
+        """Each sample's value, by its name and then its labels' values."""
+        families = text_string_to_metric_families(self.get("/metrics").raise_for_status().text)
+        return {(each.name, *each.labels.values()): each.value for family in families for each in family.samples}
 
     def status(self):
         return self.get("/v1/status").raise_for_status().json()

@@ -10,6 +10,15 @@ from pathlib import Path
 import pytest
 
 from nextstop import Recommender
+from nextstop.agent import Agent
+from nextstop.checkpoints import Checkpoints
+from nextstop.evaluation.judge import graph_for_judging
+from nextstop.evaluation.stream import StreamProtocol
+from nextstop.model import Model
+from nextstop.moments import restore_moments
+from nextstop.tensors import part_of
+from nextstop_serve.exporting import export
+from nextstop_serve.records import copy_of
 from service import row, service
 
 FORMATS = Path(__file__).with_name("formats")
@@ -55,11 +64,33 @@ def test_a_run_of_format_1_is_saved_again_in_the_current_format_with_the_same_an
     )
 
 
-def test_a_live_state_of_format_1_has_its_check_ins_edits_and_erasures(tmp_path):
-    with service(FORMATS / "run-1", shutil.copytree(FORMATS / "live-1", tmp_path / "live")) as client:
+@pytest.mark.parametrize("live", ["live-1", "live-2"])
+def test_a_live_state_has_its_check_ins_edits_and_erasures(tmp_path, live):
+    state = shutil.copytree(FORMATS / live, tmp_path / "live")
+    assert export(state, tmp_path / "live.csv") == 2
+    with service(FORMATS / "run-1", state) as client:
         assert client.status()["live_checkins"] == 2
         latest = client.get("/v1/users/user-3").json()["checkins"][0]
         assert (latest["name"], latest["timestamp"]) == ("Café", "2025-01-27T08:02:00+01:00")
         assert client.recommended("stranger", category="Kiosk") == ["kiosk"]
         assert "place-1" not in client.recommended("user-1", k=100)
         assert client.get("/v1/users/user-2").status_code == 404
+
+
+def test_a_live_state_of_format_2_has_its_choice_of_run(tmp_path):
+    with copy_of(shutil.copytree(FORMATS / "live-2", tmp_path / "live")) as records:
+        assert records.chosen_over(Path("/runs/a")) == Path("/runs/b")
+
+
+def test_a_checkpoint_of_format_1_can_be_gone_on_from(city):
+    config = Model.read(next((FORMATS / "unfinished-1").glob("*/at-*"))).config
+    start = Checkpoints(FORMATS / "unfinished-1", "digest", None).latest(config, {})
+    agent = Agent.of(start.model)
+    agent.replay.restore(part_of(start.learning, "replay"))
+    agent.writer.representation.restore_moments(part_of(start.learning, "graph"))
+    restore_moments(agent._trainer._optimizer, part_of(start.learning, "policy"))
+    scores = StreamProtocol(city[:96], 32, "nextstop", graph_for_judging(config), {})
+    scores.restore(city[:64], start.scores)
+    for block, experience in agent.run(city[64:96], scored_from=0):
+        scores.add(block, experience)
+    assert (start.position, len(agent.replay), scores.metrics()["queries"]) == (64, 16, 64)

@@ -10,9 +10,20 @@ if TYPE_CHECKING:
     from nextstop.config import Config, load_config
     from nextstop.errors import NextstopError
     from nextstop.evaluation.later import evaluate
+    from nextstop.forgetting import forget
     from nextstop.recommender import Recommender
 
-__all__ = ["Baseline", "Checkins", "Config", "NextstopError", "Recommender", "evaluate", "load_config", "read_checkins"]
+__all__ = [
+    "Baseline",
+    "Checkins",
+    "Config",
+    "NextstopError",
+    "Recommender",
+    "evaluate",
+    "forget",
+    "load_config",
+    "read_checkins",
+]
 
 _MODULES = {
     "Baseline": "baselines.base",
@@ -21,6 +32,7 @@ _MODULES = {
     "NextstopError": "errors",
     "Recommender": "recommender",
     "evaluate": "evaluation.later",
+    "forget": "forgetting",
     "load_config": "config",
     "read_checkins": "checkins.reader",
 }

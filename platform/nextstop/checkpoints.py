@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import os
 import shutil
 import time
 from collections.abc import Callable, Iterator
@@ -15,7 +14,7 @@ from safetensors.numpy import load_file
 
 from nextstop.config import Config, differences
 from nextstop.errors import NextstopError
-from nextstop.folders import CHECKPOINTS, check_run_folder, checkpoints_in, locked, write_private
+from nextstop.folders import CHECKPOINTS, check_run_folder, checkpoints_in, flush, locked, write_private
 from nextstop.model import Model
 from nextstop.policy.similarity import WordVectors
 from nextstop.tensors import Tensors, write_tensors
@@ -76,9 +75,9 @@ class Checkpoints:
         write_tensors(draft / "learning.safetensors", checkpoint.learning)
         manifest = {"format_version": FORMAT_VERSION, "checkins": self._digest, "scores": checkpoint.scores}
         write_private(draft / "checkpoint.json", json.dumps(manifest).encode())
-        _flush(draft / "model", draft)
+        flush(draft / "model", draft)
         draft.rename(self._folder / f"at-{checkpoint.position:012}")
-        _flush(self._folder)
+        flush(self._folder)
         for earlier in checkpoints_in(self._out)[:-1]:
             shutil.rmtree(earlier)
         self._saved_at = time.monotonic()
@@ -119,13 +118,3 @@ def open_checkpoints(out: Path, digest: str, every_s: float | None, resume: bool
 
 def _are_alike(a: WordVectors, b: WordVectors) -> bool:
     return a.keys() == b.keys() and all(np.array_equal(a[word], b[word]) for word in a)
-
-
-def _flush(*folders: Path) -> None:
-    """So that the names in them outlast a power cut."""
-    for folder in folders:
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)

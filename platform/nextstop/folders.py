@@ -29,6 +29,16 @@ def write_private(path: Path, content: bytes) -> None:
         os.fsync(file.fileno())
 
 
+def flush(*paths: Path) -> None:
+    """So that files' content, and the names in folders, outlast a power cut."""
+    for path in paths:
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
 def replace_private(path: Path, content: bytes) -> None:
     """Whenever the process dies, the file has its old content or its new."""
     write_private(draft := path.with_name(f".{path.name}"), content)

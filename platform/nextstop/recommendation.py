@@ -68,6 +68,10 @@ class Question(NamedTuple):
     sight: Sight
 
 
+def model_version(name: str, revision: int) -> str:
+    return f"{name}+{revision}"
+
+
 def ask(follower: Follower, request: Request) -> Question:
     user_id = make_id("user_id", request.user_id)
     query = _query(follower.graph, user_id, request)
@@ -89,7 +93,7 @@ def answer(
             {
                 "user_id": question.user_id,
                 "known_user": question.query.user != NONE,
-                "model_version": f"{name}+{revision}",
+                "model_version": model_version(name, revision),
                 "recommendations": _best(follower, question, row),
             }
             for question, row in zip(alike, logits, strict=True)

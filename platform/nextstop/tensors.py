@@ -1,6 +1,5 @@
 """Named arrays in a file."""
 
-import os
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -8,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors import SafetensorError
 from safetensors.numpy import save_file
+
+from nextstop.folders import flush
 
 Tensors = dict[str, NDArray]
 
@@ -19,8 +20,7 @@ def write_tensors(path: Path, tensors: Tensors) -> None:
     except SafetensorError as error:
         raise OSError(str(error)) from None
     path.chmod(0o600)
-    with path.open("rb") as file:
-        os.fsync(file.fileno())
+    flush(path)
 
 
 def nested(parts: Mapping[str, Tensors]) -> Tensors:

@@ -26,10 +26,10 @@ def printable(text: str) -> str:
 
 
 @contextlib.contextmanager
-def progress_bar(label: str, total: int) -> Iterator[Callable[[int], None]]:
-    """Gives the function to tell how many check-ins are done. A log file gets a line for each tenth."""
+def progress_bar(label: str, total: int, unit: str = "check-ins") -> Iterator[Callable[[int], None]]:
+    """Gives the function to tell how many are done. A log file gets a line for each tenth."""
     out = console(stderr=True)
-    columns = label, progress.BarColumn(), progress.MofNCompleteColumn(), "check-ins", progress.TimeElapsedColumn()
+    columns = label, progress.BarColumn(), progress.MofNCompleteColumn(), unit, progress.TimeElapsedColumn()
     with progress.Progress(*columns, console=out, disable=not out.is_terminal, refresh_per_second=2) as bar:
         task, tenths = bar.add_task(label, total=total), 0
 
@@ -38,7 +38,7 @@ def progress_bar(label: str, total: int) -> Iterator[Callable[[int], None]]:
             bar.update(task, completed=done)
             if not out.is_terminal and 10 * done // total > tenths:
                 tenths = 10 * done // total
-                out.print(f"{label}: {done:,} of {total:,} check-ins")
+                out.print(f"{label}: {done:,} of {total:,} {unit}")
 
         yield advance
 

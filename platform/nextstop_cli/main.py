@@ -6,9 +6,12 @@ import sys
 import typer
 
 from nextstop.errors import NextstopError
+from nextstop_cli.backup import backup
 from nextstop_cli.compare import compare
 from nextstop_cli.demo import demo
 from nextstop_cli.evaluate import evaluate
+from nextstop_cli.export import export
+from nextstop_cli.forget import forget
 from nextstop_cli.inspect import inspect
 from nextstop_cli.recommend import recommend
 from nextstop_cli.serve import serve
@@ -21,7 +24,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,  # they can show local variables, which hold people's movements
 )
-for command in demo, inspect, train, evaluate, recommend, compare, tune, serve:
+for command in demo, inspect, train, evaluate, recommend, compare, tune, serve, export, backup, forget:
     app.command()(command)
 
 

@@ -11,6 +11,9 @@ if TYPE_CHECKING:
 _PANEL = "Settings, applied in this order"
 
 Run = Annotated[Path, typer.Argument(metavar="RUN", help="A folder that `nextstop train` made.", show_default=False)]
+State = Annotated[
+    Path, typer.Option(metavar="DIR", help="Keeps all that the service is told, across runs.", show_default=False)
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Port = Annotated[int, typer.Option(min=1, max=65535, help="The port to serve on.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace an earlier result.")]

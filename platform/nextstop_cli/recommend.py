@@ -1,17 +1,25 @@
-"""`nextstop recommend`: where one user should go next."""
+"""`nextstop recommend`: where one user, or everyone, should go next."""
 
 import json
 import sys
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from nextstop.errors import NextstopError
 from nextstop_cli import display, options
+
+if TYPE_CHECKING:
+    from nextstop.feed.follower import Follower
+    from nextstop.model import Model
 
 
 def recommend(
     run: options.Run,
-    user: Annotated[str, typer.Option(metavar="ID", help="The user's id.", show_default=False)],
+    user: Annotated[str | None, typer.Option(metavar="ID", help="The user's id.", show_default=False)] = None,
+    all_users: Annotated[bool, typer.Option("--all-users", help="Write everyone's list to --out.")] = False,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="A .parquet, .csv or .csv.gz file.")] = None,
     k: Annotated[int, typer.Option("-k", metavar="N", help="How many places.")] = 10,
     at: Annotated[
         str | None, typer.Option(metavar="TIME", help="When, such as 2013-02-17T09:30.", show_default="now")
@@ -22,16 +30,30 @@ def recommend(
     radius_km: Annotated[float | None, typer.Option(metavar="R", help="Only places this close to them.")] = None,
     category: Annotated[str | None, typer.Option(metavar="NAME", help="Only places of this category.")] = None,
     new_only: Annotated[bool, typer.Option("--new-only", help="Only places they have never visited.")] = False,
+    state: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Apply a service's check-ins, closures and erasures first.")
+    ] = None,
     as_json: options.Json = False,
+    force: options.Force = False,
 ) -> None:
-    """Recommend places to one user, with reasons."""
-    from nextstop import recommendation
-    from nextstop.feed.follower import Follower
-    from nextstop.model import Model
+    """Recommend places to one user, or to all, with reasons."""
+    if all_users == (user is not None) or all_users != (out is not None) or (all_users and as_json):
+        raise NextstopError("Give either --user ID, or --all-users with --out FILE and without --json.")
 
+    from nextstop import campaign, recommendation
+    from nextstop.model import Model
+    from nextstop.table_files import check_table_file
+
+    if out:
+        check_table_file(out, force)
     # Not through `Recommender`, which takes twice as long to load as it gets ready to learn.
-    model, request = Model.read(run), recommendation.Request(user, k, at, near, radius_km, category, new_only)
-    follower = Follower(model.config, model.snapshot)
+    model, request = Model.read(run), recommendation.Request(user or "", k, at, near, radius_km, category, new_only)
+    follower = _follower(model, state)
+    if out:
+        with display.progress_bar("Recommending", users := len(follower.graph.users), "users") as progress:
+            rows = campaign.write_campaign(follower, model.policy(), request, out, progress)
+        print(f"{out} has {rows:,} recommendations for {users:,} users.")
+        return
     question = recommendation.ask(follower, request)
     (answer,) = recommendation.answer(follower, model.policy(), model.name, model.revision, [question])
     if not answer["known_user"]:
@@ -42,3 +64,15 @@ def recommend(
         display.show_recommendations(answer)
     else:
         print("No place passes the filters.")
+
+
+def _follower(model: "Model", state: Path | None) -> "Follower":
+    from nextstop.feed.follower import Follower
+    from nextstop_serve.records import copy_of
+    from nextstop_serve.served import ServedModel
+
+    if state is None:
+        return Follower(model.config, model.snapshot)
+    with copy_of(state) as records:
+        (served := ServedModel(model)).replay(records, after=0)
+    return served

@@ -1,5 +1,6 @@
 """`nextstop serve`: live recommendations over HTTP."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -10,9 +11,7 @@ from nextstop_cli import options
 
 def serve(
     run: options.Run,
-    state: Annotated[
-        Path, typer.Option(metavar="DIR", help="Keeps all that the service is told, across runs.", show_default=False)
-    ],
+    state: options.State,
     host: Annotated[str, typer.Option(help="Any but loopback needs NEXTSTOP_API_KEY.")] = "127.0.0.1",
     port: options.Port = 8000,
     replicas: Annotated[int, typer.Option(metavar="N", min=1, help="Processes that answer requests.")] = 1,
@@ -24,7 +23,9 @@ def serve(
     """Serve recommendations that learn from every check-in, until Ctrl-C."""
     from nextstop_serve.server import run_server
 
-    def announce(url: str) -> None:
-        print(f"Serving {run} at {url} (API: {url}/docs). Ctrl-C stops it.", flush=True)
+    def announce(served: Path, url: str) -> None:
+        if served != run:
+            print(f"Note: the service was switched from {run} to {served}, and keeps to that.", file=sys.stderr)
+        print(f"Serving {served} at {url} (API: {url}/docs). Ctrl-C stops it.", flush=True)
 
     run_server(run, state, host, port, replicas, not no_learn, announce, address)

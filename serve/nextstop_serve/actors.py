@@ -20,8 +20,9 @@ _log = logging.getLogger("nextstop_serve")
 
 
 class GraphActor(LiveGraph):
-    def __init__(self, run: Path, state: Path) -> None:
-        super().__init__(run, state)
+    def __init__(self, run: Path, state: Path, folder: Path) -> None:
+        torch.set_num_threads(1)
+        super().__init__(run, state, folder)
         (state / "graph.log").touch(mode=0o600)
         handler = logging.FileHandler(state / "graph.log")
         handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))

@@ -10,14 +10,17 @@ from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
+from starlette.routing import Mount, Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from nextstop.errors import NextstopError
 from nextstop_serve.guard import Guard, answer
+from nextstop_serve.metrics import Metrics
 from nextstop_serve.refusal import Refusal
 from nextstop_serve.replica import Replica
 from nextstop_serve.routes import RECOMMENDATIONS, add_routes, recommendations
 from nextstop_serve.schemas import MAX_BODY_BYTES, Problem
+from nextstop_serve.traffic import counted
 
 _PAGE = Path(__file__).with_name("page")
 
@@ -30,7 +33,12 @@ def create_app(replica: Replica, key_digest: str | None) -> ASGIApp:
         is_busiest = scope.get("path") == RECOMMENDATIONS and scope.get("method") == "GET"
         await (await recommendations(replica, scope) if is_busiest else app)(scope, receive, send)
 
-    return Guard(route, key_digest)
+    def route_of(path: str) -> str:
+        """A template, never the path itself, which may hold an id."""
+        routes = (each for each in app.routes if isinstance(each, Route | Mount) and each.path_regex.match(path))
+        return path if path == RECOMMENDATIONS else next((each.path_format for each in routes), "other")
+
+    return counted(Guard(route, key_digest), replica.traffic, route_of)
 
 
 def _fastapi(replica: Replica, key_digest: str | None) -> FastAPI:
@@ -58,19 +66,9 @@ def _fastapi(replica: Replica, key_digest: str | None) -> FastAPI:
 
     @app.get("/metrics", response_class=Response)
     async def metrics() -> Response:
-        """The numbers of /v1/status, for Prometheus."""
-        status, registry = await replica.graph.status(), prometheus_client.CollectorRegistry()
-        gauges = {
-            "live_checkins": ("Check-ins in the live state.", status["live_checkins"]),
-            "users": ("Users in the graph.", status["users"]),
-            "places": ("Places in the graph.", status["places"]),
-            "learner_lag": ("Events that the learner has yet to get through.", status["learner_lag"]),
-            "live_acc_at_1": ("Share of recent check-ins that were ranked first.", status["live_accuracy"]["acc@1"]),
-        }
-        for name, (meaning, value) in gauges.items():
-            if value is not None:
-                prometheus_client.Gauge(name, meaning, namespace="nextstop", registry=registry).set(value)
-        return Response(prometheus_client.generate_latest(registry), media_type=prometheus_client.CONTENT_TYPE_LATEST)
+        """For Prometheus. Whichever replica answers, the figures are those of all."""
+        content = prometheus_client.generate_latest(Metrics(await replica.graph.health()))
+        return Response(content, media_type=prometheus_client.CONTENT_TYPE_LATEST)
 
     if key_digest:  # the guard checks the key; this only gives /docs a box to type it in
         scheme = {"securitySchemes": {"key": {"type": "http", "scheme": "bearer"}}}

@@ -41,7 +41,7 @@ class Arguments(BaseModel):
 
 def build(arguments: Arguments) -> serve.Application:
     keeper = serve.deployment(Keeper, ray_actor_options=_ON_THE_HEAD, **_OPTIONS).bind(
-        arguments.run.resolve(), arguments.state.resolve(), arguments.learn
+        arguments.run.resolve(), arguments.state.resolve(), Path.cwd(), arguments.learn
     )
     api = serve.deployment(Api, num_replicas=arguments.replicas, **REPLICA_OPTIONS, **_OPTIONS)
     return api.bind(keeper, guard.key_digest())
@@ -60,8 +60,8 @@ class _Supervised:
 class Keeper(_Supervised):
     """Owns the graph actor and the learner. Ray restarts either if it dies, and both end with this."""
 
-    async def __init__(self, run: Path, state: Path, learn: bool) -> None:  # type: ignore[misc]
-        self._graph = ray.remote(GraphActor).options(max_restarts=-1, **_ON_THE_HEAD).remote(run, state)
+    async def __init__(self, run: Path, state: Path, folder: Path, learn: bool) -> None:  # type: ignore[misc]
+        self._graph = ray.remote(GraphActor).options(max_restarts=-1, **_ON_THE_HEAD).remote(run, state, folder)
         self._learner = ray.remote(LearnerActor).options(max_restarts=-1, num_cpus=1).remote(self._graph, learn)
         await self._graph.status.remote()
         await self._learner.step.remote()  # so that it scores the very first check-in

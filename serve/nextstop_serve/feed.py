@@ -8,6 +8,8 @@ from nextstop.feed.events import Feed
 from nextstop_serve.messages import Cursor, LiveEvent
 
 POLL_S = 0.25  # how often an idle follower asks, and so about how long the feed holds an event
+LEARNER = "learner"  # any other follower is a replica
+_PRESENT_S = 3.0  # a replica that has asked within this time counts as running
 _ABSENT_S = 30.0  # a follower that has not asked for this long is not waited for
 _LONGEST = 200_000  # events; a follower further behind starts again from a snapshot
 
@@ -31,6 +33,22 @@ class LiveFeed(Feed[LiveEvent]):
 
     def is_current(self, cursor: Cursor) -> bool:
         return cursor.life == self._life
+
+    def replica_lags(self) -> dict[str, int]:
+        return {name: self.end - self._followers[name][0] for name in self._replicas(time.monotonic() - _PRESENT_S)}
+
+    async def hear_from_replicas(self) -> None:
+        """Wait until each that is running has asked twice more, or has stopped.
+
+        The first of those calls may have been on its way already, so only the second is sure to be up to date.
+        """
+        for _ in range(2):
+            now = time.monotonic()
+            while self._replicas(time.monotonic() - _PRESENT_S) - self._replicas(now):
+                await asyncio.sleep(0.02)
+
+    def _replicas(self, heard_since: float) -> set[str]:
+        return {name for name, (_, when) in self._followers.items() if name != LEARNER and when >= heard_since}
 
     async def purge(self, patience_s: float) -> None:
         """Drop every event so far, once the followers have read them or the patience has run out."""

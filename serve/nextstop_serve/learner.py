@@ -1,7 +1,7 @@
 """Learning from the live check-ins, off the request path, through the library's own steps."""
 
 import copy
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -21,9 +21,9 @@ from nextstop.policy.similarity import CategorySimilarity
 from nextstop.policy.trainer import Trainer
 from nextstop.representation.vectors import Rows
 from nextstop_serve.gate import Standing, Trial, reciprocal_ranks
-from nextstop_serve.messages import NOTHING_SCORED, Accuracy, Embeddings, Lesson, LiveEvent
+from nextstop_serve.messages import Embeddings, Lesson, LiveEvent
+from nextstop_serve.scoreboard import Scoreboard, by_most_visited
 
-ACCURACY_OVER = 50_000  # the latest scored check-ins
 USER_SHARE = 1 / 16  # the most that one user gives to a round of learning
 NEWCOMER_SHARE = 1 / 2  # and all who are not established, together
 
@@ -42,15 +42,19 @@ class Learner:
         self._round: Counter[int] = Counter()  # by user: rows put in the replay memory since the last updates
         self._newcomers = 0  # of those rows
         self._position = self._embedded_to = self._writer.graph.position
-        self._ranks: deque[float] = deque(maxlen=ACCURACY_OVER)
+        self._scoreboard, self._counted = Scoreboard(), list[float]()  # how counting did on the sightings
+        self._verdicts: list[bool] = []
         self._writer.graph.on_exit.append(self._forget)
 
     def take(self, events: Sequence[LiveEvent]) -> Lesson:
         """Embeddings and weights on the feed are this learner's own, so it passes over them."""
         embeddings, atlas, weights = [], None, None
         for event in events:
-            if isinstance(event, Checkin) and (sighting := self._writer.observe_and_apply(event)):
-                self._sightings.append(sighting)
+            if isinstance(event, Checkin):
+                counted = by_most_visited(self._writer.graph, event)
+                if sighting := self._writer.observe_and_apply(event):
+                    self._sightings.append(sighting)
+                    self._counted.append(counted)
             elif isinstance(event, Place | Erasure):
                 self._score()  # while the places that the sightings name are all still there
                 self._writer.apply(event)
@@ -62,13 +66,14 @@ class Learner:
                 atlas = self._writer.refit() or atlas
                 weights = self._train() or weights
         self._score()
-        return Lesson(embeddings, atlas, weights, self._accuracy())
+        verdicts, self._verdicts = self._verdicts, []
+        return Lesson(embeddings, atlas, weights, verdicts, self._scoreboard.scores())
 
     def _score(self) -> None:
-        sightings, self._sightings = self._sightings, []
+        sightings, counted, self._sightings, self._counted = self._sightings, self._counted, [], []
         if experience := act(self._served, self._writer, sightings, self._similarity):
             served = reciprocal_ranks(self._served, experience)
-            self._ranks.extend(served.tolist())
+            self._scoreboard.add(served, counted)
             established = self._standing.of(experience.user)
             if self._trial:
                 self._trial.add(experience, served, established)
@@ -101,21 +106,15 @@ class Learner:
         if (rows := self._round.total()) < 0.9 * self._block:  # late check-ins give no rows
             return None
         verdict = self._trial.verdict() if self._trial else False
-        if self._trial and verdict:
-            self._served = self._trial.challenger
+        if self._trial and verdict is not None:
+            self._verdicts.append(verdict)
+            self._served = self._trial.challenger if verdict else self._served
         self.replay.train(self._position, self._position + rows, self._trainer.update)
         self._position += rows
         self._round, self._newcomers = Counter(), 0
         if verdict is not None:
             self._trial = Trial(copy.deepcopy(self._student))
         return self._served.weights() if verdict else None
-
-    def _accuracy(self) -> Accuracy:
-        if not self._ranks:
-            return NOTHING_SCORED
-        ranks = np.array(self._ranks)
-        first, top_ten = float(np.mean(ranks == 1)), float(np.mean(ranks >= 1 / 10))
-        return {"scored": len(ranks), "acc@1": first, "acc@10": top_ten, "mrr@20": float(ranks.mean())}
 
     def _forget(self, kind: Entity, row: int) -> None:
         if kind == Entity.USER:

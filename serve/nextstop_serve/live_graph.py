@@ -15,12 +15,15 @@ from nextstop.feed.events import Erasure, Event
 from nextstop.feed.intake import Intake, UnknownPlaceError
 from nextstop.graph.entities import Entity
 from nextstop.model import Model
+from nextstop.recommendation import model_version
 from nextstop_serve.feed import LiveFeed
-from nextstop_serve.messages import NOTHING_SCORED, Changes, Cursor, Lesson, NewWeights, Status
+from nextstop_serve.messages import NOTHING_SCORED, Changes, Cursor, Health, Lesson, NewWeights, Status
 from nextstop_serve.refusal import Refusal
 from nextstop_serve.served import ServedModel
 from nextstop_serve.snapshots import Snapshots
 from nextstop_serve.store import Store
+from nextstop_serve.switching import made_ready
+from nextstop_serve.traffic import Traffic
 
 SNAPSHOT_EVERY_S = 300.0
 SNAPSHOT_EVERY_ROWS = 100_000
@@ -35,22 +38,35 @@ class LiveGraph:
     A refusal is returned, not raised, because Ray may log what is raised and a refusal can quote someone's data.
     """
 
-    def __init__(self, run: Path, state: Path) -> None:
-        self._store = Store(state)
-        self._snapshots = Snapshots(state, run, self._store)
-        model, self._snapshot_number = self._snapshots.read() or (Model.read(run), 0)
-        self._snapshot_time_s = time.monotonic()
-        self._model = ServedModel(model)
-        self._model.replay(self._store, after=self._snapshot_number)
+    def __init__(self, run: Path, state: Path, folder: Path = Path()) -> None:
+        """The path of a run to switch to starts from `folder`."""
+        self._store, self._state, self._folder = Store(state), state, folder
+        self._started_with = run.resolve()
+        # A restart with the same command keeps to the last switch. Starting with another run is itself a choice.
+        self._store.choose(self._started_with, run := self._store.chosen_over(self._started_with) or self._started_with)
+        snapshots = Snapshots(state, run, self._store)
+        model, number = snapshots.read() or (Model.read(run), 0)
+        (served := ServedModel(model)).replay(self._store, after=number)
         with contextlib.suppress(sqlite3.Error):  # in case the last life ended in the middle of an erasure
             self._store.scrub()
-        self._feed, self._writing = LiveFeed(), asyncio.Lock()
-        self._departures: dict[tuple[Entity, int], int] = {}  # when in the feed each row last became free
-        self._model.graph.on_exit.append(lambda *entity: self._departures.update({entity: self._feed.end}))
-        self._accuracy = NOTHING_SCORED
-        self._learned_to = 0
+        self._writing, self._switching = asyncio.Lock(), asyncio.Lock()
+        self._traffic: dict[str, Traffic] = {}  # by replica
+        self._weight_updates = {"taken": 0, "refused": 0}
+        self._serve(run, served, snapshots, number)
 
-    async def changes(self, follower: str, cursor: Cursor | None, most: int | None = None) -> Changes:
+    def _serve(self, run: Path, model: ServedModel, snapshots: Snapshots, snapshot_number: int) -> None:
+        """The feed is a new one, so every follower starts again from this model."""
+        self._run, self._model, self._feed = run, model, LiveFeed()
+        self._snapshots, self._snapshot_number, self._snapshot_time_s = snapshots, snapshot_number, time.monotonic()
+        self._departures: dict[tuple[Entity, int], int] = {}  # when in the feed each row last became free
+        model.graph.on_exit.append(lambda *entity: self._departures.update({entity: self._feed.end}))
+        self._scores, self._learned_to = NOTHING_SCORED, 0
+
+    async def changes(
+        self, follower: str, cursor: Cursor | None, most: int | None = None, traffic: Traffic | None = None
+    ) -> Changes:
+        if traffic:
+            self._traffic[follower] = traffic
         events, cursor = self._feed.read(follower, cursor, most)
         return Changes(self._model.to_model() if events is None else None, events or [], cursor)
 
@@ -60,10 +76,39 @@ class LiveGraph:
             "live_checkins": self._store.checkins,
             "users": len(model.graph.users),
             "places": len(model.graph.places),
-            "model_version": f"{model.name}+{model.policy.revision}",
-            "live_accuracy": self._accuracy,
+            "run": str(self._run),
+            "model_version": model_version(model.name, model.policy.revision),
+            "weight_updates": dict(self._weight_updates),
             "learner_lag": self._feed.end - self._learned_to,
+            **self._scores,
         }
+
+    async def health(self) -> Health:
+        """It counts every request that was answered before this call, by any replica."""
+        lags, graph = self._feed.replica_lags(), self._model.graph
+        await self._feed.hear_from_replicas()
+        age_s = max(0.0, time.time() - graph.time_s) if graph.position else None
+        return Health(await self.status(), list(self._traffic.values()), lags, age_s)
+
+    async def switch(self, path: str) -> Status | Refusal:
+        """Serve another run. Writes go on while it loads, and wait only while it takes those that came meanwhile."""
+
+        async def write() -> Status:
+            await asyncio.to_thread(model.replay, self._store, number)
+            self._snapshots.discard()
+            await asyncio.to_thread(self._store.choose, self._started_with, run)
+            self._model.release()
+            self._serve(run, model, snapshots, 0)
+            return await self.status()
+
+        async with self._switching:
+            try:
+                run = (self._folder / path).resolve()
+                model, number = await asyncio.to_thread(made_ready, run, self._state)
+                snapshots = await asyncio.to_thread(Snapshots, self._state, run, self._store)
+            except (NextstopError, OSError, ValueError) as error:
+                return Refusal(422, f"{error} The service goes on with {self._run}.")
+            return await self._exclusively(write)
 
     async def check_in(self, rows: Sequence[Mapping[str, Any]]) -> int | Refusal:
         """Store all or none, and return how many were new."""
@@ -120,9 +165,11 @@ class LiveGraph:
         if lesson.atlas:
             self._feed.extend([self._model.adopt_atlas(lesson.atlas, list(self._departures))])
         if lesson.weights:
-            self._model.policy = NewWeights(lesson.weights, self._model.policy.revision + 1)
+            self._model.policy = NewWeights(lesson.weights, self._model.policy.revision + sum(lesson.verdicts))
             self._feed.extend([self._model.policy])
-        self._accuracy, self._learned_to = lesson.accuracy, cursor.number
+        for verdict in lesson.verdicts:
+            self._weight_updates["taken" if verdict else "refused"] += 1
+        self._scores, self._learned_to = lesson.scores, cursor.number
 
     async def keep_snapshot(self, now: bool = False) -> None:
         """Write a snapshot if one is due. Call it every few seconds."""

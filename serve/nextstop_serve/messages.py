@@ -13,6 +13,7 @@ from nextstop.graph.entities import Entity
 from nextstop.model import Model
 from nextstop.policy.policy import Weights
 from nextstop.representation.vectors import Rows, VectorUpdate
+from nextstop_serve.traffic import Traffic
 
 
 class NewWeights(NamedTuple):
@@ -55,7 +56,24 @@ class Embeddings(NamedTuple):
 
 
 Accuracy = TypedDict("Accuracy", {"scored": int, "acc@1": float | None, "acc@10": float | None, "mrr@20": float | None})
-NOTHING_SCORED: Accuracy = {"scored": 0, "acc@1": None, "acc@10": None, "mrr@20": None}
+
+
+class Stretch(TypedDict):
+    """acc@1 over the check-ins since the stretch before."""
+
+    scored: int  # up to its end
+    served: float
+    most_visited: float
+
+
+class Scores(TypedDict):
+    live_accuracy: Accuracy
+    most_visited_accuracy: Accuracy  # on the same check-ins
+    accuracy_curve: list[Stretch]
+
+
+_NO_ACCURACY: Accuracy = {"scored": 0, "acc@1": None, "acc@10": None, "mrr@20": None}
+NOTHING_SCORED: Scores = {"live_accuracy": _NO_ACCURACY, "most_visited_accuracy": _NO_ACCURACY, "accuracy_curve": []}
 
 
 class Lesson(NamedTuple):
@@ -64,13 +82,24 @@ class Lesson(NamedTuple):
     embeddings: list[Embeddings]
     atlas: Atlas | None  # if discovery was fitted again
     weights: Weights | None  # if they passed the gate
-    accuracy: Accuracy
+    verdicts: list[bool]  # of the gate
+    scores: Scores
 
 
-class Status(TypedDict):
+class Status(Scores):
     live_checkins: int
     users: int
     places: int
+    run: str
     model_version: str
-    live_accuracy: Accuracy
+    weight_updates: dict[str, int]  # taken and refused
     learner_lag: int  # events of the feed that the learner has yet to get through
+
+
+class Health(NamedTuple):
+    """All that /metrics shows."""
+
+    status: Status
+    traffic: list[Traffic]  # of each replica, those that have ended too
+    replica_lags: dict[str, int]
+    checkin_age_s: float | None

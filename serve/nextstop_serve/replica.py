@@ -11,28 +11,31 @@ from nextstop.feed.follower import Follower
 from nextstop.recommendation import Question, Recommendations, Request, answer, ask
 from nextstop_serve.feed import POLL_S
 from nextstop_serve.live_graph import LiveGraph
-from nextstop_serve.messages import Changes, NewWeights
+from nextstop_serve.messages import Cursor, NewWeights
 from nextstop_serve.refusal import Refusal, unavailable
+from nextstop_serve.traffic import Traffic
 
-_PATIENCE_S = 15.0  # of a request, while the graph actor restarts
+_PATIENCE_S = 15.0  # of a request, while the graph actor restarts or another run is taken over
 
 
 class Replica:
     """A copy of the served model that catches up before it answers. Requests that wait together share one call."""
 
-    def __init__(self, graph: LiveGraph, first: Changes, name: str) -> None:
-        self.graph, self._name = graph, name
+    def __init__(self, graph: LiveGraph) -> None:
+        self.graph, self._name, self.traffic = graph, uuid.uuid4().hex[:8], Traffic()
+        self._cursor: Cursor | None = None
+        self._reported = 0  # how many of its requests the graph actor knows of
         self._waiting: list[asyncio.Future[None]] = []
         self._asked: dict[asyncio.Future[Recommendations], Question] = {}
         self._wanted = asyncio.Event()
-        self._apply(first)
-        # Its own task, begun outside any request: Serve cancels the calls of a request whose client hangs up.
-        self.task = asyncio.create_task(self._follow())
+        self._follower: Follower
+        self.task: asyncio.Task[None]
 
     @classmethod
     async def start(cls, graph: LiveGraph) -> Self:
-        name = uuid.uuid4().hex
-        replica = cls(graph, await graph.changes(name, None), name)
+        await (replica := cls(graph))._catch_up()
+        # Its own task, begun outside any request: Serve cancels the calls of a request whose client hangs up.
+        replica.task = asyncio.create_task(replica._follow())
         await replica.recommend(Request("anyone"))  # loads the kernels
         return replica
 
@@ -77,7 +80,7 @@ class Replica:
             self._wanted.clear()
             waiting, self._waiting = self._waiting, []
             try:
-                self._apply(await self.graph.changes(self._name, self._cursor))
+                await self._catch_up()
             except Refusal:
                 self._waiting += _pending(waiting)  # for the next poll
             else:
@@ -86,11 +89,19 @@ class Replica:
             if len(waiting) > 2:
                 await _let_requests_gather()
 
-    def _apply(self, changes: Changes) -> None:
+    async def _catch_up(self) -> None:
+        answered = self.traffic.requests.total()
+        changes = await self.graph.changes(
+            self._name, self._cursor, None, self.traffic if answered > self._reported else None
+        )
         self._answer()  # while the questions still fit the graph
+        self._reported = answered
         if model := changes.start_from:
-            self._follower, self._policy = Follower(model.config, model.snapshot), model.policy()
-            self._run, self._revision = model.name, model.revision
+            if self._cursor:
+                self._follower.release()
+            self._follower = await asyncio.to_thread(Follower, model.config, model.snapshot)
+            self._policy = model.policy()
+            self._run, self._revision, self._reported = model.name, model.revision, 0  # the actor may be a new one
         for event in changes.events:
             if isinstance(event, NewWeights):
                 self._policy.set_weights(event.weights)

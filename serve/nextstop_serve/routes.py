@@ -81,6 +81,11 @@ def add_routes(app: FastAPI, replica: Replica) -> None:
         user_id = make_id("user_id", user_id)
         return schemas.Erased(user_id=user_id, known_user=_granted(await replica.graph.erase(user_id)))
 
+    @app.put("/v1/model")
+    async def switch(choice: schemas.ModelChoice) -> Status:
+        """Serve another run, with the live state on top. If it does not load, the old one goes on."""
+        return _granted(await replica.graph.switch(choice.run))
+
     @app.get("/v1/status")
     async def status() -> Status:
         """Counts, the model's version, and its accuracy on the latest live check-ins."""

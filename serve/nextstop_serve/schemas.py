@@ -112,6 +112,12 @@ class Erased(BaseModel):
     known_user: bool
 
 
+class ModelChoice(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    run: str = Field(min_length=1, max_length=4096, description="A run folder on the server's machine.")
+
+
 class Problem(BaseModel):
     detail: str
     row: int | None = Field(default=None, description="Of a refused batch: the index of the first bad check-in.")

@@ -12,7 +12,7 @@ from nextstop.graph.entities import Entity
 from nextstop.model import Model
 from nextstop.representation.vectors import Rows, Tables, VectorUpdate
 from nextstop_serve.messages import Embeddings, NewWeights
-from nextstop_serve.store import HashedErasure, Store
+from nextstop_serve.records import HashedErasure, Records
 
 
 class ServedModel(Follower):
@@ -30,7 +30,7 @@ class ServedModel(Follower):
         revision, weights = self.policy.revision, self.policy.weights
         return Model(self.name, revision, self.config, self.snapshot(), weights, representation, self._word_vectors)
 
-    def replay(self, store: Store, after: int) -> None:
+    def replay(self, store: Records, after: int) -> None:
         """Apply the live state. A restart, a retrained run and a rollback are all this one operation."""
         # What an erasure deleted from the store is gone, so whatever must be erased now came with the run.
         users, places = list(self.graph.users.rows), list(self.graph.places.rows)

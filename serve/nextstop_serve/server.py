@@ -11,9 +11,10 @@ from pathlib import Path
 from nextstop.cluster.capacity import Demand, cpus_each
 from nextstop.cluster.session import cluster_address, ray_session
 from nextstop.errors import NextstopError
-from nextstop.model import Model
 from nextstop_serve import guard
+from nextstop_serve.records import DATABASE
 from nextstop_serve.store import Store
+from nextstop_serve.switching import read_run
 
 # The fastest mode with one address on loopback. Direct ingress gives each replica a port of its own, which changes
 # when it restarts, and HAProxy listens on every interface.
@@ -28,18 +29,15 @@ def run_server(
     port: int,
     replicas: int,
     learn: bool,
-    on_ready: Callable[[str], object],
+    on_ready: Callable[[Path, str], object],
     address: str | None = None,
 ) -> None:
-    """Serve until Ctrl-C or SIGTERM. `on_ready` is given the URL. `address` is a Ray cluster to join."""
+    """Serve until Ctrl-C or SIGTERM. `on_ready` is given the served run and the URL."""
     if cluster := cluster_address(address):
         _check_key(host)  # the port may be held by a Serve that can be shared
     else:
         check_address(host, port)
-    Model.read(run)
-    if state.resolve().is_relative_to(run.resolve()):
-        raise NextstopError(f"The live state outlives any one run, so it cannot be inside {run}. Name another folder.")
-    Store(state).close()
+    served = _checked_run(run, state)
     session = (
         _cluster_session(cluster, host, port, state) if cluster else serve_session(host, port, state, replicas + 3)
     )
@@ -52,9 +50,26 @@ def run_server(
         application = build(Arguments(run=run, state=state, replicas=replicas, learn=learn))
         serve.run(application, name=_NAME, logging_config=logging_config(None if cluster else state))
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # Serve has just set its own
-        on_ready(f"http://{f'[{host}]' if ':' in host else host}:{port}")
+        on_ready(served, f"http://{f'[{host}]' if ':' in host else host}:{port}")
         while True:
             time.sleep(3600)
+
+
+def _checked_run(run: Path, state: Path) -> Path:
+    """The one that will be served. No state is made for a run that does not load."""
+    chosen = None
+    if (state / DATABASE).exists():
+        with contextlib.closing(Store(state)) as store:
+            chosen = store.chosen_over(run.resolve())
+    try:
+        read_run(chosen or run, state)
+    except NextstopError as error:
+        was_switched = (
+            f" The service was switched to it from {run}. To leave it, start with another run, or rename {run}."
+        )
+        raise NextstopError(f"{error}{was_switched if chosen else ''}") from None
+    Store(state).close()
+    return chosen or run
 
 
 def check_address(host: str, port: int) -> None:

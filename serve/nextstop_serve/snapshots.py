@@ -21,7 +21,8 @@ class Snapshots:
         self._folder, self._store = state / "snapshot", store
         digest = hashlib.sha256()
         for path in sorted(model_folder(run).glob("*.*")):
-            digest.update(path.read_bytes())
+            with path.open("rb") as file:
+                hashlib.file_digest(file, lambda: digest)
         self._owner = store.hash(digest.hexdigest()).hex()
 
     def read(self) -> tuple[Model, int] | None:

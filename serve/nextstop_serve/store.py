@@ -1,49 +1,21 @@
-"""The live state: one SQLite file with all that the service was told. It outlives any one run."""
+"""Writing the live state."""
 
 import contextlib
-import hashlib
-import heapq
 import os
 import sqlite3
 import time
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import filelock
 
 from nextstop.checkins.records import Checkin, Place
 from nextstop.errors import NextstopError
+from nextstop_serve.records import DATABASE, Records
 
-FORMAT_VERSION = 1
-_HASH_BYTES = 20
 _LOCK_WAIT_S = 4  # long enough for the processes of a killed server to go
-
-# `number` orders check-ins, edits and erasures together. What check-ins said of a place is kept apart from who said it,
-# so it outlasts their erasure if the place does.
-_SCHEMA = f"""
-BEGIN;
-CREATE TABLE checkins (
-    number INTEGER PRIMARY KEY, user_id TEXT NOT NULL, time_us INTEGER NOT NULL, utc_offset_s INTEGER NOT NULL,
-    poi_id TEXT NOT NULL, accepted INTEGER NOT NULL,  -- 0 if the run being served had it already
-    UNIQUE (user_id, time_us, poi_id)
-);
-CREATE TABLE places (
-    poi_id TEXT PRIMARY KEY, latitude REAL NOT NULL, longitude REAL NOT NULL,
-    category TEXT, name TEXT, zone TEXT, private INTEGER
-) WITHOUT ROWID;
-CREATE TABLE place_edits (
-    number INTEGER PRIMARY KEY, poi_id TEXT NOT NULL, latitude REAL, longitude REAL,
-    category TEXT, name TEXT, zone TEXT, private INTEGER, closed INTEGER
-);
-CREATE TABLE erasures (
-    number INTEGER PRIMARY KEY, user_hash BLOB NOT NULL, time_us INTEGER NOT NULL,
-    place_hashes BLOB NOT NULL  -- of the private places that went with the user, end to end
-);
-CREATE TABLE facts AS SELECT randomblob(32) AS salt, 0 AS scrubbed_to;
-PRAGMA user_version = {FORMAT_VERSION};
-COMMIT;
-"""
+_READER_WAIT_S = 60  # of an erasure, for an export or a backup to take its copy
 _MEET_PLACE = """
 INSERT INTO places VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
     category = coalesce(category, excluded.category), name = coalesce(name, excluded.name),
@@ -51,45 +23,24 @@ INSERT INTO places VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
 """
 
 
-class HashedErasure(NamedTuple):
-    user_hash: bytes
-    time_s: float
-    place_hashes: list[bytes]
-
-
-class Store:
-    """Each write is on disk when it returns, or else raises `sqlite3.Error`. Use it from one thread at a time."""
+class Store(Records):
+    """Each write is on disk when it returns, or else raises `sqlite3.Error`."""
 
     def __init__(self, folder: Path) -> None:
         with contextlib.ExitStack() as stack:
             try:
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
                 stack.enter_context(filelock.FileLock(folder / "lock", _LOCK_WAIT_S, mode=0o600, thread_local=False))
-                os.close(os.open(folder / "live.sqlite3", os.O_CREAT, 0o600))  # SQLite's other files take its mode
-                self._db = sqlite3.connect(folder / "live.sqlite3", check_same_thread=False)
-                stack.callback(self._db.close)
-                self._prepare(folder)
+                os.close(os.open(folder / DATABASE, os.O_CREAT, 0o600))  # SQLite's other files take its mode
+                database = sqlite3.connect(folder / DATABASE, _READER_WAIT_S, check_same_thread=False)
+                stack.callback(database.close)
+                database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;")
+                super().__init__(database, folder)
             except filelock.Timeout:
                 raise NextstopError(f"Another server is using {folder}. Stop it, or name another folder.") from None
             except (OSError, sqlite3.Error) as error:
                 raise NextstopError(f"Cannot open the live state in {folder}: {error}.") from None
             self.close = stack.pop_all().close
-
-    def _prepare(self, folder: Path) -> None:
-        version = self._value("PRAGMA user_version")
-        if version > FORMAT_VERSION:
-            raise NextstopError(f"The live state in {folder} has format {version}. Upgrade Nextstop to open it.")
-        self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;")
-        if version == 0:
-            self._db.executescript(_SCHEMA)
-        self._salt = self._db.execute("SELECT salt FROM facts").fetchone()[0]
-        self.checkins = self._value("SELECT count(*) FROM checkins WHERE accepted")
-        tables = "checkins", "place_edits", "erasures"
-        self.last = max(self._value(f"SELECT coalesce(max(number), 0) FROM {table}") for table in tables)
-
-    def hash(self, text: str) -> bytes:
-        """Salted, so that it means nothing outside this state."""
-        return hashlib.blake2b(text.encode(), key=self._salt, digest_size=_HASH_BYTES).digest()
 
     def add_checkins(self, checkins: Sequence[Checkin], in_graph: Container[Checkin] = ()) -> list[Checkin]:
         """Store all or none, and return the new ones. Those `in_graph` are not new, but another run may lack them."""
@@ -141,37 +92,13 @@ class Store:
         with self._db:
             self._db.execute("UPDATE facts SET scrubbed_to = ?", [self.last])
 
-    def since(self, number: int) -> Iterator[Checkin | Place | HashedErasure]:
-        """All that was stored after that number, in order."""
-
-        def rows(columns: str, table: str) -> sqlite3.Cursor:
-            return self._db.execute(f"SELECT {columns} FROM {table} WHERE number > ? ORDER BY number", [number])
-
-        visits = rows("number, user_id, time_us, utc_offset_s, places.*", "checkins JOIN places USING (poi_id)")
-        checkins = ((n, Checkin(user, _place(*at), us / 1e6, offset)) for n, user, us, offset, *at in visits)
-        edits = ((n, _place(*columns)) for n, *columns in rows("*", "place_edits"))
-        erasures = ((n, HashedErasure(user, us / 1e6, _split(places))) for n, user, us, places in rows("*", "erasures"))
-        numbered: Iterator[tuple[int, Any]] = iter(heapq.merge(checkins, edits, erasures))
-        return (record for _, record in numbered)
-
-    def erasures_since(self, number: int) -> int:
-        return self._db.execute("SELECT count(*) FROM erasures WHERE number > ?", [number]).fetchone()[0]
-
-    def places(self) -> Iterator[Place]:
-        """What check-ins said of each place, those of erased users too."""
-        return (_place(*columns) for columns in self._db.execute("SELECT * FROM places"))
-
-    def _value(self, query: str) -> int:
-        return self._db.execute(query).fetchone()[0]
+    def choose(self, started_with: Path, chosen: Path) -> None:
+        paths = str(started_with), str(chosen)
+        with self._db:  # where nothing changes nothing is written, so a server starts on a full disk too
+            self._db.execute("DELETE FROM choice WHERE (started_with, chosen) != (?, ?)", paths)
+            if chosen not in (started_with, self.chosen_over(started_with)):
+                self._db.execute("INSERT INTO choice VALUES (?, ?)", paths)
 
 
 def _micros(time_s: float) -> int:
     return round(time_s * 1e6)
-
-
-def _split(hashes: bytes) -> list[bytes]:
-    return [hashes[start : start + _HASH_BYTES] for start in range(0, len(hashes), _HASH_BYTES)]
-
-
-def _place(*columns: Any) -> Place:
-    return Place(*columns[:6], *(None if flag is None else bool(flag) for flag in columns[6:]))

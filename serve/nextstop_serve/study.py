@@ -2,11 +2,12 @@
 
 import asyncio
 import functools
+import gc
 import os
 from concurrent.futures import ThreadPoolExecutor
 
 from nextstop.model import Model
-from nextstop_serve.feed import POLL_S
+from nextstop_serve.feed import LEARNER, POLL_S
 from nextstop_serve.live_graph import LiveGraph
 from nextstop_serve.messages import Cursor
 from nextstop_serve.refusal import Refusal
@@ -27,7 +28,7 @@ class Study:
     async def step(self) -> bool:
         """Return whether there was anything new."""
         in_background = functools.partial(asyncio.get_running_loop().run_in_executor, self._thread)
-        changes = await self._graph.changes("learner", self._cursor, _LEARNER_STEP)
+        changes = await self._graph.changes(LEARNER, self._cursor, _LEARNER_STEP)
         self._cursor, start = changes.cursor, changes.cursor.number - len(changes.events)
         if changes.start_from:
             await in_background(self._begin, changes.start_from)
@@ -49,3 +50,4 @@ class Study:
         from nextstop_serve.learner import Learner  # with torch-geometric, which only this process needs
 
         self.learner = Learner(model, self._learn)
+        gc.collect()  # the one before is in a cycle with its graph

@@ -5,10 +5,12 @@ import shlex
 import subprocess
 import sys
 
+import pandas as pd
 import pytest
 
 from nextstop.checkins.synthetic import synthetic_city
 from nextstop_cli.main import main
+from service import row, service
 
 OWN_MODEL = """
 import nextstop
@@ -28,9 +30,8 @@ class Again(nextstop.Baseline):
 @pytest.fixture
 def nextstop(monkeypatch, capsys, tmp_path, saved_run):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("nextstop_rllib.training.ray_session", lambda *_, **__: pytest.fail("Ray was started"))
+    monkeypatch.setattr("nextstop.cluster.capacity.ray_session", lambda *_, **__: pytest.fail("Ray was started"))
     monkeypatch.setattr("nextstop_serve.server.serve_session", lambda *_, **__: pytest.fail("Ray was started"))
-    monkeypatch.setattr("nextstop_rllib.comparing.ray_session", lambda *_, **__: pytest.fail("Ray was started"))
     monkeypatch.delenv("NEXTSTOP_API_KEY", raising=False)
     (tmp_path / "run").symlink_to(saved_run)
     (tmp_path / "one.csv").write_text("user_id,poi_id,timestamp,latitude,longitude\nu,p,2024-05-06T07:00Z,40,-74\n")
@@ -57,6 +58,29 @@ def test_a_places_name_cannot_style_or_steer_the_terminal(nextstop, model):
     model.update_place("x", latitude=45.1, longitude=9.4, name="[red]\x1b[2J:smile:", category="Zoo", private=False)
     model.save("other")
     assert r"[red]\x1b[2J:smile:" in nextstop("recommend other --user user-1 --category zoo")[1]
+
+
+def test_everyones_lists_are_those_that_each_would_get(nextstop, model):
+    status, _, err = nextstop("recommend run --all-users --out lists.parquet -k 3 --at 2025-01-27T19:00 --new-only")
+    lists = pd.read_parquet("lists.parquet")
+    assert (status, "50 of 50 users" in err, lists["user_id"].nunique()) == (0, True, 50)
+    for user, rows in lists.groupby("user_id"):
+        alone = model.recommend(user, 3, at="2025-01-27T19:00", new_only=True)["recommendations"]
+        assert rows[["rank", "poi_id", "reasons"]].values.tolist() == [
+            [rank, each["poi_id"], "; ".join(each["reasons"])] for rank, each in enumerate(alone, 1)
+        ]
+
+
+def test_with_a_live_state_they_leave_out_the_erased_and_the_closed_and_hold_no_formula(nextstop, saved_run, tmp_path):
+    with service(saved_run, tmp_path / "live", learn=False) as client:
+        client.check_in(row("=cmd()"))
+        client.delete("/v1/users/user-2")
+        client.put("/v1/places/place-1", json={"closed": True})
+        assert nextstop("recommend run --all-users --out lists.csv -k 100 --state live")[0] == 0
+    lists = pd.read_csv("lists.csv")
+    assert set(lists["user_id"]) & {"=cmd()", "'=cmd()", "user-2"} == {"'=cmd()"}
+    assert "place-1" not in set(lists["poi_id"])
+    assert (tmp_path / "lists.csv").stat().st_mode & 0o777 == 0o600
 
 
 def test_evaluate_prints_metrics(nextstop):
@@ -99,6 +123,17 @@ def test_compare_runs_a_users_own_model_from_the_current_folder(nextstop, tmp_pa
         ("train one.csv --out new --config absent.yaml", "absent.yaml"),
         ("train one.csv --out new --preset best", "no preset"),
         ("train one.csv --out new --word-vectors absent.txt", "absent.txt"),
+        ("train one.csv --out run --resume", "nothing to resume"),
+        ("train one.csv --out new --runners 100000", "Lower --runners"),
+        ("train one.csv --out new --gpus-per-learner 2", "one GPU at most"),
+        ("tune sampling one.csv --out new --gpus-per-trial 2", "from 0 to 1"),
+        ("recommend run", "either --user"),
+        ("recommend run --all-users", "with --out"),
+        ("recommend run --all-users --out one.csv", "--force"),
+        ("recommend run --all-users --out new.csv -k 0", "k must be"),
+        ("export --state new --out new.csv", "holds no live state"),
+        ("backup --state absent --out new", "holds no live state"),
+        ("forget new --user 1", "not a run folder"),
         ("demo --out run", "--force"),
         ("recommend absent --user 1", "not a run folder"),
         ("recommend run --user user-1 --near here", "latitude and a longitude"),

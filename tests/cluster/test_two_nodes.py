@@ -14,7 +14,7 @@ from machines import CHECKOUT, wait_for, what_is_missing
 from nextstop.checkins.synthetic import synthetic_city
 from service import Client, row
 
-pytestmark = pytest.mark.cluster
+pytestmark = pytest.mark.long
 
 KEY = "a long secret"
 SERVE = "nextstop serve runs/city --state live --address auto"

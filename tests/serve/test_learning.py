@@ -9,6 +9,7 @@ from builders import checkin, experience_of, graph_of, quick_config
 from nextstop import Recommender
 from nextstop.agent import Agent
 from nextstop.graph.entities import Entity
+from nextstop.representation.vectors import VectorUpdate
 from nextstop_serve.gate import Standing, Trial, reciprocal_ranks
 from nextstop_serve.learner import Learner
 from nextstop_serve.live_graph import LiveGraph
@@ -54,8 +55,9 @@ def test_the_service_learns_and_serves_what_it_learned_after_a_restart_too(untra
         client.check_in(*rows_of(city[CUT:-300]))
         so_far = client.settled()["live_accuracy"]
         client.check_in(*rows_of(city[-300:]))
-        status, answer = client.settled(), asked(client)
+        status = client.settled()
         client.delete("/v1/users/nobody")  # the last snapshot is this erasure's
+        answer = asked(client)
     lately = (
         status["live_accuracy"]["acc@1"] * status["live_accuracy"]["scored"] - so_far["acc@1"] * so_far["scored"]
     ) / 300
@@ -116,7 +118,8 @@ def test_embeddings_learned_before_an_erasure_do_not_bring_the_user_back(saved_r
         while rows[0]["user_id"] in graph._model.graph.users:
             await asyncio.sleep(0.01)
         await graph.learn(first.cursor.number, changes.cursor, lesson)
-        _, update = (await graph.changes("learner", changes.cursor)).events
+        events = (await graph.changes("learner", changes.cursor)).events
+        (update,) = (each for each in events if isinstance(each, VectorUpdate))
         await erasing
         await graph.close()
         assert user in lesson.embeddings[0].update.entities[Entity.USER].rows

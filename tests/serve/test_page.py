@@ -10,7 +10,7 @@ from urllib.parse import quote, urlsplit
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from service import service
+from service import row, service
 
 BROWSERS = ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome"]
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
@@ -318,6 +318,16 @@ def test_a_phone_needs_no_sideways_scrolling_even_for_long_names(page, client):
 
     expect(page.locator("#receipt")).to_be_in_viewport()
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+def test_live_accuracy_is_charted_beside_most_visited(page, client):
+    client.check_in(*(row(f"user-{n % 20}", f"place-{n % 3}", 10_000 + n) for n in range(300)))
+    status = client.settled()
+    expect(page.locator("#curve")).to_contain_text(f"{status['live_accuracy']['scored']} check-ins scored")
+    shown = float(page.locator("#curve-most-visited").inner_text().rstrip("%"))
+    assert shown == pytest.approx(100 * status["most_visited_accuracy"]["acc@1"], abs=0.5)
+    for method in "served", "most_visited":
+        assert page.locator(f"#curve .{method}").get_attribute("d").count("H") == len(status["accuracy_curve"]) > 2
 
 
 def test_the_api_docs_render_without_the_network(page):

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import signal
-import socket
 import threading
 import time
 from collections import Counter
@@ -12,37 +11,12 @@ from pathlib import Path
 import aiohttp
 import grpc
 import httpx
-import psutil
 import pytest
 import yaml
 
-from service import Client, row
+from real_service import KEY, kill_9, processes, serving
+from service import row
 from watching import Watched
-
-KEY = "a long secret"
-
-
-@contextlib.contextmanager
-def serving(run, folder, *options):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    server = Watched(folder, "serve", run, "--state", "live", "--port", port, *options, NEXTSTOP_API_KEY=KEY)
-    address = f"http://127.0.0.1:{port}"
-    try:
-        assert address in server.watch(until=lambda: "Serving" in server.stdout).stdout, server.stderr
-        with Client(
-            base_url=address, headers={"Authorization": f"Bearer {KEY}"}, timeout=90, trust_env=False
-        ) as client:
-            yield server, client
-    finally:
-        if server.process.poll() is None:
-            server.process.terminate()
-            server.watch()
-
-
-def processes(server, *titles):
-    descendants = server.process.children(recursive=True)
-    return [each for each in descendants if any(title in " ".join(each.cmdline()) for title in titles)]
 
 
 class Traffic(threading.Thread):
@@ -83,9 +57,7 @@ def after_the_kills(saved_run, tmp_path_factory):
         assert client.status()["live_accuracy"]["scored"]
         for _ in range(4):  # the replicas have followed the new graph actor
             assert client.get(f"/v1/users/{traffic.acknowledged[-1]}").status_code == 200
-        for process in *server.process.children(recursive=True), server.process:
-            with contextlib.suppress(psutil.NoSuchProcess):
-                process.kill()
+        kill_9(server)
         traffic.stopped.set()
         traffic.join()
     with serving(saved_run, folder) as (server, client):

@@ -109,6 +109,10 @@ class Follower:
     def snapshot(self) -> Snapshot:
         return Snapshot(snapshot.take(self.graph), self.vectors.state(), self.atlas.state())
 
+    def release(self) -> None:
+        """Before dropping it. The graph and its listeners hold each other, and would stay in memory for long."""
+        self.graph.on_exit.clear()
+
     def _forget(self, kind: Entity, row: int) -> None:
         self.vectors.forget(kind, row)
         if kind == Entity.PLACE:

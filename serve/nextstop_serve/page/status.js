@@ -1,6 +1,7 @@
 // The live figures in the header.
 
 import * as api from "./api.js";
+import { showCurve } from "./curve.js";
 import { byId, html, say } from "./dom.js";
 import { count, percent, plural } from "./format.js";
 
@@ -27,6 +28,7 @@ function show(status) {
   say(byId("graph-size"), `${plural(status.users, "user")}, ${plural(status.places, "place")}`);
   say(byId("model-version"), status.model_version);
   byId("accuracy").replaceChildren(...accuracy(status.live_accuracy));
+  showCurve(status);
 }
 
 function accuracy({ scored, "acc@1": first, "acc@10": topTen }) {

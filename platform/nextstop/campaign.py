@@ -1,0 +1,53 @@
+"""Every user's recommendations, in one file."""
+
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import pyarrow as pa
+
+from nextstop.feed.follower import Follower
+from nextstop.policy.policy import Policy, one_thread
+from nextstop.recommendation import Request, answer, ask
+from nextstop.table_files import write_table
+
+SCHEMA = pa.schema(
+    {
+        "user_id": pa.string(),
+        "rank": pa.int32(),
+        "poi_id": pa.string(),
+        "name": pa.string(),
+        "category": pa.string(),
+        "latitude": pa.float64(),
+        "longitude": pa.float64(),
+        "score": pa.float64(),
+        "distance_km": pa.float64(),
+        "visited": pa.bool_(),
+        "reasons": pa.string(),
+    }
+)
+_ROWS = 8192  # in a batch, about
+
+
+def write_campaign(
+    follower: Follower, policy: Policy, request: Request, out: Path, progress: Callable[[int], object]
+) -> int:
+    """A row for each user and place, as if each had sent `request`. `progress` is told how many users are done."""
+    request = request._replace(at=time.time() if request.at is None else request.at)
+    with one_thread():
+        return write_table(out, SCHEMA, _batches(follower, policy, request, progress), before_formula="'")
+
+
+def _batches(
+    follower: Follower, policy: Policy, request: Request, progress: Callable[[int], object]
+) -> Iterator[pa.RecordBatch]:
+    users, step = sorted(follower.graph.users.rows), 1 + _ROWS // max(request.k, 10)
+    for start in range(0, len(users), step):
+        questions = [ask(follower, request._replace(user_id=user)) for user in users[start : start + step]]
+        rows = [
+            {**place, "user_id": each["user_id"], "rank": rank, "reasons": "; ".join(place["reasons"])}
+            for each in answer(follower, policy, "", 0, questions)
+            for rank, place in enumerate(each["recommendations"], 1)
+        ]
+        yield pa.RecordBatch.from_pylist(rows, SCHEMA)
+        progress(start + len(questions))

@@ -1,0 +1,64 @@
+"""Removing people from a folder of results."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from nextstop.agent import Agent
+from nextstop.checkins.single import make_id
+from nextstop.checkpoints import Checkpoints
+from nextstop.errors import NextstopError
+from nextstop.feed.events import Erasure
+from nextstop.folders import CHECKPOINTS, locked, staged
+from nextstop.model import Model
+from nextstop.table_files import write_table
+
+
+class Forgotten(NamedTuple):
+    users: int  # whom the model knew
+    predictions: int
+    checkpoints: bool  # whether there were any
+
+
+def forget(run: str | Path, *user_ids: str | int) -> Forgotten:
+    """Remove users from a run, finished or not, or from a comparison. If it is interrupted, call it again.
+
+    Checkpoints go whole, as going on from one would read the same check-ins again. So does the list of rejected rows,
+    which quotes values without saying whose they are.
+    """
+    run, ids = Path(run).resolve(), [make_id("user_id", each) for each in user_ids]
+    if not any((run / name).exists() for name in ("model", "manifest.json", "predictions", CHECKPOINTS)):
+        raise NextstopError(f"{run} is not a run folder. Name one that `nextstop train --out` made.")
+    is_bare = (run / "manifest.json").exists()
+    with locked(run.parent if is_bare else run, "Another command is at work"):
+        model = run if is_bare else run / "model"
+        users = _from_model(model, ids) if model.exists() else 0
+        files = [*run.glob("predictions.parquet"), *run.glob("predictions/*.parquet")]
+        predictions, had_checkpoints = sum(_from_predictions(path, ids) for path in files), (run / CHECKPOINTS).exists()
+        Checkpoints(run, "", None).clear()
+        (run / "rejected.csv").unlink(missing_ok=True)
+    return Forgotten(users, predictions, had_checkpoints)
+
+
+def _from_model(folder: Path, ids: Sequence[str]) -> int:
+    agent = Agent.of(Model.read(folder))
+    places = len(agent.writer.graph.places)
+    known = sum(agent.apply(Erasure(user_id)) for user_id in ids)
+    if known or len(agent.writer.graph.places) < places:  # a user who had expired may have left a private place
+        with staged(folder.parent, [folder.name], force=True) as stage:
+            agent.to_model().write(stage / folder.name)
+    return known
+
+
+def _from_predictions(path: Path, ids: Sequence[str]) -> int:
+    try:
+        with pq.ParquetFile(path) as file:
+            theirs = pa.array(ids, file.schema_arrow.field("user_id").type)
+            kept = (batch.filter(pc.invert(pc.is_in(batch["user_id"], theirs))) for batch in file.iter_batches())
+            return file.metadata.num_rows - write_table(path, file.schema_arrow, kept, before_formula="")
+    except (pa.ArrowException, KeyError) as error:
+        raise NextstopError(f"{path} cannot be read ({error}). Delete it, and run this again.") from None

@@ -1,0 +1,51 @@
+import shutil
+import stat
+
+import pandas as pd
+import pytest
+
+from builders import checkin
+from nextstop import NextstopError, Recommender, forget
+from nextstop.evaluation.predictions import PredictionsFile
+
+AT = "2025-01-27T08:00"
+
+
+@pytest.fixture
+def run(model, tmp_path):
+    model.check_in("secret person", "secret home", AT, latitude=45.1, longitude=9.4, category="Home")
+    model.check_in("secret person", "place-1", "2025-01-27T09:00")
+    model.save(run := tmp_path / "run")
+    predictions = PredictionsFile(run / "predictions.parquet")
+    for hour, user in enumerate(["user-1", "secret person", "user-2"]):
+        predictions.add(checkin(user, "place-1", hour), ["secret home" if hour == 1 else "place-2"])
+    predictions.close()
+    shutil.copytree(run / "model", run / ".checkpoints" / "at-1" / "model")
+    shutil.copytree(run / "model", run / ".unfinished-1" / "model")
+    (run / "rejected.csv").write_text("value\nsecret\n")
+    return run
+
+
+def test_no_byte_of_a_run_names_them_afterwards_and_the_rest_is_as_after_an_erasure(run, model):
+    before = pd.read_parquet(run / "predictions.parquet")
+    assert forget(run, " secret person", "stranger") == (1, 1, True)
+    assert not [path for path in run.rglob("*") if path.is_file() and b"secret" in path.read_bytes()]
+    assert {stat.S_IMODE(path.stat().st_mode) for path in run.rglob("*")} == {0o600, 0o700}
+    assert pd.read_parquet(run / "predictions.parquet").equals(before.drop(1).reset_index(drop=True))
+    model.erase("secret person")
+    model._agent.to_model()  # which counts discovery's links again
+    assert Recommender.load(run).recommend("user-1", at=AT) == model.recommend("user-1", at=AT)
+    assert forget(run, "secret person") == (0, 0, False)
+
+
+def test_a_model_folder_on_its_own_will_do(run, tmp_path):
+    moved = (run / "model").rename(tmp_path / "moved")
+    assert forget(moved, "secret person").users == 1
+    assert not Recommender.load(moved).recommend("secret person")["known_user"]
+
+
+def test_another_folder_is_left_alone(tmp_path):
+    (tmp_path / "rejected.csv").touch()
+    with pytest.raises(NextstopError, match="not a run folder"):
+        forget(tmp_path, "user-1")
+    assert (tmp_path / "rejected.csv").exists()
