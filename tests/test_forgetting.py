@@ -44,6 +44,10 @@ def test_a_model_folder_on_its_own_will_do(run, tmp_path):
     assert not Recommender.load(moved).recommend("secret person")["known_user"]
 
 
+def test_naming_the_model_within_a_run_reaches_the_whole_run(run):
+    assert forget(run / "model", "secret person") == (1, 1, True)
+
+
 def test_another_folder_is_left_alone(tmp_path):
     (tmp_path / "rejected.csv").touch()
     with pytest.raises(NextstopError, match="not a run folder"):

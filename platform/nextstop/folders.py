@@ -15,7 +15,7 @@ COMPARISON_FILES = ("metrics.json", "predictions", "report.html")
 STUDY_RESULTS = ("best.yaml", "metrics.json", "report.html")  # the report comes last, and so marks a study as over
 JOURNAL = "journal.json"
 CHECKPOINTS = ".checkpoints"
-_STAGE = ".unfinished-"
+STAGE = ".unfinished-"
 
 
 def open_private(path: Path) -> BinaryIO:
@@ -93,7 +93,7 @@ def locked(out: Path, busy: str) -> Iterator[None]:
         raise NextstopError(f"Cannot write to {out}: {error.strerror}. Name another folder.") from None
     try:
         yield
-        for stage in out.glob(f"{_STAGE}*"):
+        for stage in out.glob(f"{STAGE}*"):
             shutil.rmtree(stage)
     finally:
         (out / ".lock").unlink(missing_ok=True)
@@ -109,7 +109,7 @@ def staged(out: Path, names: Sequence[str], force: bool) -> Iterator[Path]:
     is_new = not out.exists()
     try:
         out.mkdir(mode=0o700, parents=True, exist_ok=True)
-        stage = Path(tempfile.mkdtemp(prefix=_STAGE, dir=out))
+        stage = Path(tempfile.mkdtemp(prefix=STAGE, dir=out))
     except OSError as error:
         raise NextstopError(f"Cannot write to {out}: {error.strerror}. Name another folder.") from None
     try:

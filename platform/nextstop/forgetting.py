@@ -1,5 +1,6 @@
 """Removing people from a folder of results."""
 
+import contextlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from nextstop.checkins.single import make_id
 from nextstop.checkpoints import Checkpoints
 from nextstop.errors import NextstopError
 from nextstop.feed.events import Erasure
-from nextstop.folders import CHECKPOINTS, locked, staged
+from nextstop.folders import CHECKPOINTS, STAGE, locked, staged
 from nextstop.model import Model
 from nextstop.table_files import write_table
 
@@ -31,10 +32,13 @@ def forget(run: str | Path, *user_ids: str | int) -> Forgotten:
     which quotes values without saying whose they are.
     """
     run, ids = Path(run).resolve(), [make_id("user_id", each) for each in user_ids]
-    if not any((run / name).exists() for name in ("model", "manifest.json", "predictions", CHECKPOINTS)):
+    if run.name == "model" and any((run.parent / name).exists() for name in ("config.yaml", "predictions.parquet")):
+        run = run.parent
+    names = ("model", "manifest.json", "predictions", CHECKPOINTS)
+    if not (run.is_dir() and any(each.name in names or each.name.startswith(STAGE) for each in run.iterdir())):
         raise NextstopError(f"{run} is not a run folder. Name one that `nextstop train --out` made.")
     is_bare = (run / "manifest.json").exists()
-    with locked(run.parent if is_bare else run, "Another command is at work"):
+    with contextlib.nullcontext() if is_bare else locked(run, "Another command is at work"):
         model = run if is_bare else run / "model"
         users = _from_model(model, ids) if model.exists() else 0
         files = [*run.glob("predictions.parquet"), *run.glob("predictions/*.parquet")]

@@ -18,9 +18,9 @@ def current_settings(config: dict[str, Any], format_version: int) -> dict[str, A
     return config
 
 
-def current_graph(arrays: Tensors, format_version: int) -> Tensors:
+def current_graph(arrays: Tensors) -> Tensors:
     """Format 1 repeats a list's key for each of its members."""
-    if format_version < 2:
+    if "edges.key" in arrays:
         keys, lengths = np.unique(arrays.pop("edges.key"), return_counts=True)
         arrays |= {"lists.keys": keys, "lists.lengths": lengths.astype(np.int32)}
         arrays |= {"lists.members": arrays.pop("edges.member"), "lists.counts": arrays.pop("edges.count")}

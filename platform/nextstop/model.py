@@ -78,9 +78,7 @@ class Model:
             manifest = json.loads((folder / "manifest.json").read_bytes())
             if (version := manifest["format_version"]) <= FORMAT_VERSION:
                 atlas, weights = tensors("atlas") if version >= 2 else unfitted().state(), tensors("policy")
-                graph = GraphSnapshot(
-                    current_graph(tensors("graph"), version), json.loads((folder / "graph.json").read_bytes())
-                )
+                graph = GraphSnapshot(current_graph(tensors("graph")), json.loads((folder / "graph.json").read_bytes()))
                 return cls(
                     name=manifest["name"],
                     revision=manifest["revision"],

@@ -10,7 +10,7 @@ import pyarrow.csv
 import pyarrow.parquet
 
 from nextstop.errors import NextstopError
-from nextstop.folders import flush
+from nextstop.folders import STAGE, flush
 
 _FORMULA = r"^(\s*[=+\-@])"
 
@@ -30,7 +30,7 @@ def write_table(path: Path, schema: pa.Schema, batches: Iterable[pa.RecordBatch]
     rows, is_parquet = 0, path.suffix.lower() == ".parquet"
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".unfinished-", dir=path.parent) as folder:
+        with tempfile.TemporaryDirectory(prefix=STAGE, dir=path.parent) as folder:
             (draft := Path(folder, "table")).touch(mode=0o600)
             with (
                 pa.output_stream(draft, "gzip" if path.suffix.lower() == ".gz" else None) as file,

@@ -1,6 +1,7 @@
 """The `nextstop` program. Commands import the library only when they run, so that `--help` is quick."""
 
 import io
+import signal
 import sys
 
 import typer
@@ -33,8 +34,9 @@ def main() -> None:
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # a place's name may have letters that the terminal lacks
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))  # so that drafts are cleared away
     try:
         app()
-    except NextstopError as error:
+    except (NextstopError, OSError) as error:  # the second for a file that may not be read, or a full disk
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)

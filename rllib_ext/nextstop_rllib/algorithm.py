@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 import ray
 from numpy.typing import NDArray
-from ray.exceptions import RayActorError
+from ray.exceptions import RayActorError, RayTaskError
 from ray.rllib.algorithms.dqn import DQN, DQNConfig
 from ray.rllib.core import DEFAULT_MODULE_ID
 from ray.rllib.core.rl_module.rl_module import RLModuleSpec
@@ -178,7 +178,11 @@ class Nextstop(DQN):
             MultiAgentBatch({DEFAULT_MODULE_ID: SampleBatch(share)}, len(share["action"]))
             for share in shares(batch, self.config.nextstop.learners)
         ]
-        results = self.learner_group.update(**{"batches": parts} if parts[1:] else {"batch": parts[0]})
+        try:
+            results = self.learner_group.update(**{"batches": parts} if parts[1:] else {"batch": parts[0]})
+        except RayTaskError:
+            ray.get([each.__ray_ready__.remote() for each in self.learner_group._workers])  # one's death fails the rest
+            raise
         td_errors = [result[DEFAULT_MODULE_ID].pop(TD_ERROR_KEY).peek() for result in results]
         self.metrics.aggregate(results, key=LEARNER_RESULTS)
         return np.concatenate(td_errors)

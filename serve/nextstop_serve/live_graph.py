@@ -142,9 +142,11 @@ class LiveGraph:
         """Return whether the user was known. An unknown one is noted all the same: another run may have them."""
 
         async def write() -> bool:
-            personal, was_known = self._model.graph.personal_places(user_id), user_id in self._model.graph.users
+            graph = self._model.graph
+            personal, was_known = graph.personal_places(user_id), user_id in graph.users
+            private = {each for each in personal if graph.privacy.stated(graph.descriptions[graph.places.find(each)])}
             self._snapshots.discard()
-            await asyncio.to_thread(self._store.erase, user_id, personal)
+            await asyncio.to_thread(self._store.erase, user_id, personal, private)
             self._publish(Erasure(user_id))
             if atlas := await asyncio.to_thread(self._model.relinked):
                 self._publish(atlas)

@@ -66,8 +66,11 @@ class Store(Records):
             self._db.execute("INSERT INTO place_edits VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", (self.last + 1, *edit))
         self.last += 1
 
-    def erase(self, user_id: str, personal_places: Sequence[str]) -> None:
-        """Delete a user's check-ins and their private places, and note the erasure. Call `scrub` next."""
+    def erase(self, user_id: str, personal_places: Sequence[str], known_private: Container[str] = ()) -> None:
+        """Delete a user's check-ins and their private places, and note the erasure. Call `scrub` next.
+
+        Those places that are `known_private` stay so under any run. The rest only lacked visitors, who may yet come.
+        """
         with self._db:
             deleted = self._db.execute(
                 "DELETE FROM checkins WHERE user_id = ? RETURNING accepted", [user_id]
@@ -77,7 +80,8 @@ class Store(Records):
             personal_places = [each for each in personal_places if each not in in_use]
             for table in "places", "place_edits":
                 self._db.executemany(f"DELETE FROM {table} WHERE poi_id = ?", [(each,) for each in personal_places])
-            row = self.last + 1, self.hash(user_id), _micros(time.time()), b"".join(map(self.hash, personal_places))
+            hashes = b"".join(self.hash(each) for each in personal_places if each in known_private)
+            row = self.last + 1, self.hash(user_id), _micros(time.time()), hashes
             self._db.execute("INSERT INTO erasures VALUES (?, ?, ?, ?)", row)
         self.last += 1
         self.checkins -= sum(accepted for (accepted,) in deleted)

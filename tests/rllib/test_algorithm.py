@@ -6,6 +6,7 @@ import os
 import numpy as np
 import psutil
 import pytest
+from ray.exceptions import RayActorError
 
 from builders import experience_of, quick_config
 from nextstop.agent import Agent
@@ -84,17 +85,20 @@ def test_four_runners_see_and_earn_what_one_does_even_if_one_is_killed(stream, o
     np.testing.assert_equal(rewards, one_runner[1])
 
 
-def test_two_learners_learn_what_one_does(stream):
-    def weights_of_each(algorithm):
-        each[:] = algorithm._on_learners(lambda learner: (os.getpid(), learner._policy.weights()))
-
-    each, config, short = [], quick_config(learners=2, **SETTINGS), stream[:256]
-    _, _, model = train(short, config, after_block=weights_of_each)
-    experience_of(alone := Agent.untrained(config), short)
+def test_two_learners_learn_what_one_does_and_the_death_of_one_is_noticed(stream):
+    config = quick_config(learners=2, holdout=0, **SETTINGS)
+    with algorithm_for(stream, config, {}) as algorithm:
+        algorithm.step()
+        algorithm.step()
+        each = algorithm._on_learners(lambda learner: (os.getpid(), learner._policy.weights()))
+        psutil.Process(each[1][0]).kill()
+        with pytest.raises(RayActorError):
+            algorithm.step()
+    experience_of(alone := Agent.untrained(config), stream[:256])
     assert len({os.getpid(), each[0][0], each[1][0]}) == 3
     np.testing.assert_equal(each[0][1], each[1][1])
     for name, weight in alone.policy.weights().items():
-        np.testing.assert_allclose(model.weights[name], weight, atol=2e-3, err_msg=name)
+        np.testing.assert_allclose(each[0][1][name], weight, atol=2e-3, err_msg=name)
 
 
 @pytest.mark.parametrize("preset", ["nextstop", "large", "drpr"])

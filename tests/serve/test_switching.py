@@ -88,6 +88,19 @@ def test_an_erased_user_stays_gone_under_a_run_that_has_their_rows_and_begins_an
     assert [each["poi_id"] for each in answer if each["visited"]] == ["place-1"]
 
 
+def test_a_place_whose_first_visitor_was_erased_can_still_become_public(client, saved_run, tmp_path):
+    cafe = {"poi_id": "cafe", "category": "New Cafe", "latitude": 45.1, "longitude": 9.4}
+    client.check_in(row("first") | cafe)
+    client.delete("/v1/users/first")
+    client.check_in(*(guests := [row(f"guest-{n}", minute=5) | cafe for n in range(3)]))
+    model = Recommender.load(saved_run)
+    for each in guests:
+        model.check_in(**each)
+    model.save(tmp_path / "retrained")
+    client.switch(tmp_path / "retrained").raise_for_status()
+    assert client.recommended("user-1", category="New Cafe") == ["cafe"]
+
+
 def cut_short(run):
     (run / "model" / "graph.safetensors").write_bytes(b"cut")
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from nextstop.checkins.stream import Checkins
-from nextstop.cluster.capacity import Demand, session_for
+from nextstop.cluster.capacity import Demand, cpus_each, session_for
 from nextstop.config import Config
 from nextstop.errors import NextstopError
 from nextstop.evaluation.judge import graph_for_judging
@@ -53,10 +53,12 @@ def tune(
         announce(f"{len(journal.missing)} of {study.trial_count} trials to run, on {task.trained_on:,} check-ins.")
         if not journal.missing and all((out / name).exists() for name in STUDY_RESULTS):
             return Outcome(study, task, *_judged(study, journal), json.loads((out / "metrics.json").read_bytes()))
-        demand = Demand(
-            [gpus_per_trial, study.base.graph_gpus], "Lower --gpus-per-trial or graph_gpus", cpu_shares=(0.5,)
+        # A trial's two processes go on one node. The winner's run comes last, and must not be the first to be refused.
+        trial = Demand(
+            [gpus_per_trial + study.base.graph_gpus], "Lower --gpus-per-trial or graph_gpus", cpu_shares=(1,)
         )
-        with session_for(demand, address, out / "ray.log", all_cores=True):
+        with session_for(trial, address, out / "ray.log", all_cores=True):
+            cpus_each(Demand.of_training(study.base))
             journal.begin()
             if journal.missing:
                 # Slow to import, so only once the input has passed.
