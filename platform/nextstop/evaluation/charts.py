@@ -60,8 +60,10 @@ def crowd_map(crowds: Crowds) -> go.Figure:
     stretch = [1 / max(math.cos(math.radians(north)), 0.01) for north in cells["latitude"]]
     ticks = [count for count in (5, 20, 100, 500, 2000, 10_000, 100_000) if count <= cells["people"].max()]
     scale = {"title": "people", "thickness": 10, "tickvals": [math.log(tick) for tick in ticks], "ticktext": ticks}
+    east, turned = cells["longitude"], cells["longitude"] % 360
+    is_astride_the_date_line = turned.max() - turned.min() < (east.max() - east.min()) / 2
     figure = blank("longitude", "latitude").add_bar(
-        x=cells["longitude"],
+        x=turned if is_astride_the_date_line else east,
         width=[height * factor for factor in stretch],
         base=cells["latitude"] - height / 2,
         y=[height] * len(cells),

@@ -34,7 +34,9 @@ class History:
 
     def reach(self, position: int, graph: Graph) -> None:
         """At the end of each block."""
-        if (self._count and position * _POINTS >= (len(self.points) + 1) * self._length) or position == self._length:
+        is_due = self._count and position * _POINTS >= (len(self.points) + 1) * self._length
+        stretch = position - (self.points[-1].position if self.points else 0)
+        if position == self._length or (is_due and self._length - position >= stretch / 2):  # a sliver would be noise
             places, means = graph.arrays.places, self._sums / self._count if self._count else np.full(3, np.nan)
             sizes = len(graph.users), len(graph.places), int(places["visits"].sum()), int(places["people"].sum())
             self.points.append(Point._make([position, *means.tolist(), *sizes]))

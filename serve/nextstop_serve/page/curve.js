@@ -3,7 +3,7 @@
 import { byId, say, svg } from "./dom.js";
 import { count, percent } from "./format.js";
 
-const WIDTH = 400, HEIGHT = 104, LEFT = 34, RIGHT = 396, TOP = 7, BOTTOM = 86;
+const WIDTH = 400, HEIGHT = 104, LEFT = 42, RIGHT = 396, TOP = 7, BOTTOM = 86;
 
 export function showCurve({ accuracy_curve: curve, live_accuracy: live, most_visited_accuracy: counting }) {
   byId("curve-panel").hidden = !curve.length;
