@@ -80,8 +80,9 @@ def test_only_the_past_decides_a_prediction(config, trained, city):
     place_columns = ["poi_id", "latitude", "longitude", "category", "name"]
     table.loc[CUT:, place_columns] = table.loc[:49, place_columns].to_numpy()
     changed = experience_of(Agent.untrained(config()), Checkins(pa.Table.from_pandas(table, city.table.schema)))
+    rows = changed.row_at(CUT) + 1
     for column in "state", "ranking", "chosen":
-        np.testing.assert_array_equal(getattr(changed, column)[: CUT + 1], getattr(trained[1], column)[: CUT + 1])
+        np.testing.assert_array_equal(getattr(changed, column)[:rows], getattr(trained[1], column)[:rows])
 
 
 def test_each_priority_trains_it_to_weights_of_its_own(config, city):
@@ -100,8 +101,9 @@ def test_it_serves_learns_live_and_erases(trained, city, tmp_path):
         client.check_in(*rows_of(city[LENGTH : LENGTH + 100]))
         client.delete("/v1/users/user-1").raise_for_status()
         client.check_in(*(row for row in rows_of(city[LENGTH + 100 : LENGTH + 200]) if row["user_id"] != "user-1"))
-        assert client.settled()["live_accuracy"]["scored"] > 150
+        assert client.settled()["live_accuracy"]["scored"] > 150 / trained[0].config.observe_every
         assert len(client.recommended("user-2", k=7)) == 7
     before, after = (Model.read(run).snapshot.vectors["user"] for run in (trained[2], tmp_path / "live" / "snapshot"))
     assert not after[trained[0].writer.graph.users.find("user-1") :][:1].any()
-    assert trained[0].config.representation.static or not np.array_equal(before, after)
+    representation = trained[0].config.representation
+    assert representation.static or not representation.enabled or not np.array_equal(before, after)

@@ -5,9 +5,11 @@ import nextstop
 from builders import checkin, experience_of, graph_of, place, quick_config
 from nextstop.agent import Agent
 from nextstop.evaluation.crowds import crowds
+from nextstop.evaluation.judge import graph_for_judging
 from nextstop.evaluation.protocols import first_held_out
 from nextstop.evaluation.results import write_results
 from nextstop.evaluation.stream import StreamProtocol
+from nextstop.policy.experience import merge
 
 
 def scored(checkins, scored_from, folder, method="nextstop"):
@@ -93,3 +95,15 @@ def test_asked_for_new_places_a_baseline_passes_over_the_users_own(tmp_path):
     methods = scored(nextstop.read_checkins(table), 51, tmp_path).metrics()["methods"]
     assert [values["new_only_acc@10"] for values in methods.values()] == [1, 1, 1, 1]
     assert methods["most-visited"]["first_visit_acc@10"] == 0
+
+
+def test_a_policy_that_observes_few_check_ins_is_scored_on_all_that_are_held_out(city):
+    config, stream = quick_config(observe_every=4), city[:300]
+    scores = StreamProtocol(stream, 250, "ours", graph_for_judging(config), {})
+    blocks = list(Agent.untrained(config).run(stream, scored_from=250))
+    for block in blocks:
+        scores.add(*block)
+    experience = merge([rows for _, rows in blocks])
+    assert experience.position.tolist() == [*range(0, 250, 4), *range(250, 300)]
+    true = [scores.graph.places.find(each.place.poi_id) for each in stream[250:]]
+    assert scores.metrics()["methods"]["ours"]["acc@1"] == (experience.ranking[-50:, 0] == true).mean() > 0
