@@ -1,6 +1,7 @@
 """The rules of docs/architecture.md that can be checked in one process. Those that need Ray are in tests/rllib."""
 
 import ast
+import inspect
 from pathlib import Path
 
 import numpy as np
@@ -127,8 +128,8 @@ class TestBounded:
             query = query_at(graph, "me", MONDAY_S + 9000, 0)._replace(**filters)
             with monkeypatch.context() as patch:  # run the sources as plain Python, to count what they look at
                 for name, kernel in vars(sources).items():
-                    if hasattr(kernel, "py_func") and kernel.__module__ == sources.__name__:
-                        patch.setattr(sources, name, kernel.py_func)
+                    if hasattr(kernel, "__wrapped__") and kernel.__module__ == sources.__name__:
+                        patch.setattr(sources, name, inspect.unwrap(kernel))
                 offer = sources.offer
                 patch.setattr(sources, "offer", lambda *arguments: (read.append(1), offer(*arguments)))
                 look(World(graph, Vectors(2)), query, CandidatesConfig())

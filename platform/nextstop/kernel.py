@@ -1,9 +1,10 @@
 """The decorator for Numba kernels."""
 
+import functools
 import hashlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
@@ -31,7 +32,23 @@ def kernel(function: _Function) -> _Function:
 
     That lets Numba leave out reference counting, which would cost more than the work of most kernels.
     """
-    return _compiled(function, _nrt=False, fastmath={"reassoc", "contract", "nsz", "arcp"})
+    return _compiled(function, _nrt=False, forceinline=True, fastmath={"reassoc", "contract", "nsz", "arcp"})
+
+
+def direct(function: _Function) -> _Function:
+    """For a kernel that Python calls for every query: go straight to the code that its first call compiled.
+
+    Numba takes longer to work out the types of a few named tuples than most kernels take to run. So every call must
+    have the types of the first, array layouts included, as tests/test_kernel.py checks.
+    """
+    dispatcher, entry = cast(Any, function), None
+
+    def call(*arguments: object) -> object:
+        nonlocal entry
+        entry = entry or dispatcher.compile(tuple(map(numba.typeof, arguments)))
+        return entry(*arguments)
+
+    return cast(_Function, functools.update_wrapper(call, function, updated=()))
 
 
 def inlined(function: _Function) -> _Function:

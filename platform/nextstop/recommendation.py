@@ -110,7 +110,7 @@ def _query(graph: Graph, user_id: str, request: Request) -> Query:
         where = _position(request.near)
     time_s, utc_offset_s = parse_moment(time.time() if request.at is None else request.at, *(where or _busiest(graph)))
     origin = geometry.point(*where) if where else (0.0, 0.0, 0.0)
-    query = Query(user, time_s, time_s + utc_offset_s, where is not None, origin)
+    query = Query(user, float(time_s), float(time_s + utc_offset_s), where is not None, origin)
     if request.category is not None:
         query = query._replace(category=graph.categories.find(category_key(str(request.category))))
     if request.radius_km is not None:

@@ -111,7 +111,12 @@ class Nextstop(DQN):
         start, weights = self.position, self._module_state()
         self.block, self.experience = self._published, self._sample(weights)
         self.position += len(self.block)
-        self._publish(self._remember(self.experience, weights) if self.experience else None)
+        if self.config.nextstop.representation.feedback_rate and self.experience:
+            self._publish(self._feedback(self.experience, weights))
+        else:
+            self._publish(None)  # first, as the others are waiting
+            if self.experience:
+                self.local_replay_buffer.add(self.experience)
         self.local_replay_buffer.train(start, self.position, self._update)
         steps = (ENV_RUNNER_RESULTS, NUM_ENV_STEPS_SAMPLED_LIFETIME)
         self.metrics.log_value(steps, len(self.block), reduce="lifetime_sum")
@@ -143,11 +148,9 @@ class Nextstop(DQN):
         name = self.config.env_config["graph_actor"] = f"graph-{uuid.uuid4().hex}"
         return start_graph_actor(name, self.config.num_cpus_per_env_runner, self.config.nextstop.graph_gpus)
 
-    def _remember(self, experience: Experience, weights: Weights) -> Feedback | None:
-        rewards = self.local_replay_buffer.add(experience)
-        if self.config.nextstop.representation.feedback_rate:
-            self._critic.set_weights(_of_policy(weights))
-        return feedback_of(self.config.nextstop, self._critic, experience, rewards)
+    def _feedback(self, experience: Experience, weights: Weights) -> Feedback | None:
+        self._critic.set_weights(_of_policy(weights))
+        return feedback_of(self.config.nextstop, self._critic, experience, self.local_replay_buffer.add(experience))
 
     def _publish(self, feedback: Feedback | None) -> None:
         """Set the graph actor, and then the runners, to work on the next block."""

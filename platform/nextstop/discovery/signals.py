@@ -10,7 +10,7 @@ from nextstop.discovery.atlas import LINK, WIDTHS_KM, Atlas
 from nextstop.feature_set import FeatureSet
 from nextstop.graph.geometry import falloff, squared_km
 from nextstop.graph.layout import NONE
-from nextstop.kernel import kernel, single
+from nextstop.kernel import direct, kernel, single
 
 SIGNAL = FeatureSet(
     share_100m=1e-5,  # the place's share of the visitors around each of the user's places, averaged over those
@@ -43,7 +43,7 @@ class Profile(NamedTuple):
 
 def profile_of(atlas: Atlas, places: NDArray[np.int32], visits: NDArray[np.float32]) -> Profile:
     room = len(places) * atlas.related.shape[1]
-    vector, slots = np.zeros(atlas.factors.shape[1], np.float32), np.zeros(2 << room.bit_length(), np.int32)
+    vector, slots = np.zeros(atlas.factors.shape[1], np.float32), np.zeros(1 << room.bit_length(), np.int32)
     profile = Profile(places, np.log1p(visits), vector, np.empty(room, LINK), slots)
     return profile._replace(pool=profile.pool[: _fold_in(atlas, profile, np.zeros_like(vector))])
 
@@ -57,6 +57,7 @@ def signals_of(
     return signals
 
 
+@direct
 @kernel
 def _fold_in(atlas: Atlas, profile: Profile, mean: NDArray[np.float32]) -> int:
     """Fill in the profile, and return the size of its pool."""
@@ -95,6 +96,7 @@ def _slot(profile: Profile, place: int) -> int:
     return slot
 
 
+@direct
 @kernel
 def _describe(
     atlas: Atlas, records: NDArray[np.void], profile: Profile, places: NDArray, signals: NDArray[np.void], own: NDArray

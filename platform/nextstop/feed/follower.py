@@ -78,7 +78,7 @@ class Follower:
         """Where a user was weeks ago, and the hour when someone asks about them, say little of their next outing."""
         last_s = self.graph.window(query.user)["time_s"][-1:]
         is_away = bool((query.time_s - last_s > self.config.discovery.away_days * layout.DAY_S).any())
-        return query._replace(new_only=True, by_taste=is_away and not says_where and self.atlas.position > 0)
+        return query._replace(new_only=True, by_taste=bool(is_away and not says_where and self.atlas.position > 0))
 
     def observe_and_apply(self, checkin: Checkin, is_scored: bool = False) -> Sighting | None:
         """Look, then apply. A late or repeated check-in is not looked at: the graph already knows what followed it."""

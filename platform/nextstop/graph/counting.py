@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 from nextstop.graph import layout, tally
 from nextstop.graph.geometry import CUBE_KM, cube_at, cube_id
 from nextstop.graph.layout import DAY_S, HALF_LIVES_DAYS, NONE, Arrays
-from nextstop.kernel import kernel
+from nextstop.kernel import direct, kernel
 
 LONGEST_SILENCE_DAYS = 3.0  # a longer pause of the whole stream ages popularity no more than this
 _EPOCH_DAYS = 256.0  # how far the clock may run ahead of the epoch; 2 ** 256 is well within a float
 
 
+@direct
 @kernel
 def admit(
     graph: Arrays, user: int, visit: tuple[int, float, int], old: NDArray, new: NDArray, window: int, former: int

@@ -80,7 +80,7 @@ class Graph:
             return False
         self._expire(checkin)
         user, place = self.users.add(checkin.user_id), self.meet(checkin.place)
-        old, visit = self.window(user), (place, float(checkin.time_s), checkin.utc_offset_s)
+        old, visit = self.window(user), (place, float(checkin.time_s), int(checkin.utc_offset_s))
         new = np.empty(len(old) + 1, VISIT)
         if counting.admit(self.arrays, user, visit, old, new, self._longest_window, self.config.former_places):
             self.windows[user] = new if len(new) <= self._longest_window else new[1:]

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nextstop.kernel import kernel
+from nextstop.kernel import direct, kernel
 
 HEAD = np.dtype([("key", "i8"), ("start", "i4"), ("length", "i4"), ("size", "i4")])  # key 0 marks a free one
 # The two cells are part of the list's hash table. Each holds a member's rank, counted from 1, or else 0.
@@ -70,6 +70,7 @@ def _with_room(lengths: NDArray[np.integer]) -> Tally:
     return Tally(np.zeros(5 * len(lengths) // 2 + 16 * _CHANGES, HEAD), np.zeros(entries, ENTRY), np.zeros(1, USAGE))
 
 
+@direct
 @kernel
 def is_crowded(tally: Tally) -> bool:
     """Whether the tally must be rebuilt before the graph's next step."""

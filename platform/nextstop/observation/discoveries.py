@@ -12,7 +12,7 @@ from nextstop.discovery.signals import SIGNAL, Profile, profile_of, signals_of
 from nextstop.graph import layout
 from nextstop.graph.graph import Graph
 from nextstop.graph.layout import NONE, Arrays
-from nextstop.kernel import kernel
+from nextstop.kernel import direct, kernel
 from nextstop.observation.habits import Habits
 
 DISCOVERY = "discovery", "same_outing", "same_visitors", "taste"
@@ -42,6 +42,7 @@ def describe(
     return found
 
 
+@direct
 @kernel
 def _blend(atlas: Atlas, logs: NDArray, is_new: NDArray[np.bool_], hidden: NDArray, found: NDArray) -> None:
     best, total = -math.inf, 0.0
@@ -58,6 +59,7 @@ def _blend(atlas: Atlas, logs: NDArray, is_new: NDArray[np.bool_], hidden: NDArr
         found[i, 0] = math.log1p(found[i, 0] / (_LEAST_CHANCE * total)) if is_new[i] else 0
 
 
+@direct
 @kernel
 def _own_places(graph: Arrays, user: int, habits: Habits, places: NDArray[np.int32], visits: NDArray) -> int:
     count = min(len(habits.places), len(places))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from nextstop.feature_set import FeatureSet
 from nextstop.graph import layout
 from nextstop.graph.layout import DAY_S, HOUR_S, NONE, OUTING_GAP_S, Arrays
-from nextstop.kernel import kernel
+from nextstop.kernel import direct, kernel
 from nextstop.observation.query import Query, clipped
 
 _DAY_STARTS_S = 4 * HOUR_S  # a night out belongs to the day before
@@ -79,6 +79,7 @@ def summarise(graph: Arrays, window: NDArray[np.void], query: Query, state: NDAr
     return Habits(habits.places[:count], habits.features[: count + 1], habits.ages_s[:count])
 
 
+@direct
 @kernel
 def _read_window(graph: Arrays, window: NDArray[np.void], query: Query, habits: Habits, state: NDArray[np.void]) -> int:
     count, age_s, later_s = 0, 0.0, query.time_s

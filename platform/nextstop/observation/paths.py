@@ -9,7 +9,7 @@ from nextstop.feature_set import FeatureSet
 from nextstop.graph import layout
 from nextstop.graph.geometry import Point, falloff, squared_km
 from nextstop.graph.layout import NONE, Arrays
-from nextstop.kernel import kernel, single
+from nextstop.kernel import direct, kernel, single
 from nextstop.observation.habits import Habits
 from nextstop.observation.query import Query, distance_km
 
@@ -70,6 +70,7 @@ def describe(
     return paths, own
 
 
+@direct
 @kernel
 def _describe_all(
     graph: Arrays,
@@ -163,37 +164,45 @@ def _seen_from(graph: Arrays, origin: int, place: int) -> Point:
 @kernel
 def _describe_distances(graph: Arrays, numbers: NDArray, rows: NDArray, place: int, path: np.void) -> None:
     """Sum the user's other places by how close they are."""
-    at, nearest = _seen_from(graph, rows[_PLACE, 0], place), single(_FAR_KM * _FAR_KM)
+    # The least is found among the floats' bits, which are in the same order, and which can be taken several at a time.
+    at, nearest = _seen_from(graph, rows[_PLACE, 0], place), np.float32(_FAR_KM * _FAR_KM).view(np.int32)
     close = lately = today = near_hour = single(0)
     for i in range(numbers.shape[1]):
         squared = squared_km(at, (numbers[_X, i], numbers[_Y, i], numbers[_Z, i]))
         squared = _NOWHERE if rows[_PLACE, i] == place else squared
-        nearest, within_2km = squared if squared < nearest else nearest, falloff(squared, single(2))
+        nearest, within_2km = min(nearest, np.float32(squared).view(np.int32)), falloff(squared, single(2))
         close += numbers[_LATELY, i] * falloff(squared, single(0.3))
         lately += numbers[_LATELY, i] * within_2km
         today += numbers[_TODAY, i] * within_2km
         near_hour += numbers[_NEAR_HOUR, i] * within_2km
-    path["own_within_300m"], path["own_within_2km"], path["nearest_own_km"] = close, lately, math.sqrt(nearest)
+    path["own_within_300m"], path["own_within_2km"] = close, lately
+    path["nearest_own_km"] = math.sqrt(np.int32(nearest).view(np.float32))
     path["own_within_2km_1d"], path["own_within_2km_near_hour"] = today, near_hour
 
 
 @kernel
 def _describe_groups(graph: Arrays, numbers: NDArray, rows: NDArray, place: int, path: np.void) -> int:
     """Sum the user's other places of the same category, and zone. Return the row of the place itself among them."""
-    category, zone, own = graph.places[place]["category"], graph.places[place]["zone"], numbers.shape[1]
+    category, zone, own = graph.places[place]["category"], graph.places[place]["zone"], np.int32(numbers.shape[1])
+    visits = near_hour = today = after_last = in_zone = in_zone_near_hour = single(0)
     for i in range(numbers.shape[1]):
-        if rows[_PLACE, i] == place:
-            own = i
-            continue
-        if rows[_CATEGORY, i] == category and category != NONE:
-            path["category_own"] += numbers[_VISITS, i]
-            path["category_own_near_hour"] += numbers[_NEAR_HOUR, i]
-            path["category_own_today"] += numbers[_VISITS_TODAY, i]
-            path["category_own_after_last"] += numbers[_AFTER_CATEGORY, i]
-        if rows[_ZONE, i] == zone:
-            path["zone_own"] += numbers[_VISITS, i]
-            path["zone_own_near_hour"] += numbers[_NEAR_HOUR, i]
-    return own
+        is_other = rows[_PLACE, i] != np.int32(place)
+        own = min(own, np.int32(numbers.shape[1] if is_other else i))
+        alike = single(is_other & (rows[_CATEGORY, i] == category) & (category != NONE))
+        beside = single(is_other & (rows[_ZONE, i] == zone))
+        visits += alike * numbers[_VISITS, i]
+        near_hour += alike * numbers[_NEAR_HOUR, i]
+        today += alike * numbers[_VISITS_TODAY, i]
+        after_last += alike * numbers[_AFTER_CATEGORY, i]
+        in_zone += beside * numbers[_VISITS, i]
+        in_zone_near_hour += beside * numbers[_NEAR_HOUR, i]
+    path["category_own"], path["category_own_near_hour"], path["category_own_today"] = visits, near_hour, today
+    path["category_own_after_last"], path["zone_own"], path["zone_own_near_hour"] = (
+        after_last,
+        in_zone,
+        in_zone_near_hour,
+    )
+    return int(own)
 
 
 @kernel

@@ -1,7 +1,6 @@
 """Why a place is recommended, in facts read from the graph."""
 
 import math
-from collections import Counter
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,12 +8,12 @@ from numpy.typing import NDArray
 from nextstop.graph import layout
 from nextstop.graph.graph import Graph
 from nextstop.graph.layout import NONE, Arrays
-from nextstop.kernel import kernel
+from nextstop.kernel import direct, kernel
 from nextstop.observation.facts import Facts
 from nextstop.observation.query import Query
 
 MIN_OTHERS = 3  # a reason about other people needs this many of them, or it could point at one
-_CLOSE_KM = 0.3
+_CLOSE_KM, _NEAR_HOUR_S = 0.3, 1.5 * layout.HOUR_S
 _DEPTH = 32  # of the places that people came from
 
 
@@ -22,16 +21,16 @@ def reasons(
     graph: Graph, query: Query, facts: Facts, chosen: NDArray[np.int64], distances_km: list[float | None]
 ) -> list[list[str]]:
     """Up to three reasons for each of `facts.candidates[chosen]`, the most personal first."""
-    places, near_hour = facts.candidates[chosen], _visits_near_hour(graph, query)
-    _came_from_own(graph.arrays, query.user, places, from_own := np.zeros(len(places), np.int64))
+    places, counted = facts.candidates[chosen], np.zeros((2, len(chosen)), np.int64)
+    _count(graph.arrays, graph.window(query.user), query.user, query.local_s, places, *counted)
     counts = (
         facts.visits[chosen],
-        [near_hour[place] for place in places.tolist()],
+        counted[0],
         facts.habits["after_last"][chosen],
         facts.paths["people_from_last"][chosen],
         facts.paths["category_own"][chosen],
         graph.arrays.places["visitors"][places],
-        from_own,
+        counted[1],
     )
     rows = np.array(counts, np.int64).T.tolist()
     own_km = facts.paths["nearest_own_km"][chosen].tolist() if query.user != NONE else [math.inf] * len(rows)
@@ -69,21 +68,21 @@ def _reasons(
     return found[:3] or ["listed as a public place"]
 
 
+@direct
 @kernel
-def _came_from_own(graph: Arrays, user: int, places: NDArray[np.int32], people: NDArray[np.int64]) -> None:
-    """For each place, the most people who came to it from any one of the user's."""
+def _count(
+    graph: Arrays, window: NDArray, user: int, local_s: float, places: NDArray, near_hour: NDArray, from_own: NDArray
+) -> None:
+    """For each place: the user's visits around this time of day, and the most people who came from one of theirs."""
     for i, place in enumerate(places):
+        for visit in window:
+            if visit["place"] == place:
+                apart_s = (visit["time_s"] + visit["utc_offset_s"] - local_s + _NEAR_HOUR_S) % layout.DAY_S
+                near_hour[i] += apart_s <= 2 * _NEAR_HOUR_S
         for entry in layout.ranked(graph, layout.REACHED_FROM, place)[:_DEPTH]:
             if layout.has_visited(graph, user, entry["member"]):
-                people[i] = entry["count"]
+                from_own[i] = entry["count"]
                 break
-
-
-def _visits_near_hour(graph: Graph, query: Query) -> Counter[int]:
-    """By place, the user's visits within an hour and a half of this time of day."""
-    window = graph.window(query.user)
-    apart_s = (window["time_s"] + window["utc_offset_s"] - (query.local_s - 1.5 * layout.HOUR_S)) % layout.DAY_S
-    return Counter(window["place"][apart_s <= 3 * layout.HOUR_S].tolist())
 
 
 def _times(count: int) -> str:

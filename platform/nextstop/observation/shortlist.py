@@ -44,9 +44,11 @@ def offer(graph: Arrays, query: Query, shortlist: Shortlist, place: int, score: 
     places, scores, span = shortlist.places, shortlist.scores, shortlist.span[0]
     if not (would_take(shortlist, score) and passes(graph, query, place)):
         return
-    for i in range(span["filled"]):
-        if places[i] == place:
-            return
+    is_there = False
+    for i in range(span["filled"]):  # with no early exit, it takes several at a time
+        is_there |= places[i] == np.int32(place)
+    if is_there:
+        return
     span["filled"] = min(span["filled"] + 1, span["stop"])
     at = span["filled"] - 1
     while at > span["start"] and scores[at - 1] < score:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from nextstop.graph import layout
 from nextstop.graph.geometry import cubes_within
 from nextstop.graph.layout import NONE, Arrays
-from nextstop.kernel import kernel
+from nextstop.kernel import direct, kernel
 from nextstop.observation.habits import Habits
 from nextstop.observation.paths import RECENT_PLACES, appeal
 from nextstop.observation.query import Query
@@ -22,6 +22,7 @@ _TRENDING_DAYS = 3
 _NEARBY_KM = (1.0, 4.0, 16.0, 64.0)  # the search widens until it has enough
 
 
+@direct
 @kernel
 def choose(
     graph: Arrays, habits: Habits, query: Query, pool: NDArray[np.void], quotas: tuple[int, ...], shortlist: Shortlist

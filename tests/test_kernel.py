@@ -1,0 +1,56 @@
+import sys
+from collections import defaultdict
+from pathlib import Path
+
+import numba
+import pytest
+
+from builders import experience_of, quick_config
+from nextstop import Recommender
+from nextstop.agent import Agent
+from nextstop.config import preset_names
+from nextstop.kernel import direct
+
+
+def layout_of(type_):
+    """All of a type that compiled code relies on."""
+    if isinstance(type_, numba.types.BaseTuple):
+        return tuple(map(layout_of, type_))
+    return (type_.dtype, type_.ndim, type_.layout) if isinstance(type_, numba.types.Array) else type_
+
+
+@pytest.fixture
+def calls(monkeypatch):
+    """The types that each direct kernel is called with."""
+    seen, code = defaultdict(set), direct(print).__code__
+
+    def noting(kernel):
+        def call(*arguments):
+            seen[kernel.__name__].add(tuple(layout_of(numba.typeof(each)) for each in arguments))
+            return kernel(*arguments)
+
+        return call
+
+    for module in [module for name, module in sys.modules.items() if name.startswith("nextstop.")]:
+        for name, value in list(vars(module).items()):
+            if getattr(value, "__code__", None) is code:
+                monkeypatch.setattr(module, name, noting(value))
+    return seen
+
+
+def test_a_direct_kernel_always_gets_the_same_types(calls, city, model):
+    models = [model, *(Recommender.load(run) for run in Path(__file__).with_name("formats").glob("run-*"))]
+    for preset, settings in [("nextstop", {"query_time": False}), *((name, {}) for name in preset_names())]:
+        agent = Agent.untrained(quick_config(preset, block=16, discovery__first_fit=16, **settings))
+        Recommender(agent).recommend("stranger", at=1_700_000_000)
+        experience_of(agent, city[:40], scored_from=30)
+        models.append(Recommender(agent))
+    for each in models:
+        each.check_in("user-1", "new", 1_750_000_000, latitude=45, longitude=9, category="Zoo")
+        each.erase("user-2")
+        each._agent.to_model()
+        for options in {}, {"near": (45, 9), "radius_km": 3, "category": "Bar", "k": 300}, {"new_only": True}:
+            for user in "user-1", "stranger":
+                each.recommend(user, **options)
+    assert len(calls) >= 10
+    assert {name: len(types) for name, types in calls.items()} == dict.fromkeys(calls, 1)
