@@ -14,7 +14,7 @@ from nextstop.cluster.session import ray_session
 from nextstop.policy.policy import one_thread
 from nextstop_rllib.learning import algorithm_for
 
-WARM_UP, ROUND, ROUNDS = 2048, 4096, 5
+WARM_UP, ROUND, ROUNDS = 2048, 8192, 5
 
 
 def measure(stream: Checkins) -> None:

@@ -24,6 +24,13 @@ class FeatureSet:
     def logs(self, batch: Sequence[NDArray[np.void]]) -> NDArray[np.float32]:
         """Arrays of records as one array, (batch, records, features)."""
         values = np.array([records.view(np.float32) for records in batch]).reshape(len(batch), -1, len(self.names))
+        return self._logs_of(values)
+
+    def logs_in_place(self, records: NDArray[np.void]) -> NDArray[np.float32]:
+        """(records, features), in the records' own memory."""
+        return self._logs_of(np.frombuffer(records, np.float32).reshape(len(records), -1))
+
+    def _logs_of(self, values: NDArray[np.float32]) -> NDArray[np.float32]:
         values /= self.units
         values += 1  # `np.log1p` takes several times as long
         return np.log(values, out=values)

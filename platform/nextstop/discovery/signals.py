@@ -45,7 +45,7 @@ def profile_of(atlas: Atlas, places: NDArray[np.int32], visits: NDArray[np.float
     room = len(places) * atlas.related.shape[1]
     vector, slots = np.zeros(atlas.factors.shape[1], np.float32), np.zeros(1 << room.bit_length(), np.int32)
     profile = Profile(places, np.log1p(visits), vector, np.empty(room, LINK), slots)
-    return profile._replace(pool=profile.pool[: _fold_in(atlas, profile, np.zeros_like(vector))])
+    return profile._replace(pool=profile.pool[: _fold_in(atlas, profile, np.zeros(len(vector), np.float32))])
 
 
 def signals_of(

@@ -11,7 +11,7 @@ from nextstop.discovery.history import MOST_OWN
 from nextstop.discovery.signals import SIGNAL, Profile, profile_of, signals_of
 from nextstop.graph import layout
 from nextstop.graph.graph import Graph
-from nextstop.graph.layout import NONE, Arrays
+from nextstop.graph.layout import Arrays
 from nextstop.kernel import direct, kernel
 from nextstop.observation.habits import Habits
 
@@ -35,28 +35,27 @@ def describe(
     `discovery` is the log of a place's chance among these new ones, so it means the same under any atlas.
     """
     found = np.zeros((len(candidates), len(DISCOVERY)), np.float32)
-    if len(profile.places):
-        new = np.where(is_new, candidates, np.int32(NONE))
-        (logs,) = SIGNAL.logs([signals_of(atlas, graph.arrays.places, profile, new)])
-        _blend(atlas, logs, is_new, np.empty(atlas.hidden.shape[1], np.float32), found)
+    if len(profile.places) and len(new := candidates[is_new]):
+        logs = SIGNAL.logs_in_place(signals_of(atlas, graph.arrays.places, profile, new))
+        _blend(atlas, logs, is_new.nonzero()[0], np.empty(atlas.hidden.shape[1], np.float32), found)
     return found
 
 
 @direct
 @kernel
-def _blend(atlas: Atlas, logs: NDArray, is_new: NDArray[np.bool_], hidden: NDArray, found: NDArray) -> None:
+def _blend(atlas: Atlas, logs: NDArray, rows: NDArray[np.int64], hidden: NDArray, found: NDArray) -> None:
+    """`logs` are of the candidates in those `rows`."""
     best, total = -math.inf, 0.0
-    for i in range(len(found)):
-        if is_new[i]:
-            found[i, 0] = blend.score(atlas, logs[i], hidden)
-            best = max(best, found[i, 0])
-            for column, signal in enumerate(_SHOWN):
-                found[i, 1 + column] = logs[i, signal]
-    for i in range(len(found)):
-        found[i, 0] = math.exp(found[i, 0] - best) if is_new[i] else 0
-        total += found[i, 0]
-    for i in range(len(found)):
-        found[i, 0] = math.log1p(found[i, 0] / (_LEAST_CHANCE * total)) if is_new[i] else 0
+    for i, row in enumerate(rows):
+        found[row, 0] = blend.score(atlas, logs[i], hidden)
+        best = max(best, found[row, 0])
+        for column, signal in enumerate(_SHOWN):
+            found[row, 1 + column] = logs[i, signal]
+    for row in rows:
+        found[row, 0] = math.exp(found[row, 0] - best)
+        total += found[row, 0]
+    for row in rows:
+        found[row, 0] = math.log1p(found[row, 0] / (_LEAST_CHANCE * total))
 
 
 @direct
