@@ -17,9 +17,9 @@ from nextstop_serve.records import DATABASE, Records
 _LOCK_WAIT_S = 4  # long enough for the processes of a killed server to go
 _READER_WAIT_S = 60  # of an erasure, for an export or a backup to take its copy
 _MEET_PLACE = """
-INSERT INTO places VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
+INSERT INTO places VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (poi_id) DO UPDATE SET
     category = coalesce(category, excluded.category), name = coalesce(name, excluded.name),
-    zone = coalesce(zone, excluded.zone), private = iif(excluded.private, 1, coalesce(private, excluded.private))
+    zone = coalesce(zone, excluded.zone), private = coalesce(nullif(excluded.private, 0), private, excluded.private)
 """
 
 
@@ -72,9 +72,8 @@ class Store(Records):
         Those places that are `known_private` stay so under any run. The rest only lacked visitors, who may yet come.
         """
         with self._db:
-            deleted = self._db.execute(
-                "DELETE FROM checkins WHERE user_id = ? RETURNING accepted", [user_id]
-            ).fetchall()
+            accepted = self._db.execute("DELETE FROM checkins WHERE user_id = ? AND accepted", [user_id]).rowcount
+            self._db.execute("DELETE FROM checkins WHERE user_id = ?", [user_id])
             # A user who has expired from the graph may still have check-ins at one of them.
             in_use = {poi_id for (poi_id,) in self._db.execute("SELECT DISTINCT poi_id FROM checkins")}
             personal_places = [each for each in personal_places if each not in in_use]
@@ -84,7 +83,7 @@ class Store(Records):
             row = self.last + 1, self.hash(user_id), _micros(time.time()), hashes
             self._db.execute("INSERT INTO erasures VALUES (?, ?, ?, ?)", row)
         self.last += 1
-        self.checkins -= sum(accepted for (accepted,) in deleted)
+        self.checkins -= accepted
 
     def scrub(self) -> None:
         """Rewrite the files without what was deleted. `secure_delete` misses copies left by moves between pages."""
