@@ -37,12 +37,8 @@ class CandidatesConfig(Settings):
     """The most visited places of the last days."""
 
     @property
-    def quotas(self) -> tuple[int, ...]:
-        return self.own, self.also_visit, self.same_category, self.same_zone, self.discovery, self.nearby, self.trending
-
-    @property
     def total(self) -> int:
-        return sum(self.quotas)
+        return sum(quota for name, quota in vars(self).items() if name != "choice")
 
     @model_validator(mode="after")
     def _has_candidates(self) -> Self:

@@ -20,9 +20,6 @@ from nextstop.observation.world import World
 
 Sight = Facts | Embedded
 
-_DISCOVERY_ALONE = CandidatesConfig(
-    own=0, also_visit=0, same_category=0, same_zone=0, discovery=1, nearby=0, trending=0
-).quotas
 _PLACES_STEP = 256  # where every place is a candidate, observations widen by this many at a time
 
 
@@ -57,11 +54,12 @@ def _candidates(graph: Graph, asker: Asker, query: Query, config: CandidatesConf
         candidates = np.empty((len(graph.places.ids) // _PLACES_STEP + 1) * _PLACES_STEP, np.int32)
         printed.every_place(graph.arrays, query, candidates)
         return candidates
-    candidates = np.full(max(config.total, at_least), NONE, np.int32)
+    quotas = sources.quotas_of(config)
+    candidates = np.full(max(sum(quotas), at_least), NONE, np.int32)
     shortlist = Shortlist(candidates, np.empty(len(candidates)), np.zeros(1, SPAN), np.empty(MOST_CUBES, np.int64))
     if config.choice == "popularity" and query.user != NONE:  # no meta-path starts from a newcomer
-        printed.by_popularity(graph.arrays, asker.habits.places, query, config.quotas, shortlist)
+        printed.by_popularity(graph.arrays, asker.habits.places, query, quotas, shortlist)
     else:
-        quotas = _DISCOVERY_ALONE if query.by_taste else config.quotas
+        quotas = sources.DISCOVERY_ALONE if query.by_taste else quotas
         sources.choose(graph.arrays, asker.habits, query, asker.profile.pool, quotas, shortlist)
     return candidates

@@ -11,6 +11,7 @@ from nextstop.graph.layout import NONE, Arrays
 from nextstop.kernel import kernel
 from nextstop.observation.query import Query, passes
 from nextstop.observation.shortlist import Shortlist, offer, open_span
+from nextstop.observation.sources import Source
 
 
 @kernel
@@ -18,16 +19,16 @@ def by_popularity(
     graph: Arrays, own: NDArray[np.int32], query: Query, quotas: tuple[int, ...], shortlist: Shortlist
 ) -> None:
     """`own` has the user's distinct places. What the four paths leave empty goes to the most popular of all."""
-    if open_span(shortlist, quotas[0]):
+    if open_span(shortlist, quotas[Source.OWN.value]):
         for place in own:
             offer(graph, query, shortlist, place, graph.places[place]["visits"])
-    if open_span(shortlist, quotas[1]):
+    if open_span(shortlist, quotas[Source.ALSO_VISIT.value]):
         for place in own:
             _offer_all(graph, query, shortlist, layout.ALSO_VISIT, place)
-    if open_span(shortlist, quotas[2]):
+    if open_span(shortlist, quotas[Source.SAME_CATEGORY.value]):
         for place in own:
             _offer_all(graph, query, shortlist, layout.IN_CATEGORY, graph.places[place]["category"])
-    if open_span(shortlist, quotas[3]):
+    if open_span(shortlist, quotas[Source.SAME_ZONE.value]):
         for place in own:
             _offer_all(graph, query, shortlist, layout.IN_ZONE, graph.places[place]["zone"])
     if open_span(shortlist, len(shortlist.places)):

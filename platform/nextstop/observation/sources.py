@@ -4,6 +4,8 @@ Each reads only the top of a few sorted lists. Filters apply as it reads, so the
 """
 
 import math
+import operator
+from enum import IntEnum
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +22,22 @@ from nextstop.observation.shortlist import Shortlist, is_full, offer, open_span,
 _DEPTH = 32  # how far down a list a source reads
 _TRENDING_DAYS = 3
 _NEARBY_KM = (1.0, 4.0, 16.0, 64.0)  # the search widens until it has enough
+
+
+class Source(IntEnum):
+    """In the order in which they choose. Each has its quota in `CandidatesConfig`, under its name in lower case."""
+
+    OWN = 0
+    ALSO_VISIT = 1
+    SAME_CATEGORY = 2
+    SAME_ZONE = 3
+    DISCOVERY = 4
+    NEARBY = 5
+    TRENDING = 6
+
+
+quotas_of = operator.attrgetter(*(source.name.lower() for source in Source))
+DISCOVERY_ALONE = tuple(int(source == Source.DISCOVERY) for source in Source)
 
 
 @direct
@@ -46,18 +64,19 @@ def choose(
 def _draw(
     source: int, graph: Arrays, habits: Habits, query: Query, pool: NDArray[np.void], shortlist: Shortlist
 ) -> None:
-    """Sources are numbered as in `CandidatesConfig.quotas`."""
-    if source == 0:
+    if source == Source.OWN:
         _own(graph, habits, query, shortlist, _DEPTH)
-    elif source == 1:
+    elif source == Source.ALSO_VISIT:
         _also_visit(graph, habits, query, shortlist)
-    elif source in (2, 3):
-        _same_group(graph, habits, query, shortlist, layout.IN_CATEGORY if source == 2 else layout.IN_ZONE)
-    elif source == 4:
+    elif source == Source.SAME_CATEGORY:
+        _same_group(graph, habits, query, shortlist, layout.IN_CATEGORY)
+    elif source == Source.SAME_ZONE:
+        _same_group(graph, habits, query, shortlist, layout.IN_ZONE)
+    elif source == Source.DISCOVERY:
         _discoveries(graph, query, pool, shortlist)
-    elif source == 5:
+    elif source == Source.NEARBY:
         _nearby(graph, query, shortlist)
-    else:
+    elif source == Source.TRENDING:
         _trending(graph, query, shortlist)
 
 
