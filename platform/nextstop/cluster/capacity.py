@@ -1,7 +1,6 @@
 """Whether a run's processes can ever be placed. Ray itself would wait for ever."""
 
 import contextlib
-import os
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -38,9 +37,11 @@ def session_for(demand: Demand, address: str | None, log: Path, all_cores: bool 
     """A `ray_session` that can meet the demand. A local Ray is refused before it starts."""
     import ray
     import torch
+    from ray._private.utils import get_num_cpus  # which knows a container's quota
 
     if not (ray.is_initialized() or cluster_address(address)):
-        cpu_share(demand, [Node(len(os.sched_getaffinity(0)), torch.cuda.device_count())], "this machine has")
+        here = Node(max(1, get_num_cpus(override_docker_cpu_warning=True)), torch.cuda.device_count())
+        cpu_share(demand, [here], "this machine has")
     with ray_session(address, cpus=None if all_cores else len(demand.gpus), log=log):
         cpus_each(demand)
         yield

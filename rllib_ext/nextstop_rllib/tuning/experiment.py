@@ -14,7 +14,7 @@ import ray
 from ray import tune
 from ray.exceptions import RayActorError
 
-from nextstop.cluster.session import environment
+from nextstop.cluster.overrides import environment
 from nextstop.tuning.journal import Journal
 from nextstop.tuning.trials import Trial
 from nextstop_rllib.tuning.searching import StudySearcher

@@ -1,0 +1,65 @@
+"""Joining a cluster that is running, and refusing an address that leads to none."""
+
+import contextlib
+import socket
+from collections.abc import Iterator
+
+from nextstop.cluster.quiet import init_silently, silenced
+from nextstop.errors import NextstopError
+
+_JOIN_PATIENCE_S = 5
+
+
+@contextlib.contextmanager
+def joined(address: str) -> Iterator[None]:
+    import ray
+
+    try:
+        init_silently(_reachable(address))
+    except (ConnectionError, RuntimeError) as error:  # a wrong token; another version of Ray or Python
+        ray.shutdown()
+        raise NextstopError(f"Cannot join Ray at {address}: {error}") from None
+    try:
+        yield
+    finally:
+        ray.shutdown()
+
+
+def _reachable(address: str) -> str:
+    """The head's HOST:PORT, if this machine is one of its nodes. Ray would retry each of these mistakes for minutes."""
+    import grpc
+    from ray._private import grpc_utils, ray_constants, services
+    from ray._raylet import GcsClient  # type: ignore[attr-defined]
+    from ray.exceptions import AuthenticationError, RayError
+
+    def refusal(cause: str) -> NextstopError:
+        return NextstopError(
+            f"Cannot join Ray at {address}: {cause}. "
+            "Run this on a node of the cluster, with the address `auto` or the head's HOST:6379."
+        )
+
+    if address == "auto":
+        try:
+            address = services.canonicalize_bootstrap_address(address)
+        except ConnectionError:
+            raise refusal("no Ray is running on this machine") from None
+    host, _, port = address.rpartition(":")
+    if "://" in address or not (host and port.isdecimal() and int(port) < 1 << 16):
+        raise refusal("that is not HOST:PORT")
+    try:
+        socket.create_connection((host.strip("[]"), int(port)), _JOIN_PATIENCE_S).close()
+    except (OSError, UnicodeError) as error:
+        raise refusal(f"nothing answers there ({getattr(error, 'strerror', None) or error})") from None
+    try:
+        with silenced(), grpc_utils.init_grpc_channel(address, ray_constants.GLOBAL_GRPC_OPTIONS) as channel:
+            grpc.channel_ready_future(channel).result(_JOIN_PATIENCE_S)  # the dashboard, say, speaks no gRPC
+            head = GcsClient(address=address)
+    except AuthenticationError:
+        raise
+    except (grpc.FutureTimeoutError, RayError):
+        raise refusal("what answers there is not the head of a Ray cluster") from None
+    try:
+        services.get_node_to_connect_for_driver(head, timeout_seconds=_JOIN_PATIENCE_S)
+    except RuntimeError:
+        raise refusal("this machine is not one of its nodes") from None
+    return address

@@ -1,0 +1,75 @@
+"""A private Ray on this machine."""
+
+import contextlib
+import os
+import secrets
+import site
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import psutil
+
+from nextstop.cluster.overrides import environment, swap
+from nextstop.cluster.quiet import init_silently
+
+
+@contextlib.contextmanager
+def local_ray(cpus: int | None, log: Path | None) -> Iterator[None]:
+    """A Ray that listens on loopback only, reaches out to nothing, and leaves no file or process behind."""
+    from ray._private import ray_constants
+    from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
+
+    with contextlib.ExitStack() as stack:
+        # Not the usual temporary folder if that has a long name: the path of a socket is limited to 107 bytes.
+        parent = tempfile.gettempdir() if len(tempfile.gettempdir()) < 20 else "/tmp"
+        home = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ray", dir=parent)))
+        files = home / "ray"  # Ray opens its folder to everyone, so it must lie within a private one
+        if log:
+            stack.callback(_copy_errors, files / "session_latest" / "logs", log)
+        (home / "ray_bootstrap_config.yaml").write_text("{}")  # without it, Ray probes cloud metadata addresses
+        stack.enter_context(
+            environment(
+                RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",  # on any system, this is what makes Ray bind loopback
+                RAY_USAGE_STATS_ENABLED="0",
+                RAY_USAGE_STATS_REPORT_URL="http://127.0.0.1:9/",
+                RAY_AUTH_TOKEN=secrets.token_hex(32),  # keeps this machine's other users out
+            )
+        )
+        # This process read both settings when it imported Ray.
+        swap(stack, ray_constants, ENABLE_RAY_CLUSTER=False)
+        stack.callback(AuthenticationTokenLoader.instance().reset_cache)
+        AuthenticationTokenLoader.instance().reset_cache()
+
+        stack.callback(_shut_down)
+        caches = os.environ.get("XDG_CACHE_HOME", str(Path.home() / ".cache"))
+        with environment(HOME=str(home), PYTHONUSERBASE=site.getuserbase(), XDG_CACHE_HOME=caches):
+            init_silently("local", num_cpus=cpus, include_dashboard=False, _temp_dir=str(files))
+        yield
+
+
+def _shut_down() -> None:
+    """Ray waits for the processes that it started itself, but their workers may linger for a moment after them."""
+    import ray
+    from ray._private import worker
+
+    workers = []
+    for started in worker._global_node.all_processes.values() if worker._global_node else ():
+        with contextlib.suppress(psutil.NoSuchProcess):
+            workers += [
+                child for each in started for child in psutil.Process(each.process.pid).children(recursive=True)
+            ]
+    ray.shutdown(wait_for_processes=True)
+    for process in workers:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.kill()
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.01)
+
+
+def _copy_errors(logs: Path, log: Path) -> None:
+    """Keep what Ray's workers wrote to standard error, as their own files are about to go."""
+    with log.open("ab") as file:
+        for path in sorted(logs.glob("worker-*.err")):
+            file.write(path.read_bytes())
