@@ -22,7 +22,7 @@ import numpy as np
 import nextstop
 from nextstop.agent import Agent
 from nextstop.evaluation.protocols import first_held_out
-from nextstop.policy.policy import one_thread
+from nextstop.repeatable import one_thread
 from nextstop_serve.server import logging_config, serve_session
 
 CLIENTS, SECONDS, ROUNDS, BATCH = 32, 8, 5, 1000

@@ -12,9 +12,9 @@ from nextstop.evaluation.stream import StreamProtocol
 from nextstop.feed.follower import Follower
 from nextstop.feed.writer import Writer
 from nextstop.model import new_policy
-from nextstop.policy.policy import one_thread
 from nextstop.policy.similarity import CategorySimilarity
 from nextstop.policy.trainer import Trainer
+from nextstop.repeatable import one_thread
 
 CORES = 100  # of the cluster in the projection
 

@@ -11,7 +11,7 @@ import stock_dqn
 from nextstop import Checkins, Config, load_config
 from nextstop.agent import Agent
 from nextstop.cluster.session import ray_session
-from nextstop.policy.policy import one_thread
+from nextstop.repeatable import one_thread
 from nextstop_rllib.learning import algorithm_for
 
 WARM_UP, ROUND, ROUNDS = 2048, 8192, 5

@@ -13,7 +13,7 @@ from nextstop.config import parse_settings
 from nextstop.evaluation.judge import graph_for_judging
 from nextstop.evaluation.protocols import first_held_out
 from nextstop.evaluation.stream import StreamProtocol
-from nextstop.policy.policy import one_thread
+from nextstop.repeatable import one_thread
 
 
 def validate(checkins: nextstop.Checkins, config: nextstop.Config) -> dict[str, float | None]:

@@ -10,7 +10,7 @@ from nextstop.agent import Agent
 from nextstop.config import preset_names
 from nextstop.graph import layout
 from nextstop.model import Model
-from nextstop.policy.policy import one_thread
+from nextstop.repeatable import one_thread
 from service import rows_of, service
 
 AT, LENGTH, CUT = "2025-01-13T08:00:00+01:00", 512, 300

@@ -7,8 +7,9 @@ from pathlib import Path
 import pyarrow as pa
 
 from nextstop.feed.follower import Follower
-from nextstop.policy.policy import Policy, one_thread
+from nextstop.policy.policy import Policy
 from nextstop.recommendation import Request, answer, ask
+from nextstop.repeatable import one_thread
 from nextstop.table_files import write_table
 
 SCHEMA = pa.schema(

@@ -10,8 +10,9 @@ from typing import BinaryIO
 
 from nextstop.errors import NextstopError
 
-RUN_FILES = ("model", "config.yaml", "metrics.json", "predictions.parquet", "report.html", "rejected.csv")
-COMPARISON_FILES = ("metrics.json", "predictions", "report.html")
+REJECTED = "rejected.csv"
+RUN_FILES = ("model", "config.yaml", "metrics.json", "predictions.parquet", "report.html", REJECTED)
+COMPARISON_FILES = ("metrics.json", "predictions", "report.html", REJECTED)
 STUDY_RESULTS = ("best.yaml", "metrics.json", "report.html")  # the report comes last, and so marks a study as over
 JOURNAL = "journal.json"
 CHECKPOINTS = ".checkpoints"
@@ -75,7 +76,7 @@ def check_study_folder(out: Path, resume: bool, force: bool) -> None:
         raise NextstopError(
             f"{out} holds an unfinished study. Add --resume to go on with it, or --force to replace it."
         )
-    check_free(out, (JOURNAL, "trials.csv", *STUDY_RESULTS), force or (resume and was_begun))
+    check_free(out, (JOURNAL, "trials.csv", REJECTED, *STUDY_RESULTS), force or (resume and was_begun))
 
 
 @contextlib.contextmanager
@@ -114,6 +115,7 @@ def staged(out: Path, names: Sequence[str], force: bool) -> Iterator[Path]:
         raise NextstopError(f"Cannot write to {out}: {error.strerror}. Name another folder.") from None
     try:
         yield stage
+        flush(*stage.rglob("*"))
     except BaseException:
         shutil.rmtree(stage)
         if is_new and not any(out.iterdir()):
@@ -124,4 +126,5 @@ def staged(out: Path, names: Sequence[str], force: bool) -> Iterator[Path]:
             (out / name).rename(stage / f"earlier-{name}")
         if (stage / name).exists():
             (stage / name).rename(out / name)
+    flush(out)
     shutil.rmtree(stage)

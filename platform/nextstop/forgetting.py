@@ -14,7 +14,7 @@ from nextstop.checkins.single import make_id
 from nextstop.checkpoints import Checkpoints
 from nextstop.errors import NextstopError
 from nextstop.feed.events import Erasure
-from nextstop.folders import CHECKPOINTS, STAGE, locked, staged
+from nextstop.folders import CHECKPOINTS, REJECTED, STAGE, locked, staged
 from nextstop.model import Model
 from nextstop.table_files import write_table
 
@@ -44,7 +44,7 @@ def forget(run: str | Path, *user_ids: str | int) -> Forgotten:
         files = [*run.glob("predictions.parquet"), *run.glob("predictions/*.parquet")]
         predictions, had_checkpoints = sum(_from_predictions(path, ids) for path in files), (run / CHECKPOINTS).exists()
         Checkpoints(run, "", None).clear()
-        (run / "rejected.csv").unlink(missing_ok=True)
+        (run / REJECTED).unlink(missing_ok=True)
     return Forgotten(users, predictions, had_checkpoints)
 
 

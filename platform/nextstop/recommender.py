@@ -10,8 +10,8 @@ from nextstop.feed.events import Erasure
 from nextstop.feed.intake import Intake
 from nextstop.folders import RUN_FILES, staged, write_private
 from nextstop.model import Model
-from nextstop.policy.policy import one_thread
 from nextstop.recommendation import Recommendations, Request, answer, ask
+from nextstop.repeatable import one_thread
 
 
 class Recommender:

@@ -1,6 +1,7 @@
 """`nextstop compare`: presets and baselines side by side."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -12,7 +13,7 @@ from nextstop_cli import display, options, reading
 
 def compare(
     data: reading.Data,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.", show_default=False)],
+    out: options.Out,
     protocol: Annotated[
         str, typer.Option(metavar="NAME", help="What to score: stream, paper, trajectory or unvisited.")
     ] = "stream",
@@ -39,14 +40,9 @@ def compare(
     word_vectors: options.WordVectors = None,
     address: options.Address = None,
     force: options.Force = False,
-    preset: options.Preset = None,
-    config_file: options.ConfigFile = None,
-    assignments: options.Assignments = None,
-    seed: options.Seed = None,
-    places: reading.Places = None,
-    timezone: reading.Timezone = None,
-    date_order: reading.DateOrder = None,
-    columns: reading.Columns = None,
+    *,
+    settings: options.Settings,
+    reader: reading.Reader,
 ) -> None:
     """Score several methods on the same check-ins, and write a report."""
     check_free(out, COMPARISON_FILES, force)
@@ -57,11 +53,9 @@ def compare(
     check_protocol(protocol, has_test=test is not None)
     sys.path.append(str(Path.cwd()))  # for a user's own model; last, so that no file here hides a library
     names = [name.strip() for name in methods.split(",")] if methods else None
-    chosen = methods_named(
-        names, protocol, lambda name: options.config_from(name, config_file, assignments, seed=seed), preset
-    )
-    checkins = reading.read(data, places, timezone, date_order, columns)
-    later = reading.read([test], places, timezone, date_order, columns) if test else None
+    chosen = methods_named(names, protocol, lambda name: replace(settings, preset=name).config(), settings.preset)
+    checkins = reader.read(data)
+    later = reader.read([test]) if test else None
     task = task_for(protocol, checkins, chosen[0].config.holdout, later)
     print(task.description, file=sys.stderr)
 

@@ -30,8 +30,8 @@ def demo(
     import nextstop_rllib
     from nextstop.checkins.synthetic import synthetic_city
 
-    out, config = out or _free_folder(force), options.config_from(None, None, None, seed=seed)
-    config = config.model_copy(update={"checkpoint_s": None})  # it is too short to resume
+    out = out or _free_folder(force)
+    config = options.Settings(assignments=["checkpoint_s=null"], seed=seed).config()  # it is too short to resume
     check_run_folder(out, resume=False, force=force)
     if serve:
         from nextstop_serve.server import check_address

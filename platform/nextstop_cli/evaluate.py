@@ -10,15 +10,13 @@ def evaluate(
     data: reading.Data,
     as_json: options.Json = False,
     word_vectors: options.WordVectors = None,
-    places: reading.Places = None,
-    timezone: reading.Timezone = None,
-    date_order: reading.DateOrder = None,
-    columns: reading.Columns = None,
+    *,
+    reader: reading.Reader,
 ) -> None:
     """Predict, then learn in memory, the check-ins later than the run's last. The run is left unchanged."""
     from nextstop.evaluation import later
 
-    checkins = reading.read(data, places, timezone, date_order, columns)
+    checkins = reader.read(data)
     with display.progress_bar("Evaluating", len(checkins)) as progress:
         metrics = later.evaluate(run, checkins, word_vectors=word_vectors, progress=progress)
     if as_json:

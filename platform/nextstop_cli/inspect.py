@@ -1,6 +1,7 @@
 """`nextstop inspect`: what the reader makes of some check-ins."""
 
 import json
+import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -23,21 +24,28 @@ def inspect(
         Path | None, typer.Option(metavar="FILE", help="List every row that was left out in this CSV file.")
     ] = None,
     force: options.Force = False,
-    places: reading.Places = None,
-    timezone: reading.Timezone = None,
-    date_order: reading.DateOrder = None,
-    columns: reading.Columns = None,
+    *,
+    reader: reading.Reader,
 ) -> None:
     """Check that check-ins read correctly, and count what they hold."""
     from nextstop.checkins.findings import write_rejected
+    from nextstop.checkins.source import TooManyBadRowsError
     from nextstop.checkins.summary import summarise
-    from nextstop.errors import NextstopError
+    from nextstop.table_files import check_table_file
 
-    if rejected and rejected.exists() and not force:
-        raise NextstopError(f"{rejected} already exists. Name another file, or overwrite it with --force.")
-    checkins = reading.read(data, places, timezone, date_order, columns)
     if rejected:
-        write_rejected(checkins.findings, rejected)
+        check_table_file(rejected, force)
+    try:
+        checkins = reader.read(data)
+    except TooManyBadRowsError as error:
+        if rejected:
+            write_rejected(error.rejected(), rejected)
+            print(f"The bad rows of the file that stopped the reading are listed in {rejected}.", file=sys.stderr)
+        raise
+    if rejected:
+        write_rejected(checkins.findings.all_rejected, rejected)
+    elif checkins.findings.all_rejected:
+        print("To list them all, add --rejected rejected.csv.", file=sys.stderr)
     summary = summarise(checkins)
     if as_json:
         print(json.dumps(asdict(summary)))

@@ -1,8 +1,10 @@
 """The `nextstop` program. Commands import the library only when they run, so that `--help` is quick."""
 
+import importlib.metadata
 import io
 import signal
 import sys
+from typing import Annotated
 
 import typer
 
@@ -13,6 +15,7 @@ from nextstop_cli.demo import demo
 from nextstop_cli.evaluate import evaluate
 from nextstop_cli.export import export
 from nextstop_cli.forget import forget
+from nextstop_cli.groups import ungrouped
 from nextstop_cli.inspect import inspect
 from nextstop_cli.recommend import recommend
 from nextstop_cli.serve import serve
@@ -20,13 +23,25 @@ from nextstop_cli.train import train
 from nextstop_cli.tune import tune
 
 app = typer.Typer(
-    help="Tell each user where to go next, from a stream of check-ins.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,  # they can show local variables, which hold people's movements
 )
 for command in demo, inspect, train, evaluate, recommend, compare, tune, serve, export, backup, forget:
-    app.command()(command)
+    app.command()(ungrouped(command))
+
+
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"nextstop {importlib.metadata.version('nextstop')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _program(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
+) -> None:
+    """Tell each user where to go next, from a stream of check-ins."""
 
 
 def main() -> None:

@@ -32,20 +32,15 @@ def train(
     word_vectors: options.WordVectors = None,
     address: options.Address = None,
     force: options.Force = False,
-    preset: options.Preset = None,
-    config_file: options.ConfigFile = None,
-    assignments: options.Assignments = None,
-    seed: options.Seed = None,
-    places: reading.Places = None,
-    timezone: reading.Timezone = None,
-    date_order: reading.DateOrder = None,
-    columns: reading.Columns = None,
+    *,
+    settings: options.Settings,
+    reader: reading.Reader,
 ) -> None:
     """Learn from check-ins, measure against the baselines, and write a run folder."""
     check_run_folder(out, resume, force)
     layout = {"runners": runners, "learners": learners, "gpus_per_learner": gpus_per_learner, "graph_gpus": graph_gpus}
-    config = options.config_from(preset, config_file, assignments, seed=seed, holdout=holdout, **layout)
-    checkins = reading.read(data, places, timezone, date_order, columns)
+    config = settings.config(holdout=holdout, **layout)
+    checkins = reader.read(data)
     if resume and not checkpoints_in(out):
         print(f"Note: there is no checkpoint in {out}, so this starts from the beginning.", file=sys.stderr)
 

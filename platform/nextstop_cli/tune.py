@@ -1,8 +1,7 @@
 """`nextstop tune`: a study of settings."""
 
 import sys
-from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -19,7 +18,7 @@ _OWN = "the study's"
 def tune(
     study: Annotated[str, typer.Argument(metavar="STUDY", help=_STUDY, show_default=False)],
     data: reading.Data,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.", show_default=False)],
+    out: options.Out,
     samples: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="How many variants to try.", show_default=_OWN)
     ] = None,
@@ -37,26 +36,20 @@ def tune(
     word_vectors: options.WordVectors = None,
     address: options.Address = None,
     force: options.Force = False,
-    preset: options.Preset = None,
-    config_file: options.ConfigFile = None,
-    assignments: options.Assignments = None,
-    seed: options.Seed = None,
-    places: reading.Places = None,
-    timezone: reading.Timezone = None,
-    date_order: reading.DateOrder = None,
-    columns: reading.Columns = None,
+    *,
+    settings: options.Settings,
+    reader: reading.Reader,
 ) -> None:
     """Try many settings, pick the best on a validation slice, and score it on the held-out part."""
     check_study_folder(out, resume, force)
 
-    from nextstop.config import parse_settings
     from nextstop.tuning.study import load_study
 
-    settings = parse_settings(assignments or []) | ({} if seed is None else {"seed": seed})
-    chosen = load_study(study, preset, config_file, settings, samples=samples, protocol=protocol, parallel=parallel)
+    extent: dict[str, Any] = {"samples": samples, "protocol": protocol, "parallel": parallel}
+    chosen = load_study(study, settings.preset, settings.config_file, settings.singles(), **extent)
     if samples and chosen.samples < samples:
         _tell(f"Note: this study has only {chosen.samples} variants.")
-    checkins = reading.read(data, places, timezone, date_order, columns)
+    checkins = reader.read(data)
 
     import nextstop_rllib
 

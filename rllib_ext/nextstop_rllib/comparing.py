@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+from nextstop.checkins.findings import list_any_rejected
 from nextstop.cluster.capacity import Demand, session_for
 from nextstop.evaluation import comparison
 from nextstop.evaluation.comparison import Method, Train
@@ -13,8 +14,8 @@ from nextstop.evaluation.metrics import Metrics
 from nextstop.evaluation.protocols import PAPER_CHECKINS, Task
 from nextstop.evaluation.results import write_comparison
 from nextstop.folders import COMPARISON_FILES, staged
-from nextstop.policy.policy import one_thread
 from nextstop.policy.similarity import read_word_vectors
+from nextstop.repeatable import one_thread
 from nextstop_rllib.learning import learn
 
 
@@ -41,6 +42,7 @@ def compare(
                 train = functools.partial(learn, graph_actor=stack.enter_context(_graph_actor()))
         (stage / "predictions").mkdir(mode=0o700)
         metrics = comparison.compare(task, methods, seeds, train, words, stage / "predictions", announce)
+        list_any_rejected(task.stream.findings, stage)
         write_comparison(stage, task, metrics)
     return metrics
 

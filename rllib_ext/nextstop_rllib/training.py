@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from nextstop.checkins.findings import write_rejected
+from nextstop.checkins.findings import list_any_rejected
 from nextstop.checkins.stream import Checkins
 from nextstop.checkpoints import Checkpoint, open_checkpoints
 from nextstop.cluster.capacity import Demand, session_for
@@ -17,8 +17,8 @@ from nextstop.evaluation.protocols import first_held_out
 from nextstop.evaluation.results import write_results
 from nextstop.evaluation.stream import StreamProtocol
 from nextstop.folders import RUN_FILES, checkpoints_in, staged, write_private
-from nextstop.policy.policy import one_thread
 from nextstop.policy.similarity import read_word_vectors
+from nextstop.repeatable import one_thread
 from nextstop_rllib.learning import algorithm_for
 
 
@@ -69,8 +69,7 @@ def train(
             model.write(stage / "model")
             join_predictions(checkpoints.predictions, stage / "predictions.parquet")
             write_private(stage / "config.yaml", model.config.to_yaml().encode())
-            if len(checkins.findings.rejected) or len(checkins.findings.rejected_places):
-                write_rejected(checkins.findings, stage / "rejected.csv")
+            list_any_rejected(checkins.findings, stage)
             return write_results(stage, name, scores)
 
 

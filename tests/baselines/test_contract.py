@@ -11,17 +11,15 @@ import torch
 from builders import checkin
 from nextstop.baselines.learned import Learned
 from nextstop.baselines.registry import BASELINES, find_baseline
+from nextstop.repeatable import one_thread
 
 FITTED, SCORED = 1000, 300
 
 
 @pytest.fixture(scope="module", autouse=True)
-def one_thread():
-    """Tensors this small gain nothing from threads, and lose much when the machine is busy."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    yield
-    torch.set_num_threads(threads)
+def on_one_thread():
+    with one_thread():
+        yield
 
 
 @pytest.fixture(scope="module", params=BASELINES)

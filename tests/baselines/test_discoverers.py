@@ -13,7 +13,7 @@ from nextstop.baselines.discoverer import Discoverer, MostVisitors
 from nextstop.baselines.ease import fit_ease
 from nextstop.baselines.registry import DISCOVERERS, find_baseline
 from nextstop.discovery.pairs import Pairs
-from nextstop.policy.policy import one_thread
+from nextstop.repeatable import one_thread
 
 CONFIG = load_config(settings={"geo_alm": {"dimensions": 4, "epochs": 12, "steps": 1, "learning_rate": 0.1}})
 
@@ -111,3 +111,11 @@ def test_a_step_of_rank_geofm_is_weighted_by_the_estimated_rank_and_stays_within
     size = 0.5 * chance * (1 - chance) * 3 / 2
     assert users.ravel() == pytest.approx([1 - 0.2 * size, 0.3])
     assert places[:, 0, 0] == pytest.approx([0.2 + size, 0.4 - size, -1, -1])
+
+
+def test_ease_on_too_many_users_and_places_keeps_the_most_visited_places(monkeypatch):
+    x = (np.random.default_rng(0).random((40, 6)) < [0.1, 0.9, 0.7, 0.1, 0.8, 0.1]).astype(np.float32)
+    of_three = fit_ease(Pairs(sparse.csr_array(x[:, [1, 2, 4]]), np.zeros((3, 3))), l2=2, repeats=False)(0)
+    monkeypatch.setattr("nextstop.baselines.ease.WIDEST", 3)
+    scores = fit_ease(Pairs(sparse.csr_array(x), np.zeros((6, 3))), l2=2, repeats=False)(0)
+    assert scores == pytest.approx([0, of_three[0], of_three[1], 0, of_three[2], 0], abs=1e-5)

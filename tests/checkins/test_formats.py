@@ -85,6 +85,39 @@ def test_a_guessed_encoding_is_stated(write):
     assert "cp1252" in note.text
 
 
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [
+        ("Windows-1251", "Кофейня,Аптека,Станция"),
+        ("cp1250", "Kawiarnia Łódź,Siłownia,Księgarnia,Plaża"),
+        ("cp1253", "Καφετέρια,Εστιατόριο"),
+        ("shift-jis", "ラーメン屋,コンビニ"),
+        ("cp949", "카페,지하철역"),
+    ],
+)
+def test_another_code_page_is_asked_for_and_then_read_beside_unicode(write, encoding, names):
+    rows = [f"{n},{n},1333476000,40.5,-74.25,{name}\n" for n, name in enumerate(names.split(",") * 5)]
+    path = write((HEADER + "".join(rows)).encode(encoding), "other.csv")
+    with pytest.raises(NextstopError, match=r"other\.csv is not text in Unicode or cp1252.*--encoding"):
+        read_checkins(path)
+    assert read_checkins([path, write(CLEAN)], encoding=encoding).categories == {*names.split(","), "Café", "Bar"}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+@pytest.mark.parametrize("shift", range(4))
+def test_a_long_file_is_decoded_by_its_first_accent_wherever_that_is(write, monkeypatch, encoding, shift):
+    monkeypatch.setattr("nextstop.checkins.text.MAX_LINE_BYTES", 256)
+    name = "Café" if encoding == "cp1252" else "☕🍰" * 9
+    rows = [f"{n},{n},1333476000,40.5,-74.25,{'Bar' if n < 30 else name}\n" for n in range(90)]
+    assert read_checkins(write((" " * shift + HEADER + "".join(rows)).encode(encoding))).categories == {"Bar", name}
+
+
+def test_a_file_that_changes_its_encoding_is_refused(write, monkeypatch):
+    monkeypatch.setattr("nextstop.checkins.text.MAX_LINE_BYTES", 256)
+    with pytest.raises(NextstopError, match="not in one encoding"):
+        read_checkins(write((HEADER + ROWS * 20).encode() + ROWS.encode("cp1252")))
+
+
 TABLES = {
     "text times": lambda table: table,
     "float ids": lambda table: table.astype({"user_id": float, "poi_id": "Int64"}),
@@ -140,6 +173,7 @@ def test_a_folder_gives_its_parts_without_its_markers(write, tmp_path):
             "1\t2012-04-03T18:00:00Z\t40.5\t-74.25\t10\n",
             Checkin("1", Place("10", 40.5, -74.25), 1_333_476_000, -4 * 3600),
         ),
+        ("1\t10\tc1\tCafé\t40.5\t-74.25\t-240\tTue Apr 03 18:00:00 +0000 2012\r\n".encode("latin-1"), EXPECTED[0]),
         (  # 09:30 on 3 January 2001 in Singapore is 01:30 UTC
             "USER_1\tLOC_1\t1.3,103.85\t09:30\t2\n",
             Checkin("USER_1", Place("LOC_1", 1.3, 103.85), 978_307_200 + 2 * 86_400 + 5400, 8 * 3600),

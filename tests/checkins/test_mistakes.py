@@ -120,6 +120,7 @@ def test_a_missing_file_and_an_empty_folder_are_refused(tmp_path):
     ("options", "message"),
     [
         ({"timezone": "Tokyo"}, "Did you mean Asia/Tokyo"),
+        ({"encoding": "ansi-ish"}, "there is no encoding 'ansi-ish'"),
         ({"date_order": "us"}, "Use dmy"),
         ({"columns": {"user": "x"}}, "Did you mean user_id"),
         ({"columns": {"zone": "Borough"}}, "no file has a column 'Borough'"),
@@ -133,7 +134,7 @@ def test_a_bad_option_is_refused(write, options, message):
 def test_the_list_of_rejected_rows_is_private_and_holds_no_formula(read_rows, write):
     path = write("an older, longer file " * 100, "rejected.csv")
     path.chmod(0o644)
-    write_rejected(read_rows("u,p,=1+1,1,1", padding=99).findings, path)
-    (row,) = csv.DictReader(path.read_text(encoding="utf-8-sig").splitlines())
+    write_rejected(read_rows("u,p,=1+1,1,1", padding=99).findings.rejected, path)
+    (row,) = csv.DictReader(path.read_text(encoding="utf-8").splitlines())
     assert (row["line"], row["column"], row["value"]) == ("2", "timestamp", "'=1+1")
     assert path.stat().st_mode & 0o777 == 0o600

@@ -1,9 +1,11 @@
 """The commands that need no Ray, and the mistakes that must be caught before it starts."""
 
 import json
+import re
 import shlex
 import subprocess
 import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -94,7 +96,7 @@ def test_compare_runs_a_users_own_model_from_the_current_folder(nextstop, tmp_pa
     monkeypatch.setattr(sys, "path", list(sys.path))
     (tmp_path / "mine.py").write_text(OWN_MODEL)
     table = synthetic_city(users=20, places=50, days=14)
-    table.to_csv("city.csv", index=False)
+    pd.concat([table, table[:1].assign(latitude=91)]).to_csv("city.csv", index=False)
     status, out, err = nextstop(
         "compare city.csv --protocol paper --out results --methods popular,mine:Again --seeds 2"
     )
@@ -106,6 +108,7 @@ def test_compare_runs_a_users_own_model_from_the_current_folder(nextstop, tmp_pa
         "metrics.json",
         "mine_Again.parquet",
         "popular.parquet",
+        "rejected.csv",
         "report.html",
     ]
 
@@ -154,6 +157,17 @@ def test_a_mistake_gives_one_message_and_status_2(nextstop, tmp_path, line, mess
     assert message in err
     assert err.count("Error:") == 1
     assert not (tmp_path / "new").exists()
+
+
+def test_a_missing_extra_names_the_command_that_installs_it(nextstop, monkeypatch):
+    monkeypatch.setitem(sys.modules, "nextstop.baselines.light_fm", None)
+    status, _, err = nextstop("compare one.csv --out new --methods lightfm")
+    assert (status, "pip install '.[baselines]'" in err, "'lightfm-next" in err) == (2, True, True)
+
+
+def test_the_version_is_the_changelogs_latest(nextstop):
+    latest = re.search(r"## (\S+)", (Path(__file__).parents[2] / "CHANGELOG.md").read_text())[1]
+    assert nextstop("--version")[:2] == (0, f"nextstop {latest}\n")
 
 
 def test_help_imports_nothing_heavy():

@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 
+import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
@@ -60,6 +61,13 @@ def test_rejected_rows_are_summarised_and_listed_without_overwriting(inspect, tm
     assert "never" in listing.read_text(encoding="utf-8")
     with pytest.raises(NextstopError, match="--force"):
         inspect(text, "--rejected", listing)
+
+
+def test_the_rows_that_stop_the_reading_are_counted_by_cause_and_listed_too(inspect, tmp_path):
+    with pytest.raises(NextstopError, match=r"(?s)5 of 10 rows.*4 . position 0,0: line 8, .*1 . unreadable timestamp"):
+        inspect(TEXT + "d,bar,never,1,1,\n" + "d,bar,1333476000,0,0,\n" * 4, "--rejected", tmp_path / "bad.csv")
+    listed = pd.read_csv(tmp_path / "bad.csv")[["line", "reason"]].values.tolist()
+    assert listed == [[7, "unreadable timestamp"], *([line, "position 0,0"] for line in range(8, 12))]
 
 
 def test_a_column_option_needs_a_header(inspect):

@@ -113,6 +113,7 @@ def test_too_many_gpus_are_refused_before_ray_starts(trained, tmp_path):
     assert not (tmp_path / "run").exists()
 
 
+@pytest.mark.long
 def test_new_york_reaches_its_accuracy(real_data, tmp_path):
     command = Watched(tmp_path, "train", real_data / "foursquare-nyc" / "checkins.csv.gz", "--out", "nyc").watch()
     assert command.process.returncode == 0, command.stderr

@@ -16,7 +16,7 @@ from nextstop.agent import Agent
 from nextstop.checkins.synthetic import synthetic_city
 from nextstop.evaluation.stream import StreamProtocol
 from nextstop.graph.graph import Graph
-from nextstop.policy.policy import one_thread
+from nextstop.repeatable import one_thread
 from nextstop_rllib import tune
 from watching import Watched
 

@@ -17,7 +17,7 @@ from nextstop.evaluation.unvisited import UnvisitedJudge
 from nextstop.feed.writer import Writer
 from nextstop.graph.entities import Entity
 from nextstop.model import Model
-from nextstop.policy.policy import one_thread
+from nextstop.repeatable import one_thread
 from nextstop_serve.served import ServedModel
 from service import rows_of, service
 

@@ -16,7 +16,7 @@ from nextstop.cluster.session import ray_session
 from nextstop.evaluation.comparison import Method
 from nextstop.evaluation.protocols import task_for
 from nextstop.policy.experience import merge
-from nextstop.policy.policy import one_thread
+from nextstop.repeatable import one_thread
 from nextstop_rllib import compare
 from nextstop_rllib.learning import algorithm_for
 

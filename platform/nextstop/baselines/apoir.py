@@ -10,8 +10,9 @@ from torch.nn import functional
 
 from nextstop.baselines.learned import Learned
 from nextstop.baselines.learner import Learner
-from nextstop.baselines.tables import grow, seeded
+from nextstop.baselines.tables import grow
 from nextstop.baselines.visits import Visits
+from nextstop.repeatable import seeded
 
 DIMENSIONS = 64
 USERS_AT_ONCE = 64

@@ -12,11 +12,20 @@ from nextstop.baselines.discoverer import Discoverer, Fit, Scores
 from nextstop.discovery.pairs import Pairs
 
 PLACES_AT_ONCE = 1024
+WIDEST = 20_000  # of the dense matrix, which then takes 1.6 GB
 
 
 def fit_ease(pairs: Pairs, l2: float, repeats: bool) -> Scores:
     """`X (I - P / diag P)` with `P = (XᵀX + l2 I)⁻¹`. The matrix that is inverted has the smaller side of `X`."""
     x = pairs.visits.log1p() / np.float32(np.log(2)) if repeats else pairs.visits.sign()
+    if min(x.shape) <= WIDEST:
+        return _regressed(x, l2)
+    kept = np.argsort(-pairs.visits.sign().sum(axis=0), kind="stable")[:WIDEST]
+    of_kept = _regressed(x[:, kept], l2)
+    return lambda user: np.bincount(kept, of_kept(user), x.shape[1]).astype(np.float32)
+
+
+def _regressed(x: sparse.csr_array, l2: float) -> Scores:
     users, places = x.shape
     if places <= users:
         inverse = _inverse(x.T @ x, l2)

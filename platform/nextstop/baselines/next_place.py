@@ -12,8 +12,9 @@ from torch.nn import functional
 
 from nextstop.baselines.encoders import CONTEXT, DIMENSIONS
 from nextstop.baselines.learner import Learner
-from nextstop.baselines.tables import grow, seeded
+from nextstop.baselines.tables import grow
 from nextstop.baselines.visits import Visits
+from nextstop.repeatable import seeded
 
 WINDOWS_AT_ONCE = 16
 REPLAYED = 4  # of a user's earlier check-ins, beside their new ones in an update

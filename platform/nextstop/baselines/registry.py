@@ -1,6 +1,8 @@
 """Baselines by name."""
 
+import importlib.metadata
 import pkgutil
+import shlex
 from collections.abc import Mapping
 
 from nextstop.baselines.base import Baseline
@@ -41,10 +43,17 @@ def find_baseline(name: str, ours: Mapping[str, str] = BASELINES) -> type[Baseli
     try:
         found = pkgutil.resolve_name(ours.get(name, name))
     except (ImportError, AttributeError, ValueError) as error:
-        remedy = "In the checkout, run: pip install '.[baselines]'" if name in ours else "Write my.module:Class."
+        remedy = _how_to_install("baselines") if name in ours else "Write my.module:Class."
         raise NextstopError(f"Cannot load the method {name!r}: {error}. {remedy}") from None
     if not (isinstance(found, type) and issubclass(found, Baseline)):
         raise NextstopError(f"{name} must be a subclass of nextstop.Baseline.")
     if missing := sorted(found.__abstractmethods__):
         raise NextstopError(f"{name} must define {' and '.join(missing)}.")
     return found
+
+
+def _how_to_install(extra: str) -> str:
+    """By the packages' own names: an index may hold a stranger's under the name `nextstop`."""
+    declared = (each.partition(";") for each in importlib.metadata.requires("nextstop") or [])
+    needed = [requirement.strip() for requirement, _, marker in declared if f'"{extra}"' in marker]
+    return f"It needs an extra. In a checkout, run `pip install '.[{extra}]'`; else `pip install {shlex.join(needed)}`."

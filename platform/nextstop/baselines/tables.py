@@ -1,19 +1,7 @@
-"""Torch tables that grow with the stream, and torch's randomness kept apart from the caller's."""
+"""Torch tables that grow with the stream."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
-import numpy as np
 import torch
 from torch import nn
-
-
-@contextmanager
-def seeded(random: np.random.Generator) -> Iterator[None]:
-    """Layers and dropout take no generator, so seed the global one and put it back afterwards."""
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(int(random.integers(2**63)))
-        yield
 
 
 def grow(table: nn.Parameter, rows: int, spread: float, optimizer: torch.optim.Optimizer) -> None:

@@ -9,11 +9,11 @@ from nextstop.checkins.records import Place
 from nextstop.checkins.source import Source, joined
 
 
-def read_catalogue(parts: list[Part], wanted: Headers) -> tuple[pa.Table, list[Source]]:
+def read_catalogue(parts: list[Part], wanted: Headers, encoding: str | None) -> tuple[pa.Table, list[Source]]:
     """One row for each place, with `Place`'s columns, in the order of first mention; and each part's account."""
     tables, sources = [], []
     for part in parts:
-        with open_part(part, wanted) as batches:
+        with open_part(part, wanted, encoding) as batches:
             checked = [(_places(batch), batch) for batch in batches()]
         tables += [table for table, _ in checked]
         sources.append(joined([batch for _, batch in checked]))

@@ -21,7 +21,7 @@ from nextstop.checkins.rules import MAX_LINE_BYTES
 from nextstop.checkins.scratch import scratch_file
 from nextstop.checkins.source import Batches, Source
 from nextstop.checkins.tables import read_parquet, read_table
-from nextstop.checkins.text import FORMATS, byte_blocks, line_blocks, not_text, open_text
+from nextstop.checkins.text import FORMATS, byte_blocks, line_blocks, open_text
 from nextstop.errors import NextstopError
 
 Part: TypeAlias = str | os.PathLike[str] | pd.DataFrame | pa.Table
@@ -46,7 +46,7 @@ def list_parts(data: Data) -> list[Part]:
 
 
 @contextmanager
-def open_part(part: Part, wanted: Headers) -> Iterator[Batches]:
+def open_part(part: Part, wanted: Headers, encoding: str | None) -> Iterator[Batches]:
     if not isinstance(part, Path):
         yield partial(read_table, "the catalogue" if wanted.catalogue else "the table", part, wanted)
         return
@@ -54,7 +54,12 @@ def open_part(part: Part, wanted: Headers) -> Iterator[Batches]:
     try:
         with ExitStack() as stack:
             file, is_parquet = _unpacked(name, part, stack)
-            yield partial(read_parquet, name, file, wanted) if is_parquet else _read_text(name, file, wanted, stack)
+            if is_parquet:
+                yield partial(read_parquet, name, file, wanted)
+            else:
+                yield _read_text(name, file, wanted, encoding, stack)
+    except UnicodeDecodeError:
+        raise NextstopError(f"{name} is not in one encoding throughout. Save it as UTF-8.") from None
     except FileNotFoundError:
         raise NextstopError(f"{name} does not exist. Check the path.") from None
     except (EOFError, gzip.BadGzipFile, zlib.error):
@@ -77,13 +82,13 @@ def _unpacked(name: str, path: Path, stack: ExitStack) -> tuple[IO[bytes], bool]
     return copy, is_parquet
 
 
-def _read_text(name: str, file: IO[bytes], wanted: Headers, stack: ExitStack) -> Batches:
-    text = stack.enter_context(open_text(name, file))
+def _read_text(name: str, file: IO[bytes], wanted: Headers, encoding: str | None, stack: ExitStack) -> Batches:
+    text = stack.enter_context(open_text(name, file, encoding))
     top = ("".join(islice(text, 5)) + text.read(MAX_LINE_BYTES)).encode()
     if not any(block.strip() for block in chain([top], map(str.encode, line_blocks(text, MAX_LINE_BYTES)))):
         raise NextstopError(f"{name} is empty. Export or copy it again.")
     if re.search(rb"(?s)[\x00-\x08].?[\x00-\x08]", top[:40]):
-        raise not_text(name)
+        raise NextstopError(f"{name} is not text in a known encoding. {FORMATS} Save text as UTF-8.")
     if re.match(rb"\s*\[\s*[{\[\]]", top):
         raise NextstopError(f"{name} is one JSON array. Write one object on each line: jq -c '.[]' does it.")
     text.seek(0)
@@ -93,10 +98,8 @@ def _read_text(name: str, file: IO[bytes], wanted: Headers, stack: ExitStack) ->
         batches = read_delimited(name, text, wanted)
 
     def noted(source: Source) -> Source:
-        if not text.encoding.startswith("utf"):
-            source.note(
-                "encoding", f"Text that is not UTF-8 is read as {text.encoding}. If names look wrong, save it as UTF-8."
-            )
+        if not (encoding or text.encoding.startswith("utf")):
+            source.note("encoding", "Text that is not Unicode is read as cp1252. If it looks wrong, give --encoding.")
         return source
 
     return lambda: map(noted, batches())

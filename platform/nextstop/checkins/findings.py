@@ -1,16 +1,21 @@
 """What reading found, beside the check-ins themselves."""
 
-import csv
-import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+import pyarrow as pa
+
 from nextstop.checkins.rules import Cause, quoted
-from nextstop.errors import NextstopError
+from nextstop.folders import REJECTED
+from nextstop.table_files import write_table
 
 Topic = Literal["columns", "dates", "encoding", "ids", "places", "stand_in_calendar", "time_zone"]
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+_LISTED = pa.schema(
+    (name, pa.int64() if name == "line" else pa.string())
+    for name in ("file", "line", "reason", "column", "value", "remedy")
+)
 
 
 class Note(NamedTuple):
@@ -45,6 +50,10 @@ class Findings:
     notes: tuple[Note, ...] = ()
 
     @property
+    def all_rejected(self) -> tuple[RejectedRow, ...]:
+        return self.rejected + self.rejected_places
+
+    @property
     def stand_in_calendar(self) -> bool:
         """Whether some dates are invented, so that only the `unvisited` protocol means anything."""
         return any(note.topic == "stand_in_calendar" for note in self.notes)
@@ -58,14 +67,14 @@ def describe_cause(cause: Cause, count: int, examples: list[tuple[str, str, str]
         else f"{where} ({column or value})".removesuffix(" ()")
         for where, column, value in examples
     ]
-    more = f" and {count - len(shown):,} more" if count > len(shown) else ""
-    return f"{cause.reason}: {', '.join(shown)}{more}. {cause.remedy}"
+    more = " and others" if count > len(shown) else ""
+    return f"{count:,} \N{MULTIPLICATION SIGN} {cause.reason}: {', '.join(shown)}{more}. {cause.remedy}"
 
 
-def describe_rejected(findings: Findings) -> list[str]:
+def describe_rejected(rejected: Iterable[RejectedRow]) -> list[str]:
     """A line for each cause, the commonest first, naming its first rows."""
     by_cause: dict[Cause, list[RejectedRow]] = {}
-    for row in findings.rejected + findings.rejected_places:
+    for row in rejected:
         by_cause.setdefault(row.cause, []).append(row)
     return [
         describe_cause(cause, len(rows), [(f"{row.file} line {row.line}", row.column, row.value) for row in rows[:3]])
@@ -73,21 +82,13 @@ def describe_rejected(findings: Findings) -> list[str]:
     ]
 
 
-def write_rejected(findings: Findings, path: str | Path) -> None:
-    """List every row that was left out in a CSV file that only its owner can read."""
-    try:
-        descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
-    except OSError as error:
-        raise NextstopError(f"{path} cannot be written: {error.strerror}. Name a file in a folder of yours.") from None
-    # Without the byte-order mark, Excel reads UTF-8 as a Windows code page.
-    with os.fdopen(descriptor, "w", encoding="utf-8-sig", errors="replace", newline="") as file:
-        if Path(path).is_file():
-            Path(path).chmod(0o600)  # one that was already there would keep its mode
-        writer = csv.writer(file)
-        writer.writerow(["file", "line", "reason", "column", "value", "remedy"])
-        for row in findings.rejected + findings.rejected_places:
-            writer.writerow([_inert(row.file), row.line, row.reason, row.column, _inert(row.value), row.cause.remedy])
+def write_rejected(rejected: Iterable[RejectedRow], path: Path) -> None:
+    rows = [(row.file, row.line, row.reason, row.column, row.value, row.cause.remedy) for row in rejected]
+    batch = pa.RecordBatch.from_struct_array(pa.array(rows, pa.struct(_LISTED)))
+    write_table(path, _LISTED, [batch], before_formula="'")
 
 
-def _inert(text: str) -> str:
-    return f"'{text}" if text.lstrip(" ").startswith(_FORMULA_STARTS) else text
+def list_any_rejected(findings: Findings, folder: Path) -> None:
+    """In a folder of results."""
+    if findings.all_rejected:
+        write_rejected(findings.all_rejected, folder / REJECTED)

@@ -17,6 +17,7 @@ from nextstop.checkins.rows import RowStore, as_batches
 from nextstop.checkins.scratch import release_memory, stored_table
 from nextstop.checkins.source import Batches, Source, joined
 from nextstop.checkins.stream import SCHEMA, Checkins
+from nextstop.checkins.text import check_encoding
 from nextstop.checkins.timestamps import doubtful_timestamps, read_timestamps
 from nextstop.errors import NextstopError
 
@@ -28,6 +29,7 @@ def read_checkins(
     timezone: str | None = None,
     date_order: str | None = None,
     columns: Mapping[str, str] | None = None,
+    encoding: str | None = None,
 ) -> Checkins:
     """Read check-ins from files, folders of parts, or pandas or Arrow tables.
 
@@ -37,21 +39,28 @@ def read_checkins(
         timezone: The zone of times that name none, such as "UTC". By default they are local time at the place.
         date_order: "dmy", "mdy" or "ymd", for dates such as 03/04/2012.
         columns: Your own headers for the product's columns, such as `{"user_id": "Member"}`.
+        encoding: The code page of text files that are not Unicode, such as "cp1251". By default it is cp1252.
 
     Bad rows are left out and listed in the result's `findings`. More than 1% of a file raises `NextstopError`.
     """
     zone = None if timezone is None else find_zone(timezone)
-    checkins = _read(data, places, zone, check_date_order(date_order), columns)
+    checkins = _read(data, places, zone, check_date_order(date_order), columns, check_encoding(encoding))
     release_memory()
     return checkins
 
 
 def _read(
-    data: Data, places: Data | None, zone: ZoneInfo | None, date_order: str | None, columns: Mapping[str, str] | None
+    data: Data,
+    places: Data | None,
+    zone: ZoneInfo | None,
+    date_order: str | None,
+    columns: Mapping[str, str] | None,
+    encoding: str | None,
 ) -> Checkins:
     wanted = Headers(columns)
     place_parts = [] if places is None else list_parts(places)
-    catalogue, listings = read_catalogue(place_parts, Headers(columns, catalogue=True)) if place_parts else (None, [])
+    of_places = Headers(columns, catalogue=True)
+    catalogue, listings = read_catalogue(place_parts, of_places, encoding) if place_parts else (None, [])
 
     parts = list_parts(data)
     # The catalogue may lie in the folder of parts.
@@ -59,7 +68,7 @@ def _read(
     parts = [part for part in parts if not (isinstance(part, Path) and part.resolve() in taken)] or parts
     store, sources = RowStore(), []
     for part in parts:
-        with open_part(part, wanted) as batches:
+        with open_part(part, wanted, encoding) as batches:
             sources.append(_check_part(batches, store, date_order, catalogue is not None))
     wanted.require_chosen({pair for source in sources + listings for pair in source.headers.items()})
     if not any(source.rows for source in sources):

@@ -17,6 +17,10 @@ Mask = NDArray[np.bool_]
 _KEPT_CHARS = 80
 
 
+class TooManyBadRowsError(NextstopError):
+    rejected: Callable[[], list[RejectedRow]]  # lists them
+
+
 class Fault(NamedTuple):
     """Rows with one cause, as columns: a file that is wrong throughout must not cost an object per row."""
 
@@ -67,10 +71,12 @@ class Source:
             first = zip(lines[:3], values[:3].to_pylist(), strict=True)
             examples = [(f"{self.unit} {line}", column, value) for line, value in first]
             causes.append(f"\n  {describe_cause(cause, len(lines), examples)}")
-        raise NextstopError(
+        error = TooManyBadRowsError(
             f"{self.name}: {count:,} of {self.rows:,} rows cannot be used, "
             f"and reading stops when more than {MAX_REJECTED_SHARE:.0%} of a file is bad.{''.join(causes)}"
         )
+        error.rejected = self.rejected
+        raise error
 
     def rejected(self) -> list[RejectedRow]:
         rows = [

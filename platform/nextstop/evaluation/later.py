@@ -12,8 +12,8 @@ from nextstop.evaluation.metrics import Metrics
 from nextstop.evaluation.stream import StreamProtocol
 from nextstop.graph import snapshot
 from nextstop.model import Model
-from nextstop.policy.policy import one_thread
 from nextstop.policy.similarity import read_word_vectors
+from nextstop.repeatable import one_thread
 
 
 def evaluate(

@@ -106,6 +106,9 @@ def _unvisited(checkins: Checkins, holdout: float, test: Checkins | None) -> Tas
         source = f"held out: the latest {100 * holdout:g}% of each user's{calendar}"
         remedy = "Give users with more places, a larger holdout, or --test FILE."
         checkins, test = split_latest_places(checkins, holdout)
+    else:
+        rejected = checkins.findings.rejected + test.findings.rejected
+        checkins = replace(checkins, findings=replace(checkins.findings, rejected=rejected))
     visited = places_by_user(checkins)
     wanted = {user: new for user, places in places_by_user(test).items() if (new := places - visited.get(user, set()))}
     if not (len(checkins) and wanted):

@@ -1,8 +1,7 @@
 """The policy: three copies of the Q-head, and everything that changes their weights."""
 
-import contextlib
 import copy
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +16,7 @@ from nextstop.observation.observations import Observations, Widths
 from nextstop.policy.config import PolicyConfig
 from nextstop.policy.experience import Experience
 from nextstop.policy.head import Head, Layer, PairHead, PlaceHead, ScaledLinear
+from nextstop.repeatable import seeded
 
 Weights = dict[str, NDArray]
 
@@ -36,8 +36,7 @@ class Policy(nn.Module):
     def __init__(self, config: PolicyConfig, seed: int, widths: Widths = WIDTHS) -> None:
         super().__init__()
         self.settings = config
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(seed)
+        with seeded(seed):
             self.online: Head = (
                 PlaceHead(widths.state, config.outputs, config.hidden)
                 if config.outputs
@@ -143,14 +142,3 @@ class Policy(nn.Module):
 def _of_action(features: Tensor, action: Tensor) -> Tensor:
     rows = torch.arange(len(action), device=action.device)
     return features.expand(len(action), -1, -1)[rows, action].float()
-
-
-@contextlib.contextmanager
-def one_thread() -> Iterator[None]:
-    """Learn on one core. The matrices are too small to gain from more, and sums then add up alike on any machine."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from nextstop.graph.entities import Entity
 from nextstop.graph.graph import Graph
 from nextstop.moments import moments, restore_moments
+from nextstop.repeatable import seeded
 from nextstop.representation.config import RepresentationConfig
 from nextstop.representation.feedback import Feedback
 from nextstop.representation.vectors import Tables, VectorUpdate
@@ -27,8 +28,7 @@ class Representation(ABC, Generic[_Encoder]):
         self, config: RepresentationConfig, seed: int, device: str, width: int, encoder: Callable[[], _Encoder]
     ) -> None:
         self.config, self._seed, self.device, self.own = config, seed, device, Tables(width)
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(seed)
+        with seeded(seed):
             self.encoder = encoder().to(device)
         self._optimizers = {"feedback": torch.optim.Adam(self.encoder.parameters(), config.feedback_rate, fused=True)}
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable
 from pathlib import Path
 
+from nextstop.checkins.findings import list_any_rejected
 from nextstop.checkins.stream import Checkins
 from nextstop.cluster.capacity import Demand, cpus_each, session_for
 from nextstop.config import Config
@@ -12,9 +13,9 @@ from nextstop.evaluation.judge import graph_for_judging
 from nextstop.evaluation.metrics import Metrics
 from nextstop.evaluation.protocols import Task, task_for
 from nextstop.evaluation.stream import StreamProtocol
-from nextstop.folders import STUDY_RESULTS, staged
-from nextstop.policy.policy import one_thread
+from nextstop.folders import REJECTED, STUDY_RESULTS, staged
 from nextstop.policy.similarity import WordVectors, read_word_vectors, words_of
+from nextstop.repeatable import one_thread
 from nextstop.tuning.journal import Journal, open_journal
 from nextstop.tuning.report import Outcome, write_study
 from nextstop.tuning.standings import Standing, ranked, standings
@@ -70,7 +71,8 @@ def tune(
             variants, winner = _judged(study, journal)
             announce(f"Scoring the winner on the held-out part. {task.description}")
             outcome = Outcome(study, task, variants, winner, _held_out(task, study.config(winner.variant), words))
-        with staged(out, STUDY_RESULTS, force=True) as stage:
+        with staged(out, (REJECTED, *STUDY_RESULTS), force=True) as stage:
+            list_any_rejected(checkins.findings, stage)
             write_study(stage, outcome)
         return outcome
 

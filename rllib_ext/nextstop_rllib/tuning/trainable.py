@@ -12,8 +12,8 @@ from nextstop.baselines.geo_alm import GeoALM
 from nextstop.checkins.stream import Checkins
 from nextstop.cluster.graph_actor import start_graph_actor
 from nextstop.evaluation.unvisited import UnvisitedJudge
-from nextstop.policy.policy import one_thread
 from nextstop.policy.similarity import WordVectors
+from nextstop.repeatable import one_thread
 from nextstop.tuning.study import Study
 from nextstop.tuning.trials import Assignment
 from nextstop.tuning.validation import Validator, scored_share, validation_task
