@@ -1,0 +1,51 @@
+"""The manual says what the code does."""
+
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+import typer
+
+from nextstop_cli.main import app
+
+CHECKOUT = Path(__file__).parents[1]
+PAGES = [*sorted(CHECKOUT.glob("*.md")), *sorted(CHECKOUT.glob("docs/*.md"))]
+
+
+def text_of(path):
+    return path.read_text(encoding="utf-8")
+
+
+def anchors(page):
+    return {
+        re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in re.findall(r"(?m)^#+ (.+)", text_of(page))
+    }
+
+
+def test_the_configuration_page_is_what_the_config_classes_give():
+    page = runpy.run_path(CHECKOUT / "docs" / "make_configuration.py")["page"]()
+    assert text_of(CHECKOUT / "docs" / "configuration.md") == page, "run: python docs/make_configuration.py"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text_of(page)):
+        assert (target := page.parent / (path or page.name)).exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+def test_every_option_is_in_the_manual():
+    manual = " ".join(text_of(page) for page in PAGES if page.name != "CHANGELOG.md")
+    commands = typer.main.get_command(app).commands.values()
+    options = {name for command in commands for each in command.params for name in each.opts if name.startswith("--")}
+    assert "--date-order" in options
+    assert options - set(re.findall(r"--[\w-]+", manual)) == set()
+
+
+def test_each_change_that_contributing_shows_has_its_place_in_the_code():
+    files = [*CHECKOUT.glob("platform/nextstop/*/*.py"), CHECKOUT / "tests" / "oracle.py"]
+    lines = {line for path in files for line in text_of(path).splitlines()}
+    after = re.findall(r"```diff\n (.+)", text_of(CHECKOUT / "CONTRIBUTING.md"))
+    assert after
+    assert set(after) <= lines

@@ -1,0 +1,103 @@
+"""The manual's examples, outside the checkout. NEXTSTOP_ENV names the virtual environment to try: in CI, a wheel's."""
+
+import json
+import os
+import re
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import httpx
+import pytest
+
+from nextstop.checkins.synthetic import synthetic_city
+
+pytestmark = pytest.mark.long
+CHECKOUT = Path(__file__).parents[1]
+ENVIRONMENT = Path(os.environ.get("NEXTSTOP_ENV", sys.prefix))
+
+
+def examples(page, language):
+    return re.findall(rf"(?s)```{language}\n(.*?)```", (CHECKOUT / page).read_text(encoding="utf-8"))
+
+
+def shell(folder, script, **options):
+    command = ["bash", "-ec", f"source .venv/bin/activate\n{script}"]
+    return subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True, **options)
+
+
+def output(folder, script, stdin=""):
+    with shell(folder, script, stdin=subprocess.PIPE) as process:
+        printed = process.communicate(stdin)[0]
+    assert process.returncode == 0, script
+    return printed
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """With the file, the user and the place that the examples name."""
+    folder, city = tmp_path_factory.mktemp("first-hour"), synthetic_city(users=30, places=80, days=14)
+    (folder / ".venv").symlink_to(ENVIRONMENT)
+    city.replace({"user_id": {"user-1": "470"}, "poi_id": {city["poi_id"].mode()[0]: "635"}}).to_csv(
+        folder / "checkins.csv", index=False
+    )
+    return folder
+
+
+@pytest.fixture(scope="module")
+def readme(folder):
+    """What the README's commands print up to the last, which serves; and that one."""
+    (script,) = (each for each in examples("README.md", "sh") if "checkins.csv" in each)
+    *lines, serve = script.splitlines()
+    return output(folder, "\n".join(lines)), serve
+
+
+def test_the_installation_has_every_file_of_the_source(folder):
+    names = "nextstop", "nextstop_cli", "nextstop_rllib", "nextstop_serve"
+    program = f"from importlib.util import find_spec\nfor name in {names}: print(find_spec(name).origin)"
+    for package in (Path(line).parent for line in output(folder, "python -", program).splitlines()):
+        assert package.is_relative_to(ENVIRONMENT if "NEXTSTOP_ENV" in os.environ else CHECKOUT)
+        (source,) = CHECKOUT.glob(f"*/{package.name}")
+        files = [path.relative_to(source) for path in source.rglob("*") if "__pycache__" not in path.parts]
+        assert [path for path in files if not (package / path).exists()] == []
+
+
+def test_the_demo_recommends(folder):
+    assert re.search(r"(?s)is synthetic.*acc@1.*Half an hour later.*visited", output(folder, "nextstop demo"))
+    assert "Plotly.newPlot" in (folder / "runs/demo/report.html").read_text(encoding="utf-8")
+
+
+def test_the_readme_inspects_trains_and_recommends(readme):
+    assert re.search(r"(?s)Users +30.*acc@1.*runs/city.*Score", readme[0])
+
+
+def test_the_readme_serves_the_page_and_the_examples_of_the_api(folder, readme):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    with shell(folder, f"exec {readme[1]} --port {port}") as server:
+        try:
+            assert server.stdout.readline().startswith("Serving")
+            curls = examples("docs/http.md", "sh")[0].replace(":8000", f":{port}")
+            answer, receipt = output(folder, f"export no_proxy=localhost\n{curls}").replace("}{", "}\n{").splitlines()
+            pages = [
+                httpx.get(f"http://127.0.0.1:{port}/{path}", trust_env=False) for path in ("", "page/main.js", "docs")
+            ]
+        finally:
+            server.terminate()
+    assert json.loads(answer)["known_user"]
+    assert json.loads(receipt) == {"accepted": 1, "duplicates": 0}
+    assert [page.status_code for page in pages] == [200] * 3
+
+
+@pytest.mark.usefixtures("readme")
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+def test_the_python_examples_run(folder, page):
+    program = "\n".join([*examples(page, "python"), "print(len(model.recommend('user-2', k=3)['recommendations']))"])
+    assert output(folder, "python -", program).splitlines()[-1] == "3"
+
+
+def test_a_bundled_study_runs_with_a_bundled_preset(folder):
+    output(folder, "nextstop tune sampling checkins.csv --samples 1 --out study")
+    assert "preset: drpr" in (folder / "study/best.yaml").read_text(encoding="utf-8")
+    assert "finished" in (folder / "study/trials.csv").read_text(encoding="utf-8")
