@@ -53,3 +53,19 @@ def test_another_folder_is_left_alone(tmp_path):
     with pytest.raises(NextstopError, match="not a run folder"):
         forget(tmp_path, "user-1")
     assert (tmp_path / "rejected.csv").exists()
+
+
+def test_forgetting_that_is_cut_off_between_two_renames_can_be_repeated(saved_run, tmp_path, monkeypatch):
+    def rename_only_away(path, target):
+        if target.name == "model":
+            raise KeyboardInterrupt
+        return path.replace(target)
+
+    run = shutil.copytree(saved_run, tmp_path / "run")
+    with monkeypatch.context() as patch:
+        patch.setattr(type(run), "rename", rename_only_away)
+        with pytest.raises(KeyboardInterrupt):
+            forget(run, "user-1")
+    assert not (run / "model").exists()
+    assert forget(run, "user-1").users == 1
+    assert [Recommender.load(run).recommend(user)["known_user"] for user in ("user-1", "user-2")] == [False, True]

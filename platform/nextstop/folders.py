@@ -17,6 +17,7 @@ STUDY_RESULTS = ("best.yaml", "metrics.json", "report.html")  # the report comes
 JOURNAL = "journal.json"
 CHECKPOINTS = ".checkpoints"
 STAGE = ".unfinished-"
+_EARLIER = "earlier-"
 
 
 def open_private(path: Path) -> BinaryIO:
@@ -93,6 +94,7 @@ def locked(out: Path, busy: str) -> Iterator[None]:
     except OSError as error:
         raise NextstopError(f"Cannot write to {out}: {error.strerror}. Name another folder.") from None
     try:
+        _put_back_earlier(out)
         yield
         for stage in out.glob(f"{STAGE}*"):
             shutil.rmtree(stage)
@@ -101,6 +103,13 @@ def locked(out: Path, busy: str) -> Iterator[None]:
         lock.release()
         if is_new and not any(out.iterdir()):
             out.rmdir()
+
+
+def _put_back_earlier(out: Path) -> None:
+    """A command that died between the two renames of `staged` left the only copy of a result in its stage."""
+    for earlier in out.glob(f"{STAGE}*/{_EARLIER}*"):
+        if not (place := out / earlier.name.removeprefix(_EARLIER)).exists():
+            earlier.rename(place)
 
 
 @contextlib.contextmanager
@@ -123,7 +132,7 @@ def staged(out: Path, names: Sequence[str], force: bool) -> Iterator[Path]:
         raise
     for name in names:
         if (out / name).exists():
-            (out / name).rename(stage / f"earlier-{name}")
+            (out / name).rename(stage / f"{_EARLIER}{name}")
         if (stage / name).exists():
             (stage / name).rename(out / name)
     flush(out)
