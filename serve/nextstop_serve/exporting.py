@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Iterator
-from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
 import pyarrow as pa
@@ -52,5 +51,4 @@ def _batches(records: Records) -> Iterator[pa.RecordBatch]:
 
 
 def _row(checkin: Checkin, place: Place) -> dict[str, object]:
-    local = datetime.fromtimestamp(checkin.time_s, timezone(timedelta(seconds=checkin.utc_offset_s)))
-    return {"user_id": checkin.user_id, "timestamp": local.isoformat(), **place._asdict()}
+    return {"user_id": checkin.user_id, "timestamp": checkin.local_time.isoformat(), **place._asdict()}

@@ -1,7 +1,6 @@
 """The routes under /v1: all that reads or writes personal data."""
 
 import heapq
-from datetime import datetime, timedelta, timezone
 from typing import Annotated, TypeVar
 from urllib.parse import parse_qsl
 
@@ -99,5 +98,4 @@ def _granted(result: _Result | Refusal) -> _Result:
 
 
 def _recent(checkin: Checkin) -> schemas.RecentCheckin:
-    local = datetime.fromtimestamp(checkin.time_s, timezone(timedelta(seconds=checkin.utc_offset_s)))
-    return schemas.RecentCheckin(**checkin.place._asdict(), timestamp=local.isoformat())
+    return schemas.RecentCheckin(**checkin.place._asdict(), timestamp=checkin.local_time.isoformat())

@@ -59,6 +59,12 @@ SAVED = {
     "other headers": "User ID,venueId,Check-in Time,Lat (deg),LNG,venue category\n" + ROWS,
     "typographic minus": CLEAN.replace(",-", ",\N{MINUS SIGN}"),
     "date and time apart": CLEAN.replace("timestamp", "date,time").replace("T", ","),
+    "a date with midnight, and a time": "user_id,poi_id,date,time,lat,lon,category,created_at\n"
+    "1,10,2012-04-03 0:00,14.00,40.5,-74.25,Café,2013-01-01\n"
+    "2,20,2012-12-01 12:00:00 AM,9:00,40.75,-73.5,Bar,2013-01-01\n",
+    "a date in UTC, and a time": "user_id,poi_id,Date (GMT),Time,lat,lon,category\n"
+    "1,10,2012-04-03,18:00,40.5,-74.25,Café\n2,20,2012-12-01,14:00,40.75,-73.5,Bar\n",
+    "a space before quotes": frame().to_csv(index=False, quoting=1).replace(",", ", "),
     "json lines": frame().to_json(orient="records", lines=True),
     "json lines with float ids": frame().astype({"user_id": float}).to_json(orient="records", lines=True),
     "parquet": parquet(),
@@ -96,7 +102,9 @@ def test_a_guessed_encoding_is_stated(write):
     ],
 )
 def test_another_code_page_is_asked_for_and_then_read_beside_unicode(write, encoding, names):
-    rows = [f"{n},{n},1333476000,40.5,-74.25,{name}\n" for n, name in enumerate(names.split(",") * 5)]
+    rows = [
+        f"{n:036},{n:036},1333476000,40.5,-74.25,{name}\n" for n, name in enumerate([*names.split(","), *["Bar"] * 20])
+    ]
     path = write((HEADER + "".join(rows)).encode(encoding), "other.csv")
     with pytest.raises(NextstopError, match=r"other\.csv is not text in Unicode or cp1252.*--encoding"):
         read_checkins(path)
@@ -112,10 +120,39 @@ def test_a_long_file_is_decoded_by_its_first_accent_wherever_that_is(write, monk
     assert read_checkins(write((" " * shift + HEADER + "".join(rows)).encode(encoding))).categories == {"Bar", name}
 
 
-def test_a_file_that_changes_its_encoding_is_refused(write, monkeypatch):
-    monkeypatch.setattr("nextstop.checkins.text.MAX_LINE_BYTES", 256)
-    with pytest.raises(NextstopError, match="not in one encoding"):
-        read_checkins(write((HEADER + ROWS * 20).encode() + ROWS.encode("cp1252")))
+@pytest.mark.parametrize("limit", [256, 1 << 20])
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+@pytest.mark.parametrize("stray", [ROWS.encode("cp1252"), ROWS.encode()[: ROWS.index("é") + 1]])
+def test_a_stray_byte_in_utf_8_is_refused_by_its_line(write, monkeypatch, limit, mark, stray):
+    monkeypatch.setattr("nextstop.checkins.text.MAX_LINE_BYTES", limit)
+    with pytest.raises(NextstopError, match="line 42 is not text in utf_8"):
+        read_checkins(write((mark + HEADER + ROWS * 20).encode() + stray))
+
+
+@pytest.mark.parametrize(
+    "name", ["Joe\N{RIGHT SINGLE QUOTATION MARK}s", "£££", "½", "20°", "5 €", "„Groß“", "Æbleø", "à", "®"]
+)
+def test_western_text_needs_no_option(write, name):
+    assert read_checkins(write(CLEAN.replace("Café", name).encode("cp1252"))).categories == {name, "Bar"}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16-le", "UTF-16BE", "mac_roman", "cp850"])
+def test_any_encoding_can_be_named(write, encoding):
+    assert list(read_checkins(write(CLEAN.encode(encoding)), encoding=encoding)) == EXPECTED
+
+
+def test_headers_with_other_names_are_stated(write):
+    (note,) = read_checkins(
+        write(CLEAN.replace("user_id,poi_id,timestamp", "User ID,location,created_at"))
+    ).findings.notes
+    assert note.text.startswith("Reading 'location' as poi_id, 'created_at' as timestamp.")
+
+
+@pytest.mark.parametrize(("whose", "kept"), [("user", {None}), ("place", {"place 0", "place 1", "place 2"})])
+def test_peoples_names_do_not_become_those_of_places(read_rows, whose, kept):
+    visits = [{"user": user, "place": place} for user in range(3) for place in range(3)]
+    rows = [f"{each['user']},{each['place']},1333476000,1,1,{whose} {each[whose]}" for each in visits]
+    assert set(read_rows(*rows, more=",name").table["name"].to_pylist()) == kept
 
 
 TABLES = {

@@ -59,7 +59,7 @@ def read_delimited(name: str, text: IO[str], wanted: Headers) -> Batches:
 def _source(
     name: str, start: TableStart, table: pa.Table, invalid: list[_InvalidRow], lines: NDArray[np.int64]
 ) -> Source:
-    columns = {column: table.column(index).combine_chunks() for column, index in start.found.items()}
+    columns = {column: _unquoted(table.column(index).combine_chunks()) for column, index in start.found.items()}
     row_lines = np.delete(lines, [row.number - 1 for row in invalid])[: table.num_rows]
 
     # Empty rows, and the header again where files were joined, are not data.
@@ -80,6 +80,13 @@ def _source(
             "columns", f"With no header, columns follow the layout of {start.layout}: {', '.join(start.headers)}."
         )
     return source
+
+
+def _unquoted(values: pa.Array) -> pa.Array:
+    """Arrow takes a quote for text if a space comes before it."""
+    if not pc.any(pc.starts_with(values, " ")).as_py():
+        return values
+    return pc.replace_substring_regex(values, r'^ +"([^"]*)" *$', r"\1")
 
 
 def _split(block: str, start: TableStart, quoting: bool) -> tuple[pa.Table, list[_InvalidRow]]:

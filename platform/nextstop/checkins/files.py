@@ -58,8 +58,6 @@ def open_part(part: Part, wanted: Headers, encoding: str | None) -> Iterator[Bat
                 yield partial(read_parquet, name, file, wanted)
             else:
                 yield _read_text(name, file, wanted, encoding, stack)
-    except UnicodeDecodeError:
-        raise NextstopError(f"{name} is not in one encoding throughout. Save it as UTF-8.") from None
     except FileNotFoundError:
         raise NextstopError(f"{name} does not exist. Check the path.") from None
     except (EOFError, gzip.BadGzipFile, zlib.error):

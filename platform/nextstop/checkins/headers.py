@@ -23,8 +23,8 @@ _OF_PLACES = {
 _OF_CHECKINS = _OF_PLACES | {
     "user_id": "userid uid user customerid memberid visitorid personid username",
     "timestamp": "timestamp utctimestamp timestamputc utctime timeutc datetime datetimeutc utcdatetime checkintime "
-    "checkedinat visittime visitedat localtime localtimestamp createdat unixtime epoch ts time",
-    "date": "date checkindate visitdate",
+    "checkedinat visittime visitedat localtime localtimestamp unixtime epoch ts time createdat",
+    "date": "date checkindate visitdate utcdate dateutc",
     "utc_offset": "utcoffset utcoffsets utcoffsetminutes timezoneoffset tzoffset timezoneoffsetinminutes",
 }
 _OF_CATALOGUES = _OF_PLACES | {"poi_id": _OF_PLACES["poi_id"] + " id", "closed": "closed isclosed"}
@@ -87,6 +87,12 @@ class Headers:
         for column, header in self.chosen.items():
             if (column, _key(header)) not in keys:
                 raise NextstopError(f"--column {column}: no file has a column {quoted(header)}. Check its spelling.")
+
+
+def describe_choice(headers: Mapping[str, str]) -> str | None:
+    """Which headers were taken for which columns, where they have other names."""
+    other = [f"{quoted(header)} as {column}" for column, header in headers.items() if _key(header) != _key(column)]
+    return f"Reading {', '.join(other)}. To choose another column, give --column NAME=HEADER." if other else None
 
 
 @lru_cache(maxsize=1024)

@@ -4,13 +4,16 @@ from collections.abc import Mapping
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
+import pyarrow as pa
+
 from nextstop.checkins import cells
 from nextstop.checkins.catalogue import as_places, read_catalogue
 from nextstop.checkins.clocks import find_zone
 from nextstop.checkins.date_order import DateOrder, check_date_order
 from nextstop.checkins.files import Data, list_parts, open_part
 from nextstop.checkins.findings import Findings, Note
-from nextstop.checkins.headers import Headers
+from nextstop.checkins.headers import Headers, describe_choice
+from nextstop.checkins.names import NAMES_LEFT_OUT, are_of_users
 from nextstop.checkins.ordering import stream_order
 from nextstop.checkins.positions import apply_catalogue
 from nextstop.checkins.rows import RowStore, as_batches
@@ -20,6 +23,8 @@ from nextstop.checkins.stream import SCHEMA, Checkins
 from nextstop.checkins.text import check_encoding
 from nextstop.checkins.timestamps import doubtful_timestamps, read_timestamps
 from nextstop.errors import NextstopError
+
+_NAMES_CHECKED = 100_000  # rows
 
 
 def read_checkins(
@@ -80,13 +85,16 @@ def _read(
     if catalogue is not None:
         apply_catalogue(rows, words["poi_id"], catalogue)
     order, duplicates = stream_order(sources, rows, zone)
+    notes = _notes(sources) + _notes(listings, always_named=True)
+    if are_of_users(rows[order[:_NAMES_CHECKED]]):
+        words["name"], notes = pa.nulls(len(words["name"]), pa.large_string()), (*notes, NAMES_LEFT_OUT)
     table = stored_table(as_batches(rows, words, order), SCHEMA)
     findings = Findings(
         rows=sum(source.rows for source in sources),
         duplicates=duplicates,
         rejected=tuple(row for source in sources for row in source.rejected()),
         rejected_places=tuple(row for source in listings for row in source.rejected()),
-        notes=_notes(sources) + _notes(listings, always_named=True),
+        notes=notes,
     )
     return Checkins(table, () if catalogue is None else as_places(catalogue), findings)
 
@@ -100,6 +108,8 @@ def _check_part(batches: Batches, store: RowStore, date_order: str | None, has_c
         store.keep_first(start)
         source = joined([_check(batch, store, DateOrder(date_order), has_catalogue) for batch in batches()])
     source.notes["date order"] = note
+    if choice := describe_choice(source.headers):
+        source.note("columns", choice)
     source.stop_if_too_many_are_bad()
     return source
 

@@ -1,5 +1,6 @@
 """One check-in and one place, as every layer above the reader sees them."""
 
+from datetime import datetime, timedelta, timezone
 from typing import NamedTuple
 
 
@@ -23,6 +24,10 @@ class Checkin(NamedTuple):
     place: Place
     time_s: float  # since 1970, UTC
     utc_offset_s: int  # local time minus UTC
+
+    @property
+    def local_time(self) -> datetime:
+        return datetime.fromtimestamp(self.time_s, timezone(timedelta(seconds=self.utc_offset_s)))
 
 
 def category_key(category: str) -> str:

@@ -14,13 +14,14 @@ from nextstop.checkins.date_order import DateOrder
 from nextstop.checkins.date_spellings import split_dates, to_days, to_offsets_s
 from nextstop.checkins.local_time import EPOCH_UNITS
 from nextstop.checkins.rules import EARLIEST_S, EMPTY_MARKS, Cause
-from nextstop.checkins.source import Source, mask
+from nextstop.checkins.source import Mask, Source, mask
 
 US = 1_000_000  # microseconds in a second
 _DAY_US = 86_400 * US
 _STAND_IN_DAY = 11_323  # 1 January 2001, years before any check-in service
 # With fewer digits, an exponent is a spreadsheet's rounding, which has lost the time of day.
 _EPOCH = r"^-?\d+([.,]\d*)?$|^\d[.,]\d{8,}[eE]\+?\d\d?$"
+_SAYS_UTC = r"(?i)(utc|gmt)(?!.?(offset|[-+]\d))"
 _LAST_US = 7 * 10**15  # 2191: beyond it all is the future alike, and zone arithmetic would overflow
 
 
@@ -39,8 +40,10 @@ def read_timestamps(source: Source, dates: DateOrder) -> Readings:
     else:
         source.reject(mask(values.is_null(nan_is_null=True)), Cause.NO_TIME)
         clock_us, offset_s = _from_typed(values)
-    if re.search(r"(?i)utc(?!.?(offset|[-+]\d))", source.headers["timestamp"]):
+    if re.search(_SAYS_UTC, source.headers["timestamp"]):
         offset_s = np.nan_to_num(offset_s)
+    elif re.search(_SAYS_UTC, source.headers.get("date", "")):
+        offset_s = np.where(_are_clocks(trimmed(values)), np.nan_to_num(offset_s), offset_s)
     whole_us = np.clip(np.nan_to_num(clock_us), 0, _LAST_US).round().astype(np.int64)
     return Readings(whole_us, offset_s, _column_offsets_s(source))
 
@@ -92,9 +95,16 @@ def _with_dates(source: Source, texts: pa.Array) -> pa.Array:
     """Where the time column holds only a time of day, put the date column before it."""
     if "date" not in source.columns:
         return texts
-    dates = pc.replace_substring_regex(trimmed(source.columns["date"]), r"[T ]00:00(:00(\.0+)?)?$", "")
+    dates = pc.replace_substring_regex(
+        trimmed(source.columns["date"]), r"(?i)[T ](0?0:00(:00(\.0+)?)?|12:00(:00)? ?am)$", ""
+    )
     joined = pc.binary_join_element_wise(dates, texts, pa.scalar(" ", pa.large_string()))
-    return pc.if_else(pc.match_substring_regex(texts, r"^\d\d?:\d\d"), joined, texts)
+    return pc.if_else(_are_clocks(texts), joined, texts)
+
+
+def _are_clocks(texts: pa.Array) -> Mask:
+    """18:30 and 18.30 are, and the date 18.03.2024 is not."""
+    return mask(pc.match_substring_regex(texts, r"^\d\d?(:\d\d|[.h]\d\d$)"))
 
 
 def _on_stand_in_calendar(source: Source) -> tuple[Floats, Floats]:
