@@ -47,6 +47,11 @@ def test_json_goes_to_standard_output_and_notes_to_standard_error(inspect):
     assert "Times in UTC" in result.stderr
 
 
+def test_a_category_in_another_case_is_the_same_one_under_its_commonest_spelling(inspect):
+    summary = json.loads(inspect(TEXT + "a,pub,2012-04-01T18:00:00Z,40.7,-74.0,BAR\n", "--json").stdout)
+    assert (summary["categories"], summary["top_categories"]) == (2, {"Bar": 4, "Home": 1})
+
+
 def test_a_terminal_shows_users_text_and_does_not_obey_it(inspect):
     text = TEXT.replace("Home", "[/red]:bell:\x1b[2J") + "d,bar,\x1b[2J,1,1,\n" + TEXT.splitlines(True)[1] * 100
     result = inspect(text)

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from nextstop.checkins.privacy import PrivacyConfig
-from nextstop.checkins.records import Place
+from nextstop.checkins.records import Place, category_key
 from nextstop.checkins.scratch import release_memory
 from nextstop.checkins.stream import Checkins
 
@@ -49,6 +49,8 @@ def summarise(checkins: Checkins, privacy: PrivacyConfig | None = None) -> Summa
     del pairs
     catalogue = {place.poi_id: place for place in checkins.catalogue}
     stated_for = cache(lambda category, private: privacy.stated(Place("", category=category, private=private)))
+    by_use = names.take(np.argsort(np.bincount(kinds.drop_null(), minlength=len(names)))).to_pylist()
+    spellings = {category_key(name): name for name in by_use}  # the commonest of each
     categories: Counter[str] = Counter()
     private_places, unlisted = 0, Place("")
     columns = poi_ids.take(visited["place"]), names.take(visited["category_first"]), *visited.columns[2:]
@@ -60,7 +62,7 @@ def summarise(checkins: Checkins, privacy: PrivacyConfig | None = None) -> Summa
         stated = stated_for(category, private if listed.private is None else listed.private)
         private_places += visitors < privacy.min_visitors if stated is None else stated
         if category is not None:
-            categories[category] += visits
+            categories[spellings.setdefault(category_key(category), category)] += visits
 
     hours = (checkins.times_s + table["utc_offset_s"].to_numpy()) // 3600 % 24
     return Summary(
