@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 os.environ.pop("RAY_ADDRESS", None)  # or the tests would join that cluster
+signal.signal(signal.SIGINT, signal.default_int_handler)  # in a background job, commands would ignore Ctrl-C
 
 
 @pytest.fixture(scope="session")

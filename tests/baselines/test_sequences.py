@@ -5,8 +5,8 @@ import torch
 from builders import checkin
 from nextstop.baselines.encoders import CONTEXT, DIMENSIONS, Convolutions, Pool, Recurrence, SelfAttention
 from nextstop.baselines.next_place import NextPlace
-from nextstop.baselines.tables import seeded
 from nextstop.baselines.visits import Visits
+from nextstop.repeatable import seeded
 
 pytestmark = pytest.mark.parametrize("encoder", [Pool, Convolutions, Recurrence, SelfAttention])
 

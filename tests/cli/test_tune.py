@@ -90,7 +90,7 @@ def test_ended_trials_outlive_a_kill_and_a_failure_has_its_cause(study):
 
 def test_the_study_keeps_to_its_folder_and_to_this_machine(study):
     command, out = study[0], study[0].folder / "out"
-    names = ".lock best.yaml journal.json metrics.json ray.log report.html trials.csv"
+    names = "best.yaml journal.json metrics.json ray.log report.html trials.csv"
     assert sorted(path.name for path in out.iterdir()) == names.split()
     assert {stat.S_IMODE(path.stat().st_mode) for path in (out, *out.iterdir())} == {0o600, 0o700}
     assert not any(b"user-1" in path.read_bytes() for path in out.iterdir())

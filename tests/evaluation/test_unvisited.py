@@ -17,7 +17,7 @@ from nextstop.evaluation.methods import methods_named
 from nextstop.evaluation.protocols import places_by_user, task_for
 from nextstop.evaluation.unvisited import precision_and_recall
 from nextstop_cli import display
-from nextstop_cli.compare import compare as command
+from nextstop_cli.main import app
 
 
 def checkins_of(**histories):
@@ -91,13 +91,25 @@ def test_a_preset_takes_the_default_ones_place():
     ] * 2
 
 
+def command(*arguments):
+    app(["compare", *map(str, arguments)], standalone_mode=False)
+
+
 @pytest.mark.parametrize(
     ("protocol", "method"),
     [("unvisited", "drpr"), ("stream", "geo-alm"), ("trajectory", "nextstop.baselines.ease:EASE")],
 )
 def test_a_method_that_does_not_fit_is_refused_before_the_data_is_read(protocol, method, tmp_path):
     with pytest.raises(NextstopError, match=f"does not fit the {protocol} protocol"):
-        command([tmp_path / "missing.csv"], tmp_path / "out", protocol, f"popular,{method}")
+        command(
+            tmp_path / "missing.csv",
+            "--out",
+            tmp_path / "out",
+            "--protocol",
+            protocol,
+            "--methods",
+            f"popular,{method}",
+        )
     assert not (tmp_path / "out").exists()
 
 
@@ -106,7 +118,8 @@ def test_the_command_takes_a_stand_in_calendar_and_runs_five_seeds(tmp_path):
         rows = [f"u{u}\tp{(u + p) % 6}\t1.3,103.8{(u + p) % 6}\t12:00\t{p}\n" for u in range(6) for p in places]
         (tmp_path / f"{name}.txt").write_text("".join(rows))
     data, test, out = tmp_path / "train.txt", tmp_path / "test.txt", tmp_path / "out"
-    command([data], out, "unvisited", "geo-alm,markov", test, assignments=["geo_alm.epochs=1"])
+    options = "--protocol unvisited --methods geo-alm,markov --set geo_alm.epochs=1"
+    command(data, "--out", out, "--test", test, *options.split())
     methods = json.loads((out / "metrics.json").read_text())["methods"]
     assert [(each["seeds"], each["recall@5"]) for each in methods.values()] == [(5, 1), (1, 1)]
     assert len(pd.read_parquet(out / "predictions" / "geo-alm.parquet")) == 6

@@ -321,7 +321,7 @@ def test_a_phone_needs_no_sideways_scrolling_even_for_long_names(page, client):
 
 
 def test_live_accuracy_is_charted_beside_most_visited(page, client):
-    client.check_in(*(row(f"user-{n % 20}", f"place-{n % 3}", 10_000 + n) for n in range(300)))
+    client.check_in(*(row(f"user-{n % 20}", f"place-{n % 3}", 10_000 + n) for n in range(400)))
     status = client.settled()
     expect(page.locator("#curve")).to_contain_text(f"{status['live_accuracy']['scored']} check-ins scored")
     shown = float(page.locator("#curve-most-visited").inner_text().rstrip("%"))
