@@ -14,6 +14,7 @@ from nextstop.agent import Agent
 from nextstop.checkpoints import Checkpoints
 from nextstop.evaluation.judge import graph_for_judging
 from nextstop.evaluation.stream import StreamProtocol
+from nextstop.migrations import INPUTS
 from nextstop.model import Model
 from nextstop.moments import restore_moments
 from nextstop.tensors import part_of
@@ -94,3 +95,18 @@ def test_a_checkpoint_of_format_1_can_be_gone_on_from(city):
     for block, experience in agent.run(city[64:96], scored_from=0):
         scores.add(block, experience)
     assert (start.position, len(agent.replay), scores.metrics()["queries"]) == (64, 16, 64)
+
+
+def test_a_checkpoint_from_before_a_feature_was_added_has_zeros_for_it(monkeypatch):
+    def learning():
+        config = Model.read(next((FORMATS / "unfinished-1").glob("*/at-*"))).config
+        return Checkpoints(FORMATS / "unfinished-1", "digest", None).latest(config, {}).learning
+
+    before = learning()
+    monkeypatch.setitem(INPUTS, "features", ["new", *INPUTS["features"]])
+    after = learning()
+    widened = {key for key in after if after[key].shape != before[key].shape}
+    assert widened == {"replay/rows/features", "policy/2.exp_avg", "policy/2.exp_avg_sq"}
+    for key in widened:
+        assert not after[key][..., 0].any()
+        assert (after[key][..., 1:] == before[key]).all()

@@ -15,6 +15,7 @@ from safetensors.numpy import load_file
 from nextstop.config import Config, differences
 from nextstop.errors import NextstopError
 from nextstop.folders import CHECKPOINTS, check_run_folder, checkpoints_in, flush, locked, write_private
+from nextstop.migrations import current_learning
 from nextstop.model import Model
 from nextstop.policy.similarity import WordVectors
 from nextstop.tensors import Tensors, write_tensors
@@ -50,7 +51,7 @@ class Checkpoints:
             manifest = json.loads((saved[-1] / "checkpoint.json").read_bytes())
             if manifest["format_version"] > FORMAT_VERSION:
                 raise NextstopError(f"A later Nextstop began the run in {self._out}. Upgrade, or {_REMEDY}.")
-            found = Checkpoint(Model.read(saved[-1]), load_file(saved[-1] / "learning.safetensors"), manifest["scores"])
+            found = Checkpoint(Model.read(saved[-1]), _learning(saved[-1]), manifest["scores"])
         except (OSError, KeyError, ValueError, SafetensorError) as error:
             raise NextstopError(f"{saved[-1]} cannot be read ({error}). Restore it, or {_REMEDY}.") from None
         had = [f"{key}={value}" for key, value in differences(found.model.config, config) if key not in _MAY_CHANGE]
@@ -114,6 +115,12 @@ def open_checkpoints(out: Path, digest: str, every_s: float | None, resume: bool
                 checkpoints.clear()
             raise
         checkpoints.clear()
+
+
+def _learning(checkpoint: Path) -> Tensors:
+    learning = load_file(checkpoint / "learning.safetensors")
+    inputs = json.loads((checkpoint / "model" / "manifest.json").read_bytes())["inputs"]
+    return current_learning(learning, inputs) if inputs else learning
 
 
 def _are_alike(a: WordVectors, b: WordVectors) -> bool:
