@@ -18,7 +18,7 @@ GREYS = ("#c9ced2", "#949ea5", "#59646b")
 
 def comparison(metrics: Metrics) -> go.Figure:
     names = ["acc@1", "acc@5", "acc@10", "mrr@20"]
-    figure = blank(y_title="higher is better")
+    figure = blank(y_title="higher is better").update_yaxes(rangemode="nonnegative")
     for (method, values), colour in zip(metrics["methods"].items(), (ACCENT, *GREYS), strict=False):
         figure.add_bar(x=names, y=[values[name] for name in names], name=html.escape(method), marker_color=colour)
     return figure
@@ -51,7 +51,8 @@ def learning_curve(points: list[Point], held_out_from: int) -> go.Figure:
 
 def graph_size(points: list[Point]) -> go.Figure:
     labels = {"visits": "visits in windows", "visit_edges": "user-place pairs", "places": "places", "users": "users"}
-    return _lines(points, labels).update_yaxes(type="log", dtick="D2", tickformat="~s", title="count (log scale)")
+    axis = {"type": "log", "dtick": "D2", "tickformat": "~s", "minallowed": 0, "title": "count (log scale)"}
+    return _lines(points, labels).update_yaxes(axis)
 
 
 def crowd_map(crowds: Crowds) -> go.Figure:
@@ -62,7 +63,7 @@ def crowd_map(crowds: Crowds) -> go.Figure:
     scale = {"title": "people", "thickness": 10, "tickvals": [math.log(tick) for tick in ticks], "ticktext": ticks}
     east, turned = cells["longitude"], cells["longitude"] % 360
     is_astride_the_date_line = turned.max() - turned.min() < (east.max() - east.min()) / 2
-    figure = blank("longitude", "latitude").add_bar(
+    figure = blank("degrees east" if is_astride_the_date_line else "longitude", "latitude").add_bar(
         x=turned if is_astride_the_date_line else east,
         width=[height * factor for factor in stretch],
         base=cells["latitude"] - height / 2,
@@ -80,7 +81,7 @@ def _lines(points: list[Point], labels: dict[str, str]) -> go.Figure:
     mode = "lines" if len(points) > 10 else "lines+markers"
     for (column, label), colour in zip(labels.items(), _SERIES, strict=False):
         figure.add_scatter(x=table["position"], y=table[column], name=label, mode=mode, line_color=colour)
-    return figure
+    return figure.update_xaxes(rangemode="tozero")
 
 
 def blank(x_title: str | None = None, y_title: str | None = None) -> go.Figure:
