@@ -1,7 +1,6 @@
 """DQN over a stream of check-ins: one training iteration predicts a block, then learns from it."""
 
 import tempfile
-import time
 import uuid
 from collections.abc import Callable, Iterator
 from typing import Any, Self
@@ -9,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import ray
 from numpy.typing import NDArray
-from ray.exceptions import RayActorError, RayTaskError
+from ray.exceptions import GetTimeoutError, RayActorError, RayTaskError
 from ray.rllib.algorithms.dqn import DQN, DQNConfig
 from ray.rllib.core import DEFAULT_MODULE_ID
 from ray.rllib.core.rl_module.rl_module import RLModuleSpec
@@ -37,6 +36,7 @@ from nextstop_rllib.module import CandidateModule
 from nextstop_rllib.runner import ShardRunner
 
 _ATTEMPTS = 5  # at sampling one block, before a run gives up on a runner
+_RESTART_MINUTES = 10  # enough for the autoscaler to replace a machine
 
 
 class NextstopConfig(DQNConfig):
@@ -167,14 +167,23 @@ class Nextstop(DQN):
         ray.get(self._bulletin)
         arguments = {"bulletin": self._bulletin, "module_state": weights}
         shards: dict[int, Experience | None] = {}
-        for attempt in range(_ATTEMPTS):
+        for _ in range(_ATTEMPTS):
             missing = [index for index in range(1, self.config.num_env_runners + 1) if index not in shards]
             shards |= self.env_runner_group.foreach_env_runner("sample", kwargs=arguments, remote_worker_ids=missing)
             if len(shards) == self.config.num_env_runners:
                 return merge([shard for shard in shards.values() if shard])
-            time.sleep(attempt)  # calls can fail at once until Ray has noticed the loss
+            self._wait_for_runners()
             self.restore_env_runners(self.env_runner_group)
         raise RayActorError(error_msg=f"A runner failed {_ATTEMPTS} times on the block at {self.position}.")
+
+    def _wait_for_runners(self) -> None:
+        """RLlib's own probe fails at once while Ray is restarting a runner. A call that may be retried waits."""
+        runners = self.env_runner_group._worker_manager.actors().values()
+        pings = [runner.ping.options(max_task_retries=-1).remote() for runner in runners]
+        try:
+            ray.get(pings, timeout=60 * _RESTART_MINUTES)
+        except GetTimeoutError as error:
+            raise RayActorError(error_msg=f"A runner was not replaced within {_RESTART_MINUTES} minutes.") from error
 
     def _update(self, batch: Batch) -> NDArray[np.float32]:
         parts = [

@@ -2,11 +2,13 @@
 
 import copy
 import os
+import time
 
 import numpy as np
 import psutil
 import pytest
-from ray.exceptions import RayActorError
+import ray
+from ray.exceptions import ActorDiedError, RayActorError
 
 from builders import experience_of, quick_config
 from nextstop.agent import Agent
@@ -19,6 +21,7 @@ from nextstop.policy.experience import merge
 from nextstop.repeatable import one_thread
 from nextstop_rllib import compare
 from nextstop_rllib.learning import algorithm_for
+from nextstop_rllib.runner import ShardRunner
 
 # Not the defaults, so that TD errors and next states must make their way through RLlib too.
 SETTINGS = {"replay__priority": "td", "policy__gamma": 0.5, "policy__target_every": 10}
@@ -72,17 +75,38 @@ def test_a_comparison_trains_its_presets_on_rllib(stream, one_runner, tmp_path):
     assert metrics["methods"]["ours"]["candidate_recall"] == pytest.approx(np.mean(one_runner[0].truth[720:] >= 0))
 
 
-def test_four_runners_see_and_earn_what_one_does_even_if_one_is_killed(stream, one_runner):
+def test_four_runners_see_and_earn_what_one_does_even_if_one_is_killed(stream, one_runner, monkeypatch):
+    class SlowToReturn(ShardRunner):
+        def __init__(self, **kwargs):
+            if ray.get_runtime_context().was_current_actor_reconstructed:
+                time.sleep(12)  # as on a busy machine, or a new one
+            super().__init__(**kwargs)
+
     def kill_a_runner(algorithm):
         if algorithm.iteration == 3:
             pids = algorithm.env_runner_group.foreach_env_runner(lambda runner: os.getpid())
             assert len(set(pids)) == 4
             psutil.Process(pids[1]).kill()
 
+    monkeypatch.setattr("nextstop_rllib.algorithm.ShardRunner", SlowToReturn)
     experience, rewards, _ = train(stream, quick_config(runners=4, **SETTINGS), after_block=kill_a_runner)
     assert experience.position.tolist() == list(range(900))
     np.testing.assert_equal(experience, one_runner[0])
     np.testing.assert_equal(rewards, one_runner[1])
+
+
+def test_a_runner_that_cannot_return_ends_the_run(stream, monkeypatch):
+    class NeverToReturn(ShardRunner):
+        def __init__(self, **kwargs):
+            assert not ray.get_runtime_context().was_current_actor_reconstructed
+            super().__init__(**kwargs)
+
+    monkeypatch.setattr("nextstop_rllib.algorithm.ShardRunner", NeverToReturn)
+    with algorithm_for(stream, quick_config(**SETTINGS), {}) as algorithm:
+        (pid,) = algorithm.env_runner_group.foreach_env_runner(lambda runner: os.getpid())
+        psutil.Process(pid).kill()
+        with pytest.raises(ActorDiedError):
+            algorithm.step()
 
 
 def test_two_learners_learn_what_one_does_and_the_death_of_one_is_noticed(stream):
