@@ -36,7 +36,7 @@ from nextstop_rllib.module import CandidateModule
 from nextstop_rllib.runner import ShardRunner
 
 _ATTEMPTS = 5  # at sampling one block, before a run gives up on a runner
-_RESTART_MINUTES = 10  # enough for the autoscaler to replace a machine
+_RESTART_MINUTES = 10  # long, since the autoscaler may have to replace a machine
 
 
 class NextstopConfig(DQNConfig):
