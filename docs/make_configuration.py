@@ -40,11 +40,7 @@ BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiv
 
 
 def page() -> str:
-    sections = {name: value for name, value in Config() if isinstance(value, Settings)}
-    lines = [INTRODUCTION, *_section("The run", "", Config())]
-    for name, settings in sections.items():
-        lines += _section(f"`{name}`", f"{name}.", settings)
-    lines.append(PRESETS)
+    lines = [INTRODUCTION, *_section("The run", "", Config()), PRESETS]
     for name in sorted(set(preset_names()) - {"nextstop"}):
         base = yaml.safe_load((files("nextstop") / "presets" / f"{name}.yaml").read_bytes()).get("extends", "nextstop")
         changes = [each for each in differences(load_config(name), load_config(base)) if each[0] != "preset"]
@@ -64,6 +60,9 @@ def _section(title: str, prefix: str, settings: Settings) -> Iterator[str]:
             meaning = field["description"].replace("|", r"\|")
             yield f"| `{prefix}{name}` | `{_shown(value)}` | {_allowed(field)} | {meaning} |"
     yield ""
+    for name, value in settings:
+        if isinstance(value, Settings):
+            yield from _section(f"`{prefix}{name}`", f"{prefix}{name}.", value)
 
 
 def _allowed(field: dict[str, Any]) -> str:

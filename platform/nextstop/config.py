@@ -1,6 +1,8 @@
 """All settings of a run, and the ways to give them."""
 
 import difflib
+import functools
+import operator
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
@@ -113,8 +115,8 @@ def load_config(
     for key, value in (_preset(preset) | given).items():
         if key not in known:
             raise NextstopError(f"There is no setting {key!r}. Did you mean {_nearest(key, known)!r}?")
-        section, _, name = key.rpartition(".")
-        (tree[section] if section else tree)[name] = value
+        *sections, name = key.split(".")
+        functools.reduce(operator.getitem, sections, tree)[name] = value
     try:
         return Config.model_validate(tree)
     except ValidationError as error:
