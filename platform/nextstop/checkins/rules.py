@@ -34,6 +34,7 @@ class Cause(Enum):
     LATITUDE = "latitude outside -90 to 90", "Write decimal degrees, and check that longitude is not in its place."
     LONGITUDE = "longitude outside -180 to 180", "Write decimal degrees, negative in the west."
     NULL_ISLAND = "position 0,0", "Devices report it when they have no fix: give the real position, or none."
+    FAR_FROM_PLACE = "far from the private place that has this id", "Make the ids of places unique across users."
     NO_TIME = "empty timestamp", "Give every row a date and time."
     UNREADABLE_TIME = "unreadable timestamp", "Write ISO 8601, such as 2024-03-01T18:30:00-05:00, or epoch seconds."
     IMPOSSIBLE_TIME = "impossible date or time", "Correct it, or check the order of day and month (--date-order)."
