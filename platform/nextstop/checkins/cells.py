@@ -11,7 +11,6 @@ from nextstop.checkins.rules import Cause
 from nextstop.checkins.source import Source, mask
 
 Floats = NDArray[np.float64]
-_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?$"
 
 
 def trimmed(values: pa.Array) -> pa.Array:
@@ -23,7 +22,7 @@ def read_ids(source: Source, column: str) -> pa.Array:
     values = source.columns[column]
     if pa.types.is_floating(values.type):  # what pandas makes of whole numbers once one is missing
         numbers = values.to_numpy(zero_copy_only=False)
-        exact = (np.abs(numbers) < 2.0 ** (np.finfo(numbers.dtype).nmant + 1)) & (numbers == np.round(numbers))
+        exact = rules.is_exact_id(numbers)
         source.reject(~exact & ~np.isnan(numbers), Cause.INEXACT_ID, column, values)
         values = pa.array(np.where(exact, numbers, 0).astype(np.int64), mask=~exact)
     ids = trimmed(values)
@@ -67,21 +66,23 @@ def read_positions(source: Source) -> tuple[Floats, Floats]:
         pair = halves.field("north"), halves.field("east")
     else:
         return np.full(len(source.lines), np.nan), np.full(len(source.lines), np.nan)
-    latitudes = _degrees(source, "latitude", pair[0], 90, Cause.LATITUDE)
-    longitudes = _degrees(source, "longitude", pair[1], 180, Cause.LONGITUDE)
+    latitudes = _degrees(source, "latitude", pair[0])
+    longitudes = _degrees(source, "longitude", pair[1])
     source.reject(np.isnan(latitudes) != np.isnan(longitudes), Cause.HALF_POSITION)
-    source.reject((latitudes == 0) & (longitudes == 0), Cause.NULL_ISLAND)
+    source.reject(rules.is_null_island(latitudes, longitudes), Cause.NULL_ISLAND)
     return np.where(source.good, latitudes, np.nan), np.where(source.good, longitudes, np.nan)
 
 
 def to_numbers(texts: pa.Array) -> Floats:
     """Numbers with a decimal point or comma and no thousands separator. NaN where a text is none."""
-    texts = pc.replace_substring(pc.replace_substring(texts, ",", "."), "\N{MINUS SIGN}", "-")
-    numbers = pc.if_else(pc.match_substring_regex(texts, _NUMBER), texts, None).cast(pa.float64())
+    for sign, plain in rules.NUMBER_SIGNS.items():
+        texts = pc.replace_substring(texts, sign, plain)
+    numbers = pc.if_else(pc.match_substring_regex(texts, rules.NUMBER), texts, None).cast(pa.float64())
     return numbers.to_numpy(zero_copy_only=False)
 
 
-def _degrees(source: Source, column: str, values: pa.Array, limit: int, beyond: Cause) -> Floats:
+def _degrees(source: Source, column: str, values: pa.Array) -> Floats:
+    limit, beyond = rules.DEGREES[column]
     if pa.types.is_floating(values.type):
         degrees = values.cast(pa.float64()).to_numpy(zero_copy_only=False)
     else:

@@ -1,6 +1,5 @@
 """From clock readings to instants and local times, for whole columns. `local_time` does the same for one value."""
 
-import time
 from collections.abc import Iterator
 from difflib import get_close_matches
 from typing import NamedTuple
@@ -13,7 +12,6 @@ from numpy.typing import NDArray
 from nextstop.checkins import rules
 from nextstop.checkins.local_time import utc_offset_s, zone_name, zone_named
 from nextstop.checkins.rows import Rows
-from nextstop.checkins.rules import Cause
 from nextstop.checkins.source import Mask, Source
 from nextstop.checkins.timestamps import US
 from nextstop.errors import NextstopError
@@ -57,8 +55,8 @@ def settle(rows: Rows, good: Mask, zone: ZoneInfo | None) -> None:
 def check_times(source: Source, rows: Rows, kinds: Kinds, zone: ZoneInfo | None) -> None:
     """Leave out a source's settled rows that are out of range, and say what was assumed for the others."""
     written = source.columns.pop("timestamp")
-    source.reject(rows["time_us"] < rules.EARLIEST_S * US, Cause.TOO_EARLY, "timestamp", written)
-    source.reject(rows["time_us"] > (time.time() + rules.MAX_AHEAD_S) * US, Cause.FUTURE, "timestamp", written)
+    for cause, bad in rules.time_faults(rows["time_us"] / US):
+        source.reject(bad, cause, "timestamp", written)
     _note_assumptions(source, kinds.zoneless & source.good, kinds.in_utc & source.good, kinds.by_position, zone)
     _note_foreign_offsets(source, rows, ~kinds.by_position & source.good)
 

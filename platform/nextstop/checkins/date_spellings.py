@@ -9,13 +9,14 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from nextstop.checkins.cells import Floats, to_numbers
+from nextstop.checkins.rules import is_offset
 from nextstop.checkins.source import Mask, mask
 
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
 _MONTH = r"(?P<month>[a-z]{3,9})\.?"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"
 _CLOCK = r"(?P<hour>\d\d?)[:.h](?P<minute>\d\d)(?:[:.](?P<second>\d\d(?:[.,]\d+)?))? ?(?P<half>[ap]\.? ?m\.?)?"
-_ZONE = r" ?(?P<zone>z|utc|gmt|(?:utc|gmt)?[-+]\d\d?(?::?\d\d)?)?"
+_ZONE = r" ?(?P<zone>z|utc|gmt|(?:utc|gmt)?[-+]\d\d?(?::?\d\d|:\d\d:\d\d)?)?"
 _REST = rf"(?:(?:t|,? |,? at | - |_){_CLOCK}{_ZONE})?"
 # Java, JavaScript and Go name the zone after its offset. A name alone (CST, IST) could be several zones.
 _ZONE_NAME = r"([-+]\d\d:?\d\d|\dz) ?(?:\[[\w/+-]+\]|\([a-z ]+\)| [a-z]{3,5})$"
@@ -65,14 +66,14 @@ def split_dates(texts: pa.Array) -> Spelled:
 
 
 def to_offsets_s(texts: pa.Array) -> Floats:
-    """`Z`, `UTC`, `-04:00`, `+0530` or `GMT+9` in seconds. NaN for anything else."""
+    """`Z`, `UTC`, `-04:00`, `+0530`, `GMT+9` or `-00:44:30` in seconds. NaN for anything else."""
     encoded = pc.utf8_lower(texts).dictionary_encode()
-    pattern = r"^(?:z|utc|gmt)?(?:(?P<sign>[-+]?)(?P<hours>\d\d?):?(?P<minutes>[0-5]\d)?(?::00)?)?$"
+    pattern = r"^(?:z|utc|gmt)?(?:(?P<sign>[-+]?)(?P<hours>\d\d?):?(?P<minutes>[0-5]\d)?(?::(?P<seconds>[0-5]\d))?)?$"
     groups = pc.extract_regex(encoded.dictionary, pattern)
-    sign, hours, minutes = groups.flatten()
-    size_s = np.nan_to_num(to_numbers(hours)) * 3600 + np.nan_to_num(to_numbers(minutes)) * 60
+    sign, *parts = groups.flatten()
+    size_s = np.dot([3600, 60, 1], np.nan_to_num([to_numbers(part) for part in parts]))
     offsets_s = np.where(mask(pc.equal(sign, "-")), -size_s, size_s)
-    return np.where(mask(groups.is_valid()) & (size_s <= 14 * 3600), offsets_s, np.nan)[encoded.indices.to_numpy()]
+    return np.where(mask(groups.is_valid()) & is_offset(size_s), offsets_s, np.nan)[encoded.indices.to_numpy()]
 
 
 def to_days(year: Floats, month: Floats, day: Floats) -> Floats:

@@ -1,6 +1,13 @@
-"""What a valid check-in is, and the causes for which one is refused. Files and live check-ins share them."""
+"""What a valid check-in is, and the causes for which one is refused. Files and live check-ins share them.
 
+A check here takes one number or a NumPy array, so that `single` and the readers of columns apply the same one.
+"""
+
+import time
 from enum import Enum
+from typing import Any
+
+import numpy as np
 
 MAX_ID_CHARS = 256
 MAX_TEXT_CHARS = 1000
@@ -8,8 +15,11 @@ MAX_LINE_BYTES = 1 << 20
 MAX_REJECTED_SHARE = 0.01
 EARLIEST_S = 365 * 86_400  # 1971: a date in 1970 is a clock that was never set
 MAX_AHEAD_S = 300  # devices' clocks run a little fast
+MAX_OFFSET_S = 14 * 3600  # Kiritimati's
 BATCH_ROWS = 1 << 16  # read at a time; no result depends on it
 
+NUMBER = r"^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,3})?$"
+NUMBER_SIGNS = {",": ".", "\N{MINUS SIGN}": "-"}  # and what each is read as
 FLAGS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0", "wahr", "vrai", "verdadero"), True)
 FLAGS |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "falsch", "faux", "falso"), False)
 # What databases, R and spreadsheets write in an empty cell. Only optional columns read them so: `NA` is a valid id.
@@ -25,6 +35,7 @@ class Cause(Enum):
     NO_ID = "empty id", "Give every row its ids."
     LONG_ID = f"id over {MAX_ID_CHARS} characters", "Use shorter ids."
     INEXACT_ID = "id that is neither text nor an exact whole number", "Store ids as text."
+    CARRIAGE_RETURN = "id with a carriage return, which CSV does not keep", "Use an id without one."
     LONG_TEXT = f"text over {MAX_TEXT_CHARS:,} characters", "Shorten it."
     NOT_TEXT = "not valid text", "Give it as Unicode text."
     NOT_A_FLAG = "neither true nor false", "Write true or false, or leave it empty."
@@ -45,6 +56,37 @@ class Cause(Enum):
     def __init__(self, reason: str, remedy: str) -> None:
         self.reason = reason
         self.remedy = remedy
+
+
+DEGREES = {"latitude": (90, Cause.LATITUDE), "longitude": (180, Cause.LONGITUDE)}  # the limit, and the cause beyond it
+
+
+def is_null_island(latitude: Any, longitude: Any) -> Any:
+    """Return whether a position is 0,0."""
+    return (latitude == 0) & (longitude == 0)
+
+
+def is_exact_id(number: Any) -> Any:
+    """Return whether a float is a whole number that its type holds without rounding."""
+    return (abs(number) < 2.0 ** (np.finfo(getattr(number, "dtype", float)).nmant + 1)) & (number == np.rint(number))
+
+
+def is_offset(offset_s: Any) -> Any:
+    """Return whether a clock on Earth can be that far from UTC."""
+    return abs(offset_s) <= MAX_OFFSET_S
+
+
+def time_faults(time_s: Any) -> tuple[tuple[Cause, Any], ...]:
+    """Return each cause for which an instant is out of range, with whether it holds."""
+    return (Cause.TOO_EARLY, time_s < EARLIEST_S), (Cause.FUTURE, time_s > time.time() + MAX_AHEAD_S)
+
+
+def as_text(value: object) -> str:
+    """Return the text of a value in a column of texts. A typed 7.0 is `7`."""
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    text = str(value).encode(errors="replace").decode()
+    return text.removesuffix(".0") if isinstance(value, float | np.floating) else text
 
 
 def batch_chars() -> int:

@@ -68,13 +68,6 @@ def _plain(values: pa.ChunkedArray) -> pa.ChunkedArray:
 def _from_pandas(series: pd.Series) -> pa.Array | pa.ChunkedArray:
     # Arrow would refuse a mix of numbers and text, and would move datetimes with several offsets to the first one.
     if series.dtype == object or isinstance(series.dtype, pd.CategoricalDtype):
-        texts = [None if gap else _cell_text(cell) for cell, gap in zip(series, series.isna(), strict=True)]
+        texts = [None if gap else rules.as_text(cell) for cell, gap in zip(series, series.isna(), strict=True)]
         return pa.array(texts, pa.large_string())
     return pa.array(series, from_pandas=True)
-
-
-def _cell_text(cell: object) -> str:
-    if isinstance(cell, bytes):
-        return cell.decode(errors="replace")
-    text = str(cell).encode(errors="replace").decode()
-    return text.removesuffix(".0") if isinstance(cell, float | np.floating) else text

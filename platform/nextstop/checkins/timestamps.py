@@ -13,7 +13,7 @@ from nextstop.checkins.cells import Floats, to_numbers, trimmed
 from nextstop.checkins.date_order import DateOrder
 from nextstop.checkins.date_spellings import split_dates, to_days, to_offsets_s
 from nextstop.checkins.local_time import EPOCH_UNITS
-from nextstop.checkins.rules import EARLIEST_S, EMPTY_MARKS, Cause
+from nextstop.checkins.rules import EARLIEST_S, EMPTY_MARKS, Cause, is_offset
 from nextstop.checkins.source import Mask, Source, mask
 
 US = 1_000_000  # microseconds in a second
@@ -40,6 +40,7 @@ def read_timestamps(source: Source, dates: DateOrder) -> Readings:
     else:
         source.reject(mask(values.is_null(nan_is_null=True)), Cause.NO_TIME)
         clock_us, offset_s = _from_typed(values)
+        source.reject(~is_offset(np.nan_to_num(offset_s)), Cause.IMPOSSIBLE_TIME, "timestamp")
     if re.search(_SAYS_UTC, source.headers["timestamp"]):
         offset_s = np.nan_to_num(offset_s)
     elif re.search(_SAYS_UTC, source.headers.get("date", "")):
@@ -87,7 +88,7 @@ def _from_texts(source: Source, texts: pa.Array, dates: DateOrder) -> tuple[Floa
 
 
 def _from_epoch(numbers: Floats) -> Floats:
-    sizes = [np.abs(numbers) <= below for below, _ in EPOCH_UNITS]
+    sizes = [np.abs(numbers) <= most for most, _ in EPOCH_UNITS]
     return np.select(sizes, [numbers * (US / ticks) for _, ticks in EPOCH_UNITS], np.nan)
 
 
@@ -131,6 +132,6 @@ def _column_offsets_s(source: Source) -> Floats:
     plain_s = numbers * np.select([np.abs(numbers) <= 14, np.abs(numbers) <= 14 * 60], [3600, 60], 1)
     as_clock = mask(pc.match_substring_regex(encoded.dictionary, r"(?i):|^z|^utc|^gmt|^[-+](0\d|1[0-4])\d\d$"))
     offsets_s = np.where(as_clock, to_offsets_s(encoded.dictionary), plain_s)[encoded.indices.to_numpy()]
-    valid = (np.abs(offsets_s) <= 14 * 3600) & (np.nan_to_num(offsets_s, posinf=1, neginf=1) % 900 == 0)
+    valid = is_offset(offsets_s) & (np.nan_to_num(offsets_s, posinf=1, neginf=1) % 900 == 0)
     source.reject(~valid & ~mask(pc.is_in(texts, pa.array(list(EMPTY_MARKS)))), Cause.BAD_OFFSET, "utc_offset", texts)
     return np.where(valid, offsets_s, np.nan)
