@@ -11,6 +11,7 @@ from nextstop.checkins.privacy import PrivacyConfig
 from nextstop.checkins.records import Place, category_key
 from nextstop.checkins.scratch import release_memory
 from nextstop.checkins.stream import Checkins
+from nextstop.checkins.visitors import count_visitors
 
 _TOP_CATEGORIES = 10
 
@@ -44,27 +45,28 @@ def summarise(checkins: Checkins, privacy: PrivacyConfig | None = None) -> Summa
     visited = coded.group_by("place", use_threads=False).aggregate(
         [("category", "first"), ("private", "max"), ([], "count_all")]
     )
-    pairs = np.sort(places.to_numpy().astype(np.int64) * len(user_ids) + users.to_numpy())
-    visitors_of = np.bincount(pairs[np.append(True, pairs[1:] != pairs[:-1])] // len(user_ids))
-    del pairs
+    local_s = checkins.times_s + table["utc_offset_s"].to_numpy()
+    counts = count_visitors(places.to_numpy(), users.to_numpy(), local_s, len(poi_ids))
     catalogue = {place.poi_id: place for place in checkins.catalogue}
-    stated_for = cache(lambda category, private: privacy.stated(Place("", category=category, private=private)))
+    is_private = cache(privacy.is_private)
     by_use = names.take(np.argsort(np.bincount(kinds.drop_null(), minlength=len(names)))).to_pylist()
     spellings = {category_key(name): name for name in by_use}  # the commonest of each
     categories: Counter[str] = Counter()
     private_places, unlisted = 0, Place("")
     columns = poi_ids.take(visited["place"]), names.take(visited["category_first"]), *visited.columns[2:]
-    for visitors, poi_id, category, private, visits in zip(
-        visitors_of[visited["place"]].tolist(), *(column.to_pylist() for column in columns), strict=True
+    for visitors, has_regular, poi_id, category, private, visits in zip(
+        *(count[visited["place"]].tolist() for count in counts),
+        *(column.to_pylist() for column in columns),
+        strict=True,
     ):
         listed = catalogue.get(poi_id, unlisted)
         category = listed.category or category
-        stated = stated_for(category, private if listed.private is None else listed.private)
-        private_places += visitors < privacy.min_visitors if stated is None else stated
+        place = Place("", category=category, private=private if listed.private is None else listed.private)
+        private_places += is_private(place, visitors, has_regular)
         if category is not None:
             categories[spellings.setdefault(category_key(category), category)] += visits
 
-    hours = (checkins.times_s + table["utc_offset_s"].to_numpy()) // 3600 % 24
+    hours = local_s // 3600 % 24
     return Summary(
         rows=checkins.findings.rows,
         checkins=len(checkins),
