@@ -16,7 +16,7 @@ HEADER = "user_id,poi_id,timestamp,latitude,longitude,category\n"
 GOOD = "u,p,2012-04-03T18:00:00Z,40.5,-74.25,Bar\n"
 # Out of order, with equal times, duplicates, and rows whose position comes from a later line.
 MIXED = "".join(
-    f"u{n % 5},p{n % 3},2012-04-0{9 - n % 7} 10:00,{',' if n % 7 < 2 else f'4{n % 4}.5,-74.25'},c{n % 4}\n"
+    f"u{n % 5},p{n % 3},2012-04-0{9 - n % 7} 10:00,{',' if n % 7 < 2 else f'40.50{n % 4},-74.25'},c{n % 4}\n"
     for n in range(330)
 )
 ROW = {"user_id": 1, "poi_id": 2, "time": 1333476000, "lat": 1, "lon": 1}
@@ -45,9 +45,9 @@ FILES = {
     "unclosed quote": (HEADER + GOOD * 9 + GOOD.replace("Bar", '"Bar') + GOOD * 9, "line 11: a quote"),
     "quote open at the end": (HEADER + GOOD * 9 + GOOD.replace("Bar", '"Bar'), "duplicates=9"),
     "two broken quotes": (HEADER + '"a"b,"c\n' + GOOD * 9 + 'u,"p\n' + GOOD * 9, "line 12: a quote"),
-    "late stray quote": ((HEADER + GOOD * 9 + 'v,p,1333476000,1,1,"A" b\n').replace(",", "\t"), '"A" b'),
-    "late code page": ((HEADER + GOOD * 9 + "v,p,1333476000,1,1,Café\n").encode("cp1252"), "cp1252"),
-    "late decimal comma": ((HEADER + GOOD * 9).replace(",", ";") + "v;p;1333476000;1,5;1;\n", "latitude=1.5"),
+    "late stray quote": ((HEADER + GOOD * 9 + 'v,q,1333476000,1,1,"A" b\n').replace(",", "\t"), '"A" b'),
+    "late code page": ((HEADER + GOOD * 9 + "v,q,1333476000,1,1,Café\n").encode("cp1252"), "cp1252"),
+    "late decimal comma": ((HEADER + GOOD * 9).replace(",", ";") + "v;q;1333476000;1,5;1;\n", "latitude=1.5"),
     "marks before rows": (HEADER + f"\ufeff{GOOD}" * 9, "duplicates=8"),
     "late proof of month first": (dated(*["03/04/2012"] * 9, "04/13/2012"), "month/day/year, as line 11"),
     "dates in two orders": (dated("13/04/2012", *["03/04/2012"] * 9, "04/13/2012"), "but line 12"),
@@ -78,8 +78,12 @@ def test_tiny_batches_read_a_file_like_one_batch(write, monkeypatch, case):
 
 
 def test_tiny_batches_read_tables_parts_and_a_catalogue_like_one_batch(write, monkeypatch):
-    data = [frame(), write(FILES["late proof of month first"][0]), write(HEADER + GOOD, "last.csv")]
-    places = write("poi_id,lat,lon\n" + "".join(f"p{n % 90 + 1},5,{n}\n" for n in range(100)), "places.csv")
+    data = [
+        frame(),
+        write(FILES["late proof of month first"][0]),
+        write(HEADER + GOOD.replace(",p,", ",q,"), "last.csv"),
+    ]
+    places = write("poi_id,lat,lon,private\n" + "".join(f"p{n % 90 + 1},5,{n},no\n" for n in range(100)), "places.csv")
     whole = outcome(data, places=places)
     assert "Place(poi_id='p1', latitude=5.0, longitude=0.0, category='c" in whole
     monkeypatch.setattr(rules, "BATCH_ROWS", 7)

@@ -28,9 +28,14 @@ def test_one_instant_in_two_zones_is_one_check_in(read_rows):
 
 
 def test_a_missing_position_comes_from_the_past_only(read_rows):
-    rows = ["d,p,2012-04-04 10:00,,", "a,p,2012-04-01 10:00,,", "c,p,2012-04-03 10:00,3,3", "b,p,2012-04-02 10:00,2,2"]
+    rows = [
+        "d,p,2012-04-04 10:00,,",
+        "a,p,2012-04-01 10:00,,",
+        "c,p,2012-04-03 10:00,2.01,2",
+        "b,p,2012-04-02 10:00,2,2",
+    ]
     checkins = read_rows(*rows, padding=100)
-    assert [(row.user_id, row.place.latitude) for row in checkins[:3]] == [("b", 2), ("c", 3), ("d", 2)]
+    assert [(row.user_id, row.place.latitude) for row in checkins[:3]] == [("b", 2), ("c", 2.01), ("d", 2)]
     assert [(row.line, row.cause) for row in checkins.findings.rejected] == [(3, Cause.NO_POSITION)]
 
 
@@ -48,7 +53,7 @@ def test_other_place_columns_are_never_filled_in(read_rows, write):
 
 def test_the_catalogue_position_wins_and_it_keeps_unvisited_places(read_rows, write):
     places = write("id,lat,lng,name,closed\np,5,6,Pier,\nq,,,Quay,no\nr,7,8,,TRUE\n", "places.csv")
-    checkins = read_rows(f"a,p,{START_S},1,1", f"a,q,{START_S},2,2", places=places)
+    checkins = read_rows(f"a,p,{START_S},5.01,6", f"a,q,{START_S},2,2", places=places)
     assert [row.place for row in checkins] == [Place("p", 5, 6), Place("q", 2, 2)]
     assert checkins.catalogue == (
         Place("p", 5, 6, name="Pier"),
@@ -67,4 +72,4 @@ def test_with_a_catalogue_check_ins_need_no_position_columns():
 
 def test_a_place_listed_twice_keeps_its_first_values_but_can_turn_private(read_rows, write):
     places = write("poi_id,lat,lon,name,private\np,5,6,,false\np,7,8,Pier,true\n", "places.csv")
-    assert read_rows(f"a,p,{START_S},1,1", places=places).catalogue == (Place("p", 5, 6, name="Pier", private=True),)
+    assert read_rows(f"a,p,{START_S},5,6", places=places).catalogue == (Place("p", 5, 6, name="Pier", private=True),)

@@ -4,27 +4,28 @@ from collections.abc import Mapping
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-import pyarrow as pa
+import numpy as np
 
 from nextstop.checkins import cells
 from nextstop.checkins.catalogue import as_places, read_catalogue
 from nextstop.checkins.clocks import find_zone
 from nextstop.checkins.date_order import DateOrder, check_date_order
+from nextstop.checkins.far_rows import find_misplaced
 from nextstop.checkins.files import Data, list_parts, open_part
 from nextstop.checkins.findings import Findings, Note
 from nextstop.checkins.headers import Headers, describe_choice
-from nextstop.checkins.names import NAMES_LEFT_OUT, are_of_users
+from nextstop.checkins.names import NAMES_LEFT_OUT, drop_names_of_users
 from nextstop.checkins.ordering import stream_order
-from nextstop.checkins.positions import apply_catalogue
+from nextstop.checkins.positions import apply_catalogue, far_from_first
+from nextstop.checkins.privacy import PrivacyConfig
 from nextstop.checkins.rows import RowStore, as_batches
+from nextstop.checkins.rules import Cause
 from nextstop.checkins.scratch import release_memory, stored_table
 from nextstop.checkins.source import Batches, Source, joined
 from nextstop.checkins.stream import SCHEMA, Checkins
 from nextstop.checkins.text import check_encoding
 from nextstop.checkins.timestamps import doubtful_timestamps, read_timestamps
 from nextstop.errors import NextstopError
-
-_NAMES_CHECKED = 100_000  # rows
 
 
 def read_checkins(
@@ -35,6 +36,7 @@ def read_checkins(
     date_order: str | None = None,
     columns: Mapping[str, str] | None = None,
     encoding: str | None = None,
+    privacy: PrivacyConfig | None = None,
 ) -> Checkins:
     """Read check-ins from files, folders of parts, or pandas or Arrow tables.
 
@@ -45,11 +47,13 @@ def read_checkins(
         date_order: "dmy", "mdy" or "ymd", for dates such as 03/04/2012.
         columns: Your own headers for the product's columns, such as `{"user_id": "Member"}`.
         encoding: The code page of text files that are not Unicode, such as "cp1251". By default it is cp1252.
+        privacy: What makes a place private. A row that is far from the private place that it names is bad.
 
     Bad rows are left out and listed in the result's `findings`. More than 1% of a file raises `NextstopError`.
     """
     zone = None if timezone is None else find_zone(timezone)
-    checkins = _read(data, places, zone, check_date_order(date_order), columns, check_encoding(encoding))
+    privacy = privacy or PrivacyConfig()
+    checkins = _read(data, places, zone, check_date_order(date_order), columns, check_encoding(encoding), privacy)
     release_memory()
     return checkins
 
@@ -61,6 +65,7 @@ def _read(
     date_order: str | None,
     columns: Mapping[str, str] | None,
     encoding: str | None,
+    privacy: PrivacyConfig,
 ) -> Checkins:
     wanted = Headers(columns)
     place_parts = [] if places is None else list_parts(places)
@@ -82,12 +87,19 @@ def _read(
 
     rows, words = store.finish()
     release_memory()
-    if catalogue is not None:
-        apply_catalogue(rows, words["poi_id"], catalogue)
+    placed = ~np.isnan(rows["latitude"])
+    far = False if catalogue is None else apply_catalogue(rows, words["poi_id"], catalogue)
     order, duplicates = stream_order(sources, rows, zone)
+    misplaced = find_misplaced(rows, words, order, far | far_from_first(rows, order), placed, catalogue, privacy)
+    order = order[~misplaced[order]]
+    for source, bad in zip(
+        sources, np.split(misplaced, np.cumsum([len(each.lines) for each in sources])[:-1]), strict=True
+    ):
+        source.reject(bad, Cause.FAR_FROM_PLACE, "poi_id")
+        source.stop_if_too_many_are_bad()
     notes = _notes(sources) + _notes(listings, always_named=True)
-    if are_of_users(rows[order[:_NAMES_CHECKED]]):
-        words["name"], notes = pa.nulls(len(words["name"]), pa.large_string()), (*notes, NAMES_LEFT_OUT)
+    if drop_names_of_users(sources, rows, words, order):
+        notes += (NAMES_LEFT_OUT,)
     table = stored_table(as_batches(rows, words, order), SCHEMA)
     findings = Findings(
         rows=sum(source.rows for source in sources),
