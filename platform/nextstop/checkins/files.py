@@ -90,7 +90,7 @@ def _read_text(name: str, file: IO[bytes], wanted: Headers, encoding: str | None
     if re.match(rb"\s*\[\s*[{\[\]]", top):
         raise NextstopError(f"{name} is one JSON array. Write one object on each line: jq -c '.[]' does it.")
     text.seek(0)
-    if re.match(rb'\s*\{|(?:[^\n]*\n){1,5}\s*\{\s*"', top):
+    if re.match(rb'\s*\{|(?:[^\n]*\n){1,5}\s*\{\s*"[^",]', top):  # not a quote that CSV doubles, or that ends a value
         batches = read_json_lines(name, text, wanted, stack.enter_context(scratch_file()))
     else:
         batches = read_delimited(name, text, wanted)

@@ -8,10 +8,13 @@ from typing import IO, NamedTuple
 
 from nextstop.checkins.headers import Headers
 from nextstop.checkins.layouts import LAYOUTS
+from nextstop.checkins.rules import MAX_TEXT_CHARS
 from nextstop.errors import NextstopError
 
 _SEPARATORS = "\t,;|"
 _LINES_SEARCHED = 100
+_ENOUGH_KNOWN = 9  # columns, as in an export: no text in a row below such a header can outdo it
+_QUOTED = re.compile(rf'(?<![^{_SEPARATORS}\n])"(?:[^"]++|"")*+"(?![^{_SEPARATORS}\n])')
 
 
 class TableStart(NamedTuple):
@@ -24,10 +27,10 @@ class TableStart(NamedTuple):
 
 def find_table(name: str, text: IO[str], wanted: Headers) -> TableStart:
     """The header is the line that names the most known columns. What is above it is a title."""
-    top = list(islice(text, _LINES_SEARCHED))
+    top = _top_lines(text)
     rows = {separator: [_cells(line, separator) for line in top] for separator in _SEPARATORS}
     known, _, separator, index = max(
-        (len(set(filter(wanted.knows, row))), -index, separator, index)
+        (min(len(set(filter(wanted.knows, row))), _ENOUGH_KNOWN), -index, separator, index)
         for separator in _SEPARATORS
         for index, row in enumerate(rows[separator])
     )
@@ -47,6 +50,13 @@ def find_table(name: str, text: IO[str], wanted: Headers) -> TableStart:
     found = wanted.choose(headers, f"{name} line {index + 1}")
     headers = _as_wide_as_the_rows(headers, rows[separator][index + 1 :])
     return TableStart(index + 2, separator, headers, found)
+
+
+def _top_lines(text: IO[str]) -> list[str]:
+    """The first lines, without the further lines of a quoted value, which could pass for rows."""
+    top = "".join(islice(text, _LINES_SEARCHED)) + text.read(2 * MAX_TEXT_CHARS)  # to the end of a value
+    top = _QUOTED.sub(lambda value: re.sub(r"\n.*", "\n", value[0]), top)
+    return top.split("\n")[:_LINES_SEARCHED]
 
 
 def _find_layout(name: str, rows: dict[str, list[list[str]]], wanted: Headers) -> TableStart | None:
