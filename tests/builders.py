@@ -60,14 +60,14 @@ PLACES = [
     place("pier", 9.0),
     place("clinic", 40.0, private=True),
 ]
-_USERS = st.sampled_from("abcd")
+_USERS = st.sampled_from("aaabbcdef")
 _CHECKINS = st.builds(
     checkin, _USERS, st.sampled_from(PLACES), st.integers(0, 280).map(lambda n: n / 4), st.sampled_from([0, -5])
 )
 _CLOSURES = st.sampled_from([Place(each.poi_id, closed=closed) for each in PLACES for closed in (True, False)])
 # Mostly check-ins, in any order of time, within three days.
 EVENTS = st.lists(
-    st.integers(0, 14).flatmap(lambda n: [_USERS.map(Erasure), _CLOSURES, _CHECKINS][min(14 - n, 2)]),
-    min_size=25,
-    max_size=70,
+    st.integers(0, 14).flatmap(lambda n: [st.tuples(_USERS).map(Erasure), _CLOSURES, _CHECKINS][min(14 - n, 2)]),
+    min_size=30,
+    max_size=90,
 )

@@ -9,6 +9,7 @@ from nextstop.checkins.records import Checkin
 from nextstop.feed.events import Erasure
 
 DAY = 86_400
+VENUES = "Cafe", "Bar", "Gym", "Station", "Restaurant", "Park", "Museum", "Cinema", "Coffee Shop", "Grocery Store"
 
 
 def local(time_s, offset_s):
@@ -29,7 +30,8 @@ class Oracle:
     def __init__(self, window):
         self.size = window
         self.windows, self.former = defaultdict(list), defaultdict(Counter)
-        self.places, self.closed, self.catalogued = {}, set(), set()
+        self.places, self.closed = {}, set()
+        self.with_regular, self.hidden = set(), set()
         self.now = 0
 
     def apply(self, event):
@@ -42,40 +44,52 @@ class Oracle:
                 return
             self.places[event.place.poi_id], self.now = event.place, max(self.now, event.time_s)
             window[:] = sorted([*window, event], key=lambda visit: visit.time_s)
+            if self.is_regular(event.user_id, event.place.poi_id):
+                self.with_regular.add(event.place.poi_id)
             if len(window) > self.size:
                 self.former[event.user_id][window.pop(0).place.poi_id] += 1
         elif isinstance(event, Erasure):
-            theirs = self.visited(event.user_id)
-            del self.windows[event.user_id], self.former[event.user_id]
+            (user,) = event.user_ids
+            theirs = self.visited(user)
+            self.hidden |= {p for p in theirs if self.is_regular(user, p) and self.may_be_a_home(p)}
+            del self.windows[user], self.former[user]
             for poi_id in theirs:
-                personal = self.stated_private(poi_id) or poi_id not in self.catalogued
-                if not self.visitors(poi_id) and self.is_private(poi_id) and personal:
+                if not self.visitors(poi_id) and self.is_private(poi_id):
                     del self.places[poi_id]
-                    self.closed.discard(poi_id)
-                    self.catalogued.discard(poi_id)
+                    self.with_regular.discard(poi_id)
+                    self.hidden.discard(poi_id)
         else:
-            if event.poi_id not in self.places:
-                self.catalogued.add(event.poi_id)
             (self.closed.add if event.closed else self.closed.discard)(event.poi_id)
+
+    def is_regular(self, user, poi_id):
+        days = {local(v.time_s, v.utc_offset_s).date() for v in self.windows[user] if v.place.poi_id == poi_id}
+        return len(days) + self.former[user][poi_id] >= 3
+
+    def may_be_a_home(self, poi_id):
+        return self.places[poi_id].category not in VENUES and self.is_private(poi_id)
 
     def visits(self, poi_id=None):
         return [v for window in self.windows.values() for v in window if poi_id in (None, v.place.poi_id)]
 
-    def moves(self, start=None, end=None):
+    def moves(self, start=None, end=None, user=None):
+        """Everyone's between public places, and all of one user's."""
+        private = set(filter(self.is_private, self.places))
         pairs = (pair for window in self.windows.values() for pair in itertools.pairwise(window))
+        pairs = [(a, b) for a, b in pairs if a.user_id == user or not {a.place.poi_id, b.place.poi_id} & private]
         return [(a, b) for a, b in pairs if start in (None, a.place) and end in (None, b.place)]
 
     def visited(self, user):
-        return {visit.place.poi_id for visit in self.windows[user]} | set(self.former[user])
+        return {visit.place.poi_id for visit in self.windows[user]} | set(+self.former[user])
 
     def visitors(self, poi_id):
         return {user for user in list(self.windows) if poi_id in self.visited(user)}
 
     def stated_private(self, poi_id):
-        return bool(self.places[poi_id].private or self.places[poi_id].category == "Home")
+        return bool(self.places[poi_id].private or self.places[poi_id].category == "Home" or poi_id in self.hidden)
 
     def is_private(self, poi_id):
-        few = len(self.visitors(poi_id)) < 3 and self.places[poi_id].private is None
+        needed = 3 if self.places[poi_id].category in VENUES else 10 if poi_id in self.with_regular else 5
+        few = len(self.visitors(poi_id)) < needed and self.places[poi_id].private is None
         return few or self.stated_private(poi_id)
 
     def offerable(self, user):
@@ -191,10 +205,10 @@ class Oracle:
             return sum(habit[name] / (1 + (km(other, place) / width) ** 2) ** 2 for other, habit in others.items())
 
         def people(start):
-            return len({a.user_id for a, _ in self.moves(start, place)})
+            return len({a.user_id for a, _ in self.moves(start, place, user)})
 
         def outings(start, end):
-            return sum(b.time_s - a.time_s < 4 * 3600 for a, b in self.moves(start, end))
+            return sum(b.time_s - a.time_s < 4 * 3600 for a, b in self.moves(start, end, user))
 
         weekend = (sum(local(v.time_s, v.utc_offset_s).weekday() >= 5 for v in visits) + 1) / (len(visits) + 3.5)
         crowd, lately = len({visit.user_id for visit in visits}), (popularity(7) + 0.1) / (len(visits) + 1)
@@ -209,7 +223,7 @@ class Oracle:
             "hour_share": hour_share(visits),
             "kind_of_day_share": weekend * 3.5 if now.weekday() >= 5 else (1 - weekend) * 1.4,
             "private": self.stated_private(place.poi_id),
-            "moves_from_last": len(self.moves(last, place)),
+            "moves_from_last": len(self.moves(last, place, user)),
             "people_from_last": people(last),
             "outings_from_last": outings(last, place),
             "outings_to_last": outings(place, last),

@@ -96,6 +96,11 @@ def row(user_id="user-1", poi_id="place-1", minute=0, **columns):
     return {"user_id": user_id, "poi_id": poi_id, "timestamp": 1_737_961_200 + 60 * minute, **columns}
 
 
+def now_row(user_id="user-1", poi_id="place-1", **columns):
+    """A check-in at this instant, and so later than any erasure so far."""
+    return {"user_id": user_id, "poi_id": poi_id, "timestamp": round(time.time(), 6), **columns}
+
+
 def rows_of(checkins):
     table = checkins.table.drop_columns(["timestamp", "utc_offset_s"])
     return table.append_column("timestamp", [checkins.times_s]).to_pylist()

@@ -7,13 +7,16 @@ them again: a new format gets a migration, and a folder of its own.
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from builders import graph_of
 from nextstop import Recommender
 from nextstop.agent import Agent
 from nextstop.checkpoints import Checkpoints
 from nextstop.evaluation.judge import graph_for_judging
 from nextstop.evaluation.stream import StreamProtocol
+from nextstop.graph import layout
 from nextstop.migrations import INPUTS
 from nextstop.model import Model
 from nextstop.moments import restore_moments
@@ -25,13 +28,13 @@ from service import row, service
 FORMATS = Path(__file__).with_name("formats")
 
 
-def test_a_run_of_format_1_answers_as_it_did_and_goes_on_learning():
+def test_a_run_of_format_1_answers_and_goes_on_learning():
     model = Recommender.load(FORMATS / "run-1")
     answer = model.recommend("user-1", 3, at="2025-01-20T08:00")
     assert [(each["poi_id"], each["score"], each["reasons"][0]) for each in answer["recommendations"]] == [
-        ("place-0", pytest.approx(0.2137, abs=1e-3), "visited 7 times"),
-        ("place-1", pytest.approx(0.1750, abs=1e-3), "visited 10 times"),
-        ("place-11", pytest.approx(0.1687, abs=1e-3), "visited 5 times"),
+        ("place-0", pytest.approx(0.2174, abs=1e-3), "visited 7 times"),
+        ("place-11", pytest.approx(0.1848, abs=1e-3), "visited 5 times"),
+        ("place-1", pytest.approx(0.1690, abs=1e-3), "visited 10 times"),
     ]
     for minute in range(128):
         model.check_in(**row(minute=minute))
@@ -41,12 +44,12 @@ def test_a_run_of_format_1_answers_as_it_did_and_goes_on_learning():
 @pytest.mark.parametrize(
     ("preset", "best", "best_new"),
     [
-        ("nextstop", ("place-10", 0.1300), ("place-10", 0.8791)),
+        ("nextstop", ("place-10", 0.1422), ("place-10", 0.8799)),
         ("drpr", ("place-18", 0.1098), ("place-18", 0.2578)),
         ("rirl", ("place-21", 0.1361), ("place-18", 0.2098)),
     ],
 )
-def test_a_run_of_format_2_answers_as_it_did_and_goes_on_learning(preset, best, best_new):
+def test_a_run_of_format_2_answers_and_goes_on_learning(preset, best, best_new):
     model = Recommender.load(FORMATS / f"run-2-{preset}")
     for (poi_id, score), year, new_only in (best, 2025, False), (best_new, 2026, True):
         answer = model.recommend("user-1", 1, at=f"{year}-01-20T08:00", new_only=new_only)
@@ -110,3 +113,18 @@ def test_a_checkpoint_from_before_a_feature_was_added_has_zeros_for_it(monkeypat
     for key in widened:
         assert not after[key][..., 0].any()
         assert (after[key][..., 1:] == before[key]).all()
+
+
+@pytest.mark.parametrize("run", ["run-1", "run-2-nextstop"])
+def test_an_older_run_is_held_to_todays_privacy_rule(run):
+    """Its graph is what counting its check-ins today would give."""
+    stored = Recommender.load(FORMATS / run)._agent.writer.graph
+    counted = graph_of(each for user_id in stored.users.rows for each in stored.checkins_of(user_id))
+
+    def shared(graph):
+        rows = np.column_stack(layout.edges(graph.arrays, layout.ALSO_VISIT)).tolist()
+        public = {graph.places.ids[row] for row in layout.edges(graph.arrays, layout.ANYWHERE).members}
+        return public, {(graph.places.ids[start], graph.places.ids[end]): count for start, end, count in rows}
+
+    assert shared(stored) == shared(counted)
+    assert 0 < len(shared(stored)[0]) < np.count_nonzero(stored.arrays.places["visitors"] >= 3)

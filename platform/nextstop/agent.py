@@ -1,16 +1,18 @@
 """Predict, then learn, in one process. RLlib spreads these same steps over several."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from nextstop.acting import act, feedback_of, new_replay
 from nextstop.checkins.records import Checkin, Place
 from nextstop.checkins.stream import Checkins
 from nextstop.config import Config
-from nextstop.feed.events import Erasure
+from nextstop.feed.events import Erasure, NewPlace
 from nextstop.feed.follower import Sighting
+from nextstop.feed.tombstones import Tombstone, TombstoneMatcher, Tombstones, tombstones_for
 from nextstop.feed.writer import Writer
 from nextstop.graph.entities import Entity
+from nextstop.graph.erasure import footprint
 from nextstop.model import Model, new_policy
 from nextstop.policy.experience import Experience
 from nextstop.policy.policy import Policy
@@ -25,7 +27,7 @@ class Agent:
         self.writer, self.policy, self.name, self.revision = writer, policy, name, revision
         self.config = config = writer.config
         self.similarity = CategorySimilarity(word_vectors)
-        self.replay = new_replay(config)
+        self.replay, self.tombstones = new_replay(config), Tombstones()
         self._trainer = Trainer(policy)
         self._sightings: list[Sighting] = []
         self._learned_to, self._has_erased = writer.graph.position, False
@@ -38,7 +40,9 @@ class Agent:
     @classmethod
     def of(cls, model: Model) -> "Agent":
         writer = Writer(model.config, model.snapshot, model.representation)
-        return cls(writer, model.policy(), model.word_vectors, model.name, model.revision)
+        agent = cls(writer, model.policy(), model.word_vectors, model.name, model.revision)
+        agent.tombstones.extend(model.tombstones)
+        return agent
 
     def to_model(self) -> Model:
         self._relink()
@@ -50,6 +54,7 @@ class Agent:
             weights=self.policy.weights(),
             representation=self.writer.representation.state(),
             word_vectors=self.similarity.word_vectors,
+            tombstones=tuple(self.tombstones),
         )
 
     def run(self, checkins: Checkins, scored_from: float = math.inf) -> Iterator[tuple[Checkins, Experience | None]]:
@@ -68,11 +73,29 @@ class Agent:
             self._sightings.append(sighting)
         return self.writer.graph.position > position
 
-    def apply(self, event: Place | Erasure) -> bool:
+    def apply(self, event: Checkin | Place | NewPlace | Erasure) -> bool:
         if isinstance(event, Erasure):
             self._act()  # while the places that the sightings name are all still there
             self._has_erased = True
         return self.writer.apply(event)
+
+    def erase(self, user_ids: Collection[str]) -> int:
+        """Erase users as of now, and return how many of them were known."""
+        graph = self.writer.graph
+        known = sum(user_id in graph.users for user_id in set(user_ids))
+        erasure = Erasure(tuple(user_ids), tuple(footprint(graph, user_ids).private))
+        self.tombstones.extend(tombstones_for(graph, erasure, self.tombstones.salt))
+        self.apply(erasure)
+        return known
+
+    def adopt(self, stones: Collection[Tombstone]) -> int:
+        """Carry out erasures that were made elsewhere, and return how many of their users were known."""
+        graph, known = self.writer.graph, 0
+        for event in TombstoneMatcher(graph).events([stone for stone in stones if stone not in self.tombstones]):
+            known += sum(user_id in graph.users for user_id in event.user_ids) if isinstance(event, Erasure) else 0
+            self.apply(event)
+        self.tombstones.extend(stones)
+        return known
 
     @property
     def is_due(self) -> bool:

@@ -12,6 +12,7 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
+from nextstop.checksums import add_checksums, verify
 from nextstop.config import Config, differences
 from nextstop.errors import NextstopError
 from nextstop.folders import CHECKPOINTS, check_run_folder, checkpoints_in, flush, locked, write_private
@@ -20,7 +21,8 @@ from nextstop.model import Model
 from nextstop.policy.similarity import WordVectors
 from nextstop.tensors import Tensors, write_tensors
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_FILES = "learning.safetensors", "checkpoint.json"  # beside the model
 _MAY_CHANGE = {"runners", "learners", "gpus_per_learner", "graph_gpus", "checkpoint_s"}
 _TIME_SHARE = 0.05  # the most of a run's time that saving may take
 _REMEDY = "start afresh with --force in place of --resume"
@@ -51,6 +53,7 @@ class Checkpoints:
             manifest = json.loads((saved[-1] / "checkpoint.json").read_bytes())
             if manifest["format_version"] > FORMAT_VERSION:
                 raise NextstopError(f"A later Nextstop began the run in {self._out}. Upgrade, or {_REMEDY}.")
+            verify(saved[-1], _FILES, required=manifest["format_version"] >= 2)
             found = Checkpoint(Model.read(saved[-1]), _learning(saved[-1]), manifest["scores"])
         except (OSError, KeyError, ValueError, SafetensorError) as error:
             raise NextstopError(f"{saved[-1]} cannot be read ({error}). Restore it, or {_REMEDY}.") from None
@@ -76,6 +79,7 @@ class Checkpoints:
         write_tensors(draft / "learning.safetensors", checkpoint.learning)
         manifest = {"format_version": FORMAT_VERSION, "checkins": self._digest, "scores": checkpoint.scores}
         write_private(draft / "checkpoint.json", json.dumps(manifest).encode())
+        add_checksums(draft, _FILES)
         flush(draft / "model", draft)
         draft.rename(self._folder / f"at-{checkpoint.position:012}")
         flush(self._folder)

@@ -1,7 +1,9 @@
 """Removing people from a folder of results."""
 
 import contextlib
-from collections.abc import Sequence
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +15,7 @@ from nextstop.agent import Agent
 from nextstop.checkins.single import make_id
 from nextstop.checkpoints import Checkpoints
 from nextstop.errors import NextstopError
-from nextstop.feed.events import Erasure
+from nextstop.feed.tombstones import Tombstone, Tombstones
 from nextstop.folders import CHECKPOINTS, REJECTED, STAGE, locked, staged
 from nextstop.model import Model
 from nextstop.table_files import write_table
@@ -25,9 +27,10 @@ class Forgotten(NamedTuple):
     checkpoints: bool  # whether there were any
 
 
-def forget(run: str | Path, *user_ids: str | int) -> Forgotten:
+def forget(run: str | Path, *user_ids: str | int, erased: Collection[Tombstone] = ()) -> Forgotten:
     """Remove users from a run, finished or not, or from a comparison. If it is interrupted, call it again.
 
+    The users are those named, and those whom a live state has `erased`.
     Checkpoints go whole, as going on from one would read the same check-ins again. So does the list of rejected rows,
     which quotes values without saying whose they are.
     """
@@ -40,28 +43,33 @@ def forget(run: str | Path, *user_ids: str | int) -> Forgotten:
     is_bare = (run / "manifest.json").exists()
     with contextlib.nullcontext() if is_bare else locked(run, "Another command is at work"):
         model = run if is_bare else run / "model"
-        users = _from_model(model, ids) if model.exists() else 0
+        users = _from_model(model, ids, erased) if model.exists() else 0
         files = [*run.glob("predictions.parquet"), *run.glob("predictions/*.parquet")]
-        predictions, had_checkpoints = sum(_from_predictions(path, ids) for path in files), (run / CHECKPOINTS).exists()
+        predictions = sum(_from_predictions(path, set(ids), Tombstones(erased)) for path in files)
+        had_checkpoints = (run / CHECKPOINTS).exists()
         Checkpoints(run, "", None).clear()
         (run / REJECTED).unlink(missing_ok=True)
     return Forgotten(users, predictions, had_checkpoints)
 
 
-def _from_model(folder: Path, ids: Sequence[str]) -> int:
-    agent = Agent.of(Model.read(folder))
-    places = len(agent.writer.graph.places)
-    known = sum(agent.apply(Erasure(user_id)) for user_id in ids)
-    if known or len(agent.writer.graph.places) < places:  # a user who had expired may have left a private place
+def _from_model(folder: Path, ids: Sequence[str], erased: Collection[Tombstone]) -> int:
+    agent, run_id = Agent.of(model := Model.read(folder)), model.run_id
+    known = agent.adopt(erased) + (agent.erase(ids) if ids else 0)
+    if tuple(agent.tombstones) != model.tombstones:
         with staged(folder.parent, [folder.name], force=True) as stage:
-            agent.to_model().write(stage / folder.name)
+            replace(agent.to_model(), run_id=run_id).write(
+                stage / folder.name
+            )  # a service goes on from what it learned
     return known
 
 
-def _from_predictions(path: Path, ids: Sequence[str]) -> int:
+def _from_predictions(path: Path, ids: Collection[str], erased: Tombstones) -> int:
     try:
         with pq.ParquetFile(path) as file:
-            theirs = pa.array(ids, file.schema_arrow.field("user_id").type)
+            users = file.read(["user_id"])["user_id"].unique()
+            theirs = users.filter(
+                pa.array([each in ids or erased.until_s(each) > -math.inf for each in users.to_pylist()], pa.bool_())
+            )
             kept = (batch.filter(pc.invert(pc.is_in(batch["user_id"], theirs))) for batch in file.iter_batches())
             return file.metadata.num_rows - write_table(path, file.schema_arrow, kept, before_formula="")
     except (pa.ArrowException, KeyError) as error:

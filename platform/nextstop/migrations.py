@@ -1,10 +1,14 @@
-"""Bringing what an earlier release stored up to date. A migrated model gives the answers that it gave."""
+"""Bringing what an earlier release stored up to date."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from nextstop.config import Config
+from nextstop.feed.follower import Follower, Snapshot
+from nextstop.graph import layout
+from nextstop.graph.tally import Lists
 from nextstop.observation.facts import FEATURE_NAMES, STATE_NAMES
 from nextstop.policy.policy import Weights
 from nextstop.tensors import Tensors
@@ -19,13 +23,63 @@ def current_settings(config: dict[str, Any], format_version: int) -> dict[str, A
     return config
 
 
-def current_graph(arrays: Tensors) -> Tensors:
-    """Format 1 repeats a list's key for each of its members."""
-    if "edges.key" in arrays:
+def current_snapshot(stored: Snapshot, config: Config) -> Snapshot:
+    """Hold a graph of format 1 or 2 to today's privacy rule, and take its private places out of what is shared."""
+    arrays = stored.graph.arrays
+    if "edges.key" in arrays:  # format 1 repeats a list's key for each of its members
         keys, lengths = np.unique(arrays.pop("edges.key"), return_counts=True)
         arrays |= {"lists.keys": keys, "lists.lengths": lengths.astype(np.int32)}
         arrays |= {"lists.members": arrays.pop("edges.member"), "lists.counts": arrays.pop("edges.count")}
-    return arrays
+    _check_consistent(stored)
+    everywhere = np.ones(len(arrays["places.open"]), bool)
+    arrays |= {f"places.{field}": ~everywhere for field in ("kept", "plainly_public", "has_regular")}
+    arrays["places.shared"] = np.asarray(arrays["places.point"].any(axis=1))  # every move was counted
+    follower = Follower(config, stored)
+    follower.graph.apply_privacy_rule()
+    follower.atlas = follower.relinked() or follower.atlas
+    follower.release()
+    return follower.snapshot()
+
+
+def check_finite(*parts: Tensors) -> None:
+    """Raise `ValueError` for a value that is no number. Formats 1 and 2 have no checksums to show damage."""
+    for name, array in (each for part in parts for each in part.items()):
+        if array.dtype.kind == "f" and not np.isfinite(array).all():
+            raise ValueError(f"it is damaged: {name} has values that are no numbers")
+
+
+def _check_consistent(stored: Snapshot) -> None:
+    """The same for rows that do not exist and counts that disagree, which kernels would not notice."""
+    (arrays, text), links = stored.graph, stored.atlas["place"]
+    users, places, categories, zones = (len(text[name]) for name in ("users", "places", "categories", "zones"))
+    keys, lengths, members, counts = (arrays[f"lists.{name}"] for name in Lists._fields)
+
+    def within(rows: NDArray, low: int, high: int | NDArray) -> bool:
+        return bool(((low <= rows) & (rows < high)).all())
+
+    def members_agree() -> bool:
+        relations, owners = (keys >> 56).repeat(lengths), (keys & (1 << 56) - 1).repeat(lengths)
+        is_visit = relations == layout.VISITED_BY
+        sizes = np.select([is_visit, relations == layout.NEXT_CATEGORY], [users, categories], places)
+        visitors = np.flatnonzero([id_ is not None for id_ in text["users"]]).repeat(arrays["windows.length"])
+        visits = np.unique(arrays["visits.place"] * np.int64(users) + visitors, return_counts=True)
+        order = np.argsort(pairs := (owners * users + members)[is_visit])
+        return within(members, 0, sizes) and all(map(np.array_equal, visits, (pairs[order], counts[is_visit][order])))
+
+    if not (
+        (np.diff(keys) > 0).all()
+        and within(lengths, 1, len(members) + 1)
+        and lengths.sum() == len(members)
+        and within(counts, 1, text["position"] + 2)
+        and within(arrays["windows.length"], 1, text["position"] + 1)
+        and within(arrays["visits.place"], 0, places)
+        and within(arrays["visits.category"], layout.NONE, categories)
+        and within(arrays["places.category"], layout.NONE, max(categories, 1))
+        and within(arrays["places.zone"], layout.NONE, max(zones, 1))
+        and within(links, layout.NONE, places)
+        and members_agree()
+    ):
+        raise ValueError("it is damaged: its graph does not add up")
 
 
 def current_weights(weights: Weights, inputs: dict[str, list[str]]) -> Weights:

@@ -6,7 +6,6 @@ from typing import Any
 
 from nextstop.agent import Agent
 from nextstop.checkins.single import make_id
-from nextstop.feed.events import Erasure
 from nextstop.feed.intake import Intake
 from nextstop.folders import RUN_FILES, staged, write_private
 from nextstop.model import Model
@@ -55,11 +54,12 @@ class Recommender:
         zone: str | None = None,
         private: bool | None = None,
     ) -> bool:
-        """Record a check-in, which shows in the very next answer. Return false if it was known already.
+        """Record a check-in, which shows in the very next answer. Return whether it was new.
 
-        A known place needs no position. The call that completes a block of check-ins also learns from the block.
+        One that is dated before its user's erasure is dropped. A known place needs no position. The call that
+        completes a block of check-ins also learns from the block.
         """
-        checkin = Intake(self._agent.writer.graph).checkin(
+        checkin = Intake(self._agent.writer.graph, self._agent.tombstones).checkin(
             user_id,
             poi_id,
             timestamp,
@@ -70,7 +70,7 @@ class Recommender:
             zone=zone,
             private=private,
         )
-        is_news = self._agent.observe(checkin)
+        is_news = checkin is not None and self._agent.observe(checkin)
         if self._agent.is_due:
             with one_thread():
                 self._agent.learn()
@@ -78,11 +78,11 @@ class Recommender:
 
     def update_place(self, poi_id: str | int, **columns: Any) -> None:
         """Add or correct a place, with the columns of a catalogue. `closed=True` withdraws it."""
-        self._agent.apply(Intake(self._agent.writer.graph).edit(poi_id, **columns))
+        self._agent.apply(Intake(self._agent.writer.graph, self._agent.tombstones).edit(poi_id, **columns))
 
     def erase(self, user_id: str | int) -> bool:
         """Remove a user, and the private places that only they visited. Return whether the user was known."""
-        return self._agent.apply(Erasure(make_id("user_id", user_id)))
+        return self._agent.erase([make_id("user_id", user_id)]) > 0
 
     def save(self, out: str | Path, *, force: bool = False) -> None:
         """Write a run folder with the model and its settings. `force` replaces a run that is there, reports and all."""

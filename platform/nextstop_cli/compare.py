@@ -54,8 +54,8 @@ def compare(
     sys.path.append(str(Path.cwd()))  # for a user's own model; last, so that no file here hides a library
     names = [name.strip() for name in methods.split(",")] if methods else None
     chosen = methods_named(names, protocol, lambda name: replace(settings, preset=name).config(), settings.preset)
-    checkins = reader.read(data)
-    later = reader.read([test]) if test else None
+    checkins = reader.read(data, chosen[0].config.privacy)
+    later = reader.read([test], chosen[0].config.privacy) if test else None
     task = task_for(protocol, checkins, chosen[0].config.holdout, later)
     print(task.description, file=sys.stderr)
 

@@ -10,6 +10,7 @@ import typer
 from nextstop.errors import NextstopError
 
 if TYPE_CHECKING:
+    from nextstop.checkins.privacy import PrivacyConfig
     from nextstop.checkins.stream import Checkins
 
 Data = Annotated[
@@ -49,13 +50,13 @@ class Reader:
         _option("--encoding", "NAME", "The code page of text that is not Unicode, such as cp1251. By default, cp1252."),
     ] = None
 
-    def read(self, data: list[Path]) -> "Checkins":
+    def read(self, data: list[Any], privacy: "PrivacyConfig | None" = None) -> "Checkins":
         """Read check-ins, and say on standard error what was assumed and what was left out."""
         from nextstop.checkins.findings import describe_rejected
         from nextstop.checkins.reader import read_checkins
 
         options: dict[str, Any] = vars(self) | {"columns": _pairs(self.columns or [])}
-        checkins = read_checkins(data, **options)
+        checkins = read_checkins(data, privacy=privacy, **options)
         for note in checkins.findings.notes:
             print(f"Note: {note.text}", file=sys.stderr)
         if rows := checkins.findings.all_rejected:

@@ -1,5 +1,6 @@
 """`nextstop train`: from check-ins to a run folder."""
 
+import functools
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -13,6 +14,12 @@ from nextstop_cli import display, options, reading
 def train(
     data: reading.Data,
     out: Annotated[Path, typer.Option(metavar="RUN", help="The folder to write.", show_default=False)],
+    state: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="Add a service's check-ins and place edits, and leave out whom it has erased."
+        ),
+    ] = None,
     holdout: Annotated[
         float | None, typer.Option(metavar="SHARE", help="Score this last share, then learn it.", show_default="0.2")
     ] = None,
@@ -40,7 +47,11 @@ def train(
     check_run_folder(out, resume, force)
     layout = {"runners": runners, "learners": learners, "gpus_per_learner": gpus_per_learner, "graph_gpus": graph_gpus}
     config = settings.config(holdout=holdout, **layout)
-    checkins = reader.read(data)
+    read = functools.partial(reader.read, privacy=config.privacy)
+    if state:
+        from nextstop_serve.retraining import read_with_state
+
+    checkins = read_with_state(read, data, state, config.privacy) if state else read(data)
     if resume and not checkpoints_in(out):
         print(f"Note: there is no checkpoint in {out}, so this starts from the beginning.", file=sys.stderr)
 

@@ -49,7 +49,7 @@ def tune(
     chosen = load_study(study, settings.preset, settings.config_file, settings.singles(), **extent)
     if samples and chosen.samples < samples:
         _tell(f"Note: this study has only {chosen.samples} variants.")
-    checkins = reader.read(data)
+    checkins = reader.read(data, chosen.base.privacy)
 
     import nextstop_rllib
 

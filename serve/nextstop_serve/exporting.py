@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from nextstop.checkins import stream
 from nextstop.checkins.records import Checkin, Place
+from nextstop.checkins.single import exportable
 from nextstop.errors import NextstopError
 from nextstop.folders import staged
 from nextstop.graph.places import edited
@@ -35,9 +36,13 @@ def back_up(state: Path, out: Path) -> int:
     if (out / DATABASE).exists():  # it may be in use, and its log would not fit a new file
         raise NextstopError(f"{out} holds a live state already. Name another folder.")
     with copy_of(state) as records, staged(out, [DATABASE], force=False) as stage:
-        (stage / DATABASE).touch(mode=0o600)
         records.write_to(stage / DATABASE)
         return records.checkins
+
+
+def live_table(records: Records) -> pa.Table:
+    """Return the live check-ins as an export has them."""
+    return pa.Table.from_batches(_batches(records), _SCHEMA)
 
 
 def _batches(records: Records) -> Iterator[pa.RecordBatch]:
@@ -51,4 +56,4 @@ def _batches(records: Records) -> Iterator[pa.RecordBatch]:
 
 
 def _row(checkin: Checkin, place: Place) -> dict[str, object]:
-    return {"user_id": checkin.user_id, "timestamp": checkin.local_time.isoformat(), **place._asdict()}
+    return {"user_id": checkin.user_id, "timestamp": exportable(checkin).local_time.isoformat(), **place._asdict()}

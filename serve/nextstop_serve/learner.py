@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from nextstop.acting import act, feedback_of, new_replay
 from nextstop.checkins.records import Checkin, Place
 from nextstop.discovery.atlas import Atlas
-from nextstop.feed.events import Erasure
+from nextstop.feed.events import Erasure, NewPlace
 from nextstop.feed.follower import Sighting
 from nextstop.feed.writer import Writer
 from nextstop.graph.entities import Entity
@@ -55,7 +55,7 @@ class Learner:
                 if sighting := self._writer.observe_and_apply(event):
                     self._sightings.append(sighting)
                     self._counted.append(counted)
-            elif isinstance(event, Place | Erasure):
+            elif isinstance(event, Place | NewPlace | Erasure):
                 self._score()  # while the places that the sightings name are all still there
                 self._writer.apply(event)
             elif isinstance(event, Atlas) and event.position >= self._writer.atlas.position:

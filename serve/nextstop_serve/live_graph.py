@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import logging
 import sqlite3
 import time
@@ -9,20 +10,24 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-from nextstop.checkins.records import Place
+from nextstop.checkins.records import Checkin, Place
+from nextstop.checkins.single import make_id
 from nextstop.errors import NextstopError
-from nextstop.feed.events import Erasure, Event
+from nextstop.feed.events import Event
 from nextstop.feed.intake import Intake, UnknownPlaceError
+from nextstop.feed.tombstones import Tombstone, TombstoneMatcher
 from nextstop.graph.entities import Entity
-from nextstop.model import Model
+from nextstop.model import Model, identity_of
 from nextstop.recommendation import model_version
+from nextstop_serve.erasing import erase_from_store
 from nextstop_serve.feed import LiveFeed
 from nextstop_serve.messages import NOTHING_SCORED, Changes, Cursor, Health, Lesson, NewWeights, Status
+from nextstop_serve.records import DamagedStateError
 from nextstop_serve.refusal import Refusal
 from nextstop_serve.served import ServedModel
 from nextstop_serve.snapshots import Snapshots
 from nextstop_serve.store import Store
-from nextstop_serve.switching import made_ready
+from nextstop_serve.switching import made_ready, read_run
 from nextstop_serve.traffic import Traffic
 
 SNAPSHOT_EVERY_S = 300.0
@@ -44,15 +49,22 @@ class LiveGraph:
         self._started_with = run.resolve()
         # A restart with the same command keeps to the last switch. Starting with another run is itself a choice.
         self._store.choose(self._started_with, run := self._store.chosen_over(self._started_with) or self._started_with)
-        snapshots = Snapshots(state, run, self._store)
-        model, number = snapshots.read() or (Model.read(run), 0)
-        (served := ServedModel(model)).replay(self._store, after=number)
-        with contextlib.suppress(sqlite3.Error):  # in case the last life ended in the middle of an erasure
-            self._store.scrub()
+        run_id, forgotten = identity_of(run)
+        snapshots = Snapshots(state, run_id, self._store)
+        model, number = (found := snapshots.read()) or (Model.read(run), 0)
+        has_erased = (served := ServedModel(model)).replay(self._store, number, forgotten)
         self._writing, self._switching = asyncio.Lock(), asyncio.Lock()
         self._traffic: dict[str, Traffic] = {}  # by replica
         self._weight_updates = {"taken": 0, "refused": 0}
+        self._to_erase: set[str] = set()
+        self._next_erasure: asyncio.Task[set[str] | Refusal] | None = None
         self._serve(run, served, snapshots, number)
+        # The last life may have ended in the middle of an erasure, or a restore may have left the rest of one.
+        if found and has_erased:
+            self._write_snapshot(replace_erased=True)
+        with contextlib.suppress(sqlite3.Error, OSError):
+            served.tombstones.extend(erase_from_store(self._store, served.graph, ())[1])
+            self._store.scrub()
 
     def _serve(self, run: Path, model: ServedModel, snapshots: Snapshots, snapshot_number: int) -> None:
         """The feed is a new one, so every follower starts again from this model."""
@@ -60,7 +72,7 @@ class LiveGraph:
         self._snapshots, self._snapshot_number, self._snapshot_time_s = snapshots, snapshot_number, time.monotonic()
         self._departures: dict[tuple[Entity, int], int] = {}  # when in the feed each row last became free
         model.graph.on_exit.append(lambda *entity: self._departures.update({entity: self._feed.end}))
-        self._scores, self._learned_to = NOTHING_SCORED, 0
+        self._scores, self._learned_to, self._has_learned = NOTHING_SCORED, 0, False
 
     async def changes(
         self, follower: str, cursor: Cursor | None, most: int | None = None, traffic: Traffic | None = None
@@ -93,31 +105,40 @@ class LiveGraph:
     async def switch(self, path: str) -> Status | Refusal:
         """Serve another run. Writes go on while it loads, and wait only while it takes those that came meanwhile."""
 
-        async def write() -> Status:
+        async def take_over() -> Status:
             await asyncio.to_thread(model.replay, self._store, number)
-            self._snapshots.discard()
             await asyncio.to_thread(self._store.choose, self._started_with, run)
+            self._snapshots.discard()
             self._model.release()
-            self._serve(run, model, snapshots, 0)
+            self._serve(run, model, Snapshots(self._state, model.run_id, self._store), 0)
+            return await self.status()
+
+        async def carry_on(forgotten: Sequence[Tombstone]) -> Status:
+            """With what was learned online, and without those who have been forgotten from the run meanwhile."""
+            await asyncio.to_thread(self._store.choose, self._started_with, run)
+            self._run = run
+            if stones := [each for each in forgotten if each not in self._model.tombstones]:
+                await self._carry_out(TombstoneMatcher(self._model.graph).events(stones), stones)
             return await self.status()
 
         async with self._switching:
             try:
-                run = (self._folder / path).resolve()
-                model, number = await asyncio.to_thread(made_ready, run, self._state)
-                snapshots = await asyncio.to_thread(Snapshots, self._state, run, self._store)
+                stored = await asyncio.to_thread(read_run, run := (self._folder / path).resolve(), self._state)
+                if stored.run_id == self._model.run_id:
+                    return await self._exclusively(functools.partial(carry_on, stored.tombstones))
+                model, number = await asyncio.to_thread(made_ready, stored, run, self._state)
             except (NextstopError, OSError, ValueError) as error:
                 return Refusal(422, f"{error} The service goes on with {self._run}.")
-            return await self._exclusively(write)
+            return await self._exclusively(take_over)
 
     async def check_in(self, rows: Sequence[Mapping[str, Any]]) -> int | Refusal:
-        """Store all or none, and return how many were new."""
+        """Store all or none, and return how many were new. Those dated before their user's erasure are not."""
 
         async def write() -> int:
-            intake, checkins = Intake(self._model.graph), []
+            intake, checkins = Intake(self._model.graph, self._model.tombstones), list[Checkin]()
             for index, row in enumerate(rows):
                 try:
-                    checkins.append(intake.checkin(**row))
+                    checkins += filter(None, [intake.checkin(**row)])
                 except NextstopError as error:
                     raise Refusal(422, str(error), row=index) from None
             in_graph = set(filter(self._model.graph.is_duplicate, checkins))
@@ -131,67 +152,87 @@ class LiveGraph:
         """Add or correct a place, and return its whole description."""
 
         async def write() -> Place:
-            edit = Intake(self._model.graph).edit(poi_id, **columns)
+            graph = self._model.graph
+            edit = Intake(graph, self._model.tombstones).edit(poi_id, **columns)
             await asyncio.to_thread(self._store.add_edit, edit)
             self._publish(edit)
-            return self._model.graph.description(edit.poi_id) or edit
+            return graph.descriptions[graph.places.find(make_id("poi_id", poi_id))]
 
         return await self._exclusively(write)
 
     async def erase(self, user_id: str) -> bool | Refusal:
-        """Return whether the user was known. An unknown one is noted all the same: another run may have them."""
+        """Return whether the user was known. An unknown one is noted all the same: another run may have them.
 
-        async def write() -> bool:
-            graph = self._model.graph
-            personal, was_known = graph.personal_places(user_id), user_id in graph.users
-            private = {each for each in personal if graph.privacy.stated(graph.descriptions[graph.places.find(each)])}
-            self._snapshots.discard()
-            await asyncio.to_thread(self._store.erase, user_id, personal, private)
-            self._publish(Erasure(user_id))
-            if atlas := await asyncio.to_thread(self._model.relinked):
-                self._publish(atlas)
-            await self._write_snapshot()  # it has the only stored copy of what was learned online
+        Erasures that wait together are carried out as one, which takes little longer than a single one.
+        """
+        self._to_erase.add(user_id)
+        self._next_erasure = self._next_erasure or asyncio.create_task(self._erase_waiting())
+        known = await asyncio.shield(self._next_erasure)
+        return known if isinstance(known, Refusal) else user_id in known
+
+    async def _erase_waiting(self) -> set[str] | Refusal:
+        async def write() -> set[str]:
+            user_ids, self._to_erase, self._next_erasure = sorted(self._to_erase), set(), None
+            known = {user_id for user_id in user_ids if user_id in self._model.graph.users}
+            erasure, stones = await asyncio.to_thread(erase_from_store, self._store, self._model.graph, user_ids)
+            await self._carry_out([erasure], stones)
             await asyncio.to_thread(self._store.scrub)
-            return was_known
+            return known
 
         result = await self._exclusively(write)
         await self._feed.purge(_PURGE_PATIENCE_S)
         return result
 
+    async def _carry_out(self, events: Sequence[Event], stones: Sequence[Tombstone]) -> None:
+        """Apply an erasure to the graph, discovery and the snapshot."""
+        start = self._feed.end
+        self._model.tombstones.extend(stones)
+        self._publish(*events)
+        if self._departed_since(start) and (atlas := await asyncio.to_thread(self._model.relinked)):
+            self._publish(atlas)
+        await asyncio.to_thread(self._write_snapshot, replace_erased=True)
+
     async def learn(self, start: int, cursor: Cursor, lesson: Lesson) -> None:
         """Take what the learner made of the events from number `start` up to `cursor`."""
-        if not self._feed.is_current(cursor):
-            return
-        self._departures = {entity: number for entity, number in self._departures.items() if number >= start}
-        self._feed.extend([self._model.adopt(each, list(self._departures)) for each in lesson.embeddings])
-        if lesson.atlas:
-            self._feed.extend([self._model.adopt_atlas(lesson.atlas, list(self._departures))])
-        if lesson.weights:
-            self._model.policy = NewWeights(lesson.weights, self._model.policy.revision + sum(lesson.verdicts))
-            self._feed.extend([self._model.policy])
-        for verdict in lesson.verdicts:
-            self._weight_updates["taken" if verdict else "refused"] += 1
-        self._scores, self._learned_to = lesson.scores, cursor.number
+        changes_the_model = bool(lesson.embeddings or lesson.atlas or lesson.weights)
+        # Like a write, or a fit of discovery and an erasure's recount of it could each undo the other.
+        async with self._writing if changes_the_model else contextlib.nullcontext():
+            if not self._feed.is_current(cursor):
+                return
+            departed = self._departed_since(start)
+            self._feed.extend([self._model.adopt(each, departed) for each in lesson.embeddings])
+            if lesson.atlas:
+                self._publish(await asyncio.to_thread(self._model.without, lesson.atlas, departed))
+            if lesson.weights:
+                self._model.policy = NewWeights(lesson.weights, self._model.policy.revision + sum(lesson.verdicts))
+                self._feed.extend([self._model.policy])
+            for verdict in lesson.verdicts:
+                self._weight_updates["taken" if verdict else "refused"] += 1
+            self._departures = {entity: number for entity, number in self._departures.items() if number >= start}
+            self._scores, self._learned_to = lesson.scores, cursor.number
+            self._has_learned |= changes_the_model
+
+    def _departed_since(self, number: int) -> list[tuple[Entity, int]]:
+        return [entity for entity, left_at in self._departures.items() if left_at >= number]
 
     async def keep_snapshot(self, now: bool = False) -> None:
         """Write a snapshot if one is due. Call it every few seconds."""
         async with self._writing:
             rows = self._store.last - self._snapshot_number
-            if (
-                now
-                or rows >= SNAPSHOT_EVERY_ROWS
-                or (rows and time.monotonic() > self._snapshot_time_s + SNAPSHOT_EVERY_S)
-            ):
-                await self._write_snapshot()
+            is_old = time.monotonic() > self._snapshot_time_s + SNAPSHOT_EVERY_S
+            if now or rows >= SNAPSHOT_EVERY_ROWS or (is_old and (rows or self._has_learned)):
+                await asyncio.to_thread(self._write_snapshot)
 
     async def close(self) -> None:
         await self.keep_snapshot(now=self._store.last > 0)
         async with self._writing:
             self._store.close()
 
-    async def _write_snapshot(self) -> None:
-        await asyncio.to_thread(self._snapshots.write, self._model.to_model(), self._store.last)
-        self._snapshot_number, self._snapshot_time_s = self._store.last, time.monotonic()
+    def _write_snapshot(self, replace_erased: bool = False) -> None:
+        """The old one has the only stored copy of what was learned online, so it stays until the new one is whole."""
+        if not self._snapshots.write(self._model.to_model(), self._store.last) and replace_erased:
+            self._snapshots.discard()
+        self._snapshot_number, self._snapshot_time_s, self._has_learned = self._store.last, time.monotonic(), False
 
     def _publish(self, *events: Event) -> None:
         for event in events:
@@ -210,6 +251,9 @@ class LiveGraph:
                 except (sqlite3.OperationalError, OSError) as error:
                     _log.error("A write failed: %s", error)
                     return Refusal(507, f"The live state cannot be written: {error}. Make room, then send this again.")
+                except sqlite3.DatabaseError as error:
+                    _log.error("The database is damaged: %s", error)
+                    return Refusal(507, str(DamagedStateError(self._state, error)))
 
         # A caller who hangs up must not stop a write between the disk and the graph.
         return await asyncio.shield(locked())

@@ -1,70 +1,95 @@
 """The model as the graph actor holds it: a run, the live state on top, and what was learned since."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
-from nextstop.checkins.records import Place
-from nextstop.checkins.rules import MAX_AHEAD_S
+from nextstop.checkins.privacy import FAR_KM
+from nextstop.checkins.records import Checkin
 from nextstop.discovery.atlas import Atlas
 from nextstop.feed.follower import Follower
+from nextstop.feed.tombstones import Tombstone, TombstoneMatcher, Tombstones
 from nextstop.graph.entities import Entity
+from nextstop.graph.layout import has_visited
+from nextstop.graph.places import km_between
 from nextstop.model import Model
 from nextstop.representation.vectors import Rows, Tables, VectorUpdate
 from nextstop_serve.messages import Embeddings, NewWeights
-from nextstop_serve.records import HashedErasure, Records
+from nextstop_serve.records import Record, Records
 
 
 class ServedModel(Follower):
     def __init__(self, model: Model) -> None:
         super().__init__(model.config, model.snapshot)
         self.name, self.policy = model.name, NewWeights(model.weights, model.revision)
-        self._word_vectors = model.word_vectors
+        self.run_id, self.tombstones, self._word_vectors = (
+            model.run_id,
+            Tombstones(model.tombstones),
+            model.word_vectors,
+        )
         self._own = Tables(0)
         self._own.restore(model.representation)
         self._shared = {name: value for name, value in model.representation.items() if name.startswith("encoder.")}
         self.graph.on_exit.append(self._own.forget)
 
     def to_model(self) -> Model:
-        representation = self._own.state() | self._shared
-        revision, weights = self.policy.revision, self.policy.weights
-        return Model(self.name, revision, self.config, self.snapshot(), weights, representation, self._word_vectors)
+        return Model(
+            name=self.name,
+            revision=self.policy.revision,
+            config=self.config,
+            snapshot=self.snapshot(),
+            weights=self.policy.weights,
+            representation=self._own.state() | self._shared,
+            word_vectors=self._word_vectors,
+            tombstones=tuple(self.tombstones),
+            run_id=self.run_id,
+        )
 
-    def replay(self, store: Records, after: int) -> None:
-        """Apply the live state. A restart, a retrained run and a rollback are all this one operation."""
-        # What an erasure deleted from the store is gone, so whatever must be erased now came with the run.
-        users, places = list(self.graph.users.rows), list(self.graph.places.rows)
-        hashed: dict[bytes, str] = {}
-        erasures_left = store.erasures_since(after)
-        for record in store.since(after):
-            if isinstance(record, HashedErasure):
-                hashed = hashed or {store.hash(id_): id_ for id_ in (*users, *places)}
-                self._erase(
-                    hashed.get(record.user_hash), [hashed[h] for h in record.place_hashes if h in hashed], record.time_s
-                )
-                erasures_left -= 1
-                if not erasures_left and (atlas := self.relinked()):  # each erasure did this; only the last still shows
-                    self.apply(atlas)
-            else:
-                self.apply(record)
-        if not after:
-            for place in store.places():
+    def replay(self, store: Records, after: int, forgotten: Collection[Tombstone] = ()) -> bool:
+        """Apply the live state, and return whether that erased anyone.
+
+        A restart, a retrained run and a rollback are all this one operation. `forgotten` are the run's tombstones,
+        which a snapshot may lack.
+        """
+        # What an erasure deleted from the store is gone, so whatever must be erased now came with this model.
+        matcher, stones = TombstoneMatcher(self.graph), [each for each in forgotten if each not in self.tombstones]
+        self.tombstones.extend(stones)
+        earlier = Tombstones(self.tombstones)
+        moved = {edit.poi_id for edit in store.edits() if edit.latitude is not None}
+
+        def is_void(record: Record) -> bool:
+            """Whether it would have been dropped or refused, had this run been served when it came."""
+            return isinstance(record, Checkin) and (
+                record.time_s <= earlier.until_s(record.user_id)
+                or (record.place.poi_id not in moved and self._is_elsewhere(record))
+            )
+
+        stones_left = len(stones) + len(store.tombstones(after))
+        has_erased = stones_left > 0
+        for are_stones, records in itertools.groupby(itertools.chain(stones, store.since(after)), _is_tombstone):
+            events: Iterable[Any] = itertools.filterfalse(is_void, records)
+            if are_stones:
+                self.tombstones.extend(stones := list(events))
+                events, stones_left = matcher.events(stones), stones_left - len(stones)
+            for event in events:
+                self.apply(event)
+            if are_stones and not stones_left and (atlas := self.relinked()):  # only the last erasure's still shows
+                self.apply(atlas)
+        for place in () if after else store.places():  # what erased users said of places that remain
+            if place.poi_id in self.graph.places or place.private is False:
                 self.graph.meet(place)
+        return has_erased
 
-    def _erase(self, user_id: str | None, poi_ids: list[str], time_s: float) -> None:
-        graph, later = self.graph, []
-        if user_id:  # what the run has from after the erasure is a new user's, and stays
-            later = [each for each in graph.checkins_of(user_id) if each.time_s > time_s + MAX_AHEAD_S]
-            graph.erase(user_id)
-        # This run may not know that the places were private, and may have other visitors for them.
-        for poi_id in poi_ids:
-            if poi_id in graph.places:
-                if graph.arrays.places["visitors"][graph.places.find(poi_id)]:
-                    graph.edit(Place(poi_id, private=True))
-                else:
-                    graph.remove_places([poi_id])
-        for checkin in later:
-            self.apply(checkin)
+    def _is_elsewhere(self, checkin: Checkin) -> bool:
+        """Whether this run has someone else's private place under the id of a stored check-in's, and far from it."""
+        graph, known = self.graph, self.graph.description(checkin.place.poi_id)
+        if known is None or known.latitude in (None, checkin.place.latitude):
+            return False
+        record = graph.arrays.places[place := graph.places.find(known.poi_id)]
+        is_theirs = record["catalogued"] or has_visited(graph.arrays, graph.users.find(checkin.user_id), place)
+        return not (record["shared"] or is_theirs) and km_between(known, checkin.place) > FAR_KM
 
     def adopt(self, embeddings: Embeddings, departed: Sequence[tuple[Entity, int]]) -> VectorUpdate:
         """Take new embeddings, but for those of entities that have left since the learner saw them."""
@@ -81,12 +106,16 @@ class ServedModel(Follower):
         self.apply(update)
         return update
 
-    def adopt_atlas(self, atlas: Atlas, departed: Sequence[tuple[Entity, int]]) -> Atlas:
-        """The same for an atlas."""
-        self.apply(atlas)
+    def without(self, atlas: Atlas, departed: Sequence[tuple[Entity, int]]) -> Atlas:
+        """Return the learner's atlas, counted again if any user or place has left since the learner saw them."""
+        if not departed:
+            return atlas
+        atlas = atlas.copy()
         for kind, row in departed:
             if kind == Entity.PLACE:
-                self.atlas.forget(row)
-        if departed:
-            self.apply(self.relinked() or atlas)
-        return self.atlas.copy()
+                atlas.forget(row)
+        return self.relinked(atlas) or atlas
+
+
+def _is_tombstone(record: Record) -> bool:
+    return isinstance(record, Tombstone)

@@ -1,53 +1,54 @@
-"""A disposable copy of the served model, so that a restart replays only what was stored after it."""
+"""A copy of the served model: it holds what was learned online, and spares a restart most of the replay."""
 
-import hashlib
 import json
 import logging
 import shutil
 from pathlib import Path
 
+from nextstop.checksums import add_checksums, verify
 from nextstop.errors import NextstopError
-from nextstop.folders import write_private
-from nextstop.model import Model, model_folder
-from nextstop_serve.store import Store
+from nextstop.feed.tombstones import hashed
+from nextstop.folders import locked, staged, write_private
+from nextstop.model import Model
+from nextstop_serve.store import SNAPSHOT, Store
 
+MARK = "mark.json"
 _log = logging.getLogger(__name__)
 
 
 class Snapshots:
     """A snapshot holds for one run and one live state. Any other, or a damaged one, is thrown away."""
 
-    def __init__(self, state: Path, run: Path, store: Store) -> None:
-        self._folder, self._store = state / "snapshot", store
-        digest = hashlib.sha256()
-        for path in sorted(model_folder(run).glob("*.*")):
-            with path.open("rb") as file:
-                hashlib.file_digest(file, lambda: digest)
-        self._owner = store.hash(digest.hexdigest()).hex()
+    def __init__(self, state: Path, run_id: str, store: Store) -> None:
+        self._folder, self._store, self._owner = state / SNAPSHOT, store, hashed(run_id, store.salt).hex()
 
     def read(self) -> tuple[Model, int] | None:
-        """The model, and the number of the last stored row that is in it."""
+        """Return the model, and the number of the last stored row that is in it."""
+        if not self._folder.exists():
+            return None
         try:
-            mark = json.loads((self._folder / "model" / "mark.json").read_bytes())
+            with locked(self._folder, "A snapshot is being written"):  # which mends a write that was cut off
+                shutil.rmtree(self._folder / "new", ignore_errors=True)  # such a write of release 0.2.0's
+            verify(self._folder / "model", [MARK], required=False)
+            mark = json.loads((self._folder / "model" / MARK).read_bytes())
             if mark["owner"] == self._owner and mark["number"] <= self._store.last:
                 return Model.read(self._folder), mark["number"]
-        except (OSError, ValueError, KeyError, NextstopError):
-            pass
+        except (OSError, ValueError, KeyError, TypeError, NextstopError):
+            _log.warning("The snapshot is damaged, so learning begins again from the run's weights.")
         self.discard()
         return None
 
-    def write(self, model: Model, number: int) -> None:
-        new, current = self._folder / "new", self._folder / "model"
+    def write(self, model: Model, number: int) -> bool:
+        """Replace the snapshot, and return whether that worked. Whenever the process dies, there is a whole one."""
         try:
-            shutil.rmtree(new, ignore_errors=True)
-            self._folder.mkdir(mode=0o700, exist_ok=True)
-            model.write(new)
-            write_private(new / "mark.json", json.dumps({"owner": self._owner, "number": number}).encode())
-            shutil.rmtree(current, ignore_errors=True)
-            new.rename(current)
-        except OSError as error:
-            shutil.rmtree(new, ignore_errors=True)
-            _log.warning("No snapshot was written, so the next start is slower: %s", error.strerror)
+            with staged(self._folder, ["model"], force=True) as stage:
+                model.write(stage / "model")
+                write_private(stage / "model" / MARK, json.dumps({"owner": self._owner, "number": number}).encode())
+                add_checksums(stage / "model", [MARK])
+        except (OSError, NextstopError) as error:
+            _log.warning("No snapshot was written, so the next start is slower: %s", error)
+            return False
+        return True
 
     def discard(self) -> None:
         if self._folder.exists():

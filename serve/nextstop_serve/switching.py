@@ -21,10 +21,10 @@ def read_run(run: Path, state: Path) -> Model:
     return model
 
 
-def made_ready(run: Path, state: Path) -> tuple[ServedModel, int]:
+def made_ready(model: Model, run: Path, state: Path) -> tuple[ServedModel, int]:
     """A run that has answered a request, with the live state on top up to the row of that number."""
     try:
-        served = ServedModel(model := read_run(run, state))
+        served = ServedModel(model)
         answer(served, model.policy(), model.name, model.revision, [ask(served, Request("anyone"))])
     except NextstopError:
         raise

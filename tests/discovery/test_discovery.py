@@ -59,7 +59,7 @@ def test_a_user_who_came_after_the_fit_gets_the_places_of_people_like_them():
 
 
 def test_it_finds_the_popular_place_near_the_users_own():
-    visitors = {place("near", 0.2): 5, place("near and quiet", 0.2): 3, place("far", 30): 8}
+    visitors = {place("near", 0.2): 8, place("near and quiet", 0.2): 5, place("far", 30): 12}
     others = [checkin(f"{where.poi_id}{n}", where, 0) for where, count in visitors.items() for n in range(count)]
     model = Recommender(fitted([*others, checkin("me", place("mine"), 1)]))
     assert new_places(model, "me", 3) == ["near", "near and quiet", "far"]
@@ -102,10 +102,9 @@ def test_the_stored_links_and_densities_keep_nothing_of_an_erased_user(tmp_path)
     assert not keeps_nothing(before := agent.writer.atlas.copy())
     model.erase("gone")
     assert keeps_nothing(Atlas.restored(agent.to_model().snapshot.atlas))
-    assert not (agent.writer.atlas.factors[24].any())
-    assert not (agent.writer.atlas.density[24].any())
+    assert len(agent.writer.atlas.factors) == len(agent.writer.atlas.density) == 24
     # The service's learner may finish a fit that it began before the erasure.
-    assert keeps_nothing(ServedModel(agent.to_model()).adopt_atlas(before, [(Entity.PLACE, 24)]))
+    assert keeps_nothing(ServedModel(agent.to_model()).without(before, [(Entity.PLACE, 24)]))
     with service(tmp_path / "run", tmp_path / "live") as client:
         client.delete("/v1/users/gone").raise_for_status()
         assert keeps_nothing(Atlas.restored(Model.read(tmp_path / "live" / "snapshot").snapshot.atlas))

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy import sparse
+from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from builders import checkin, graph_of, place
@@ -49,15 +50,35 @@ def test_density_is_close_to_the_sum_over_all_places(history):
 
 def test_links_hold_the_share_of_outings_and_the_paths_through_visitors(history):
     related = links.related(history, links.density(history.records), 10)
-    moves, visited = history.moves().toarray(), history.visits.toarray() > 0
-    through = (visited / (visited.sum(0) + 3)).T @ (visited * visited.sum(1, keepdims=True) ** -0.7)
+    moves, visited = history.public().moves().toarray(), history.public().visits.toarray() > 0
+    through = (visited / (visited.sum(0) + 3)).T @ (visited * visited.sum(1, keepdims=True).clip(1) ** -0.7)
     rows, others = np.arange(len(related))[:, None], related["place"]
     assert ((others >= 0) & (others != rows) & (np.diff(related["pull"], append=0) <= 0)).all()
     np.testing.assert_allclose(related["moves"], (moves / (moves.sum(1, keepdims=True) + 5))[rows, others], rtol=1e-4)
-    np.testing.assert_allclose(related["visitors"], (through * (visited.sum(0) + 1) ** -0.3)[rows, others], rtol=1e-4)
+    np.testing.assert_allclose(
+        related["visitors"], (through * (history.records["visitors"] + 1) ** -0.3)[rows, others], rtol=1e-4
+    )
 
 
 def test_no_link_leads_to_a_home():
     stops = place("bar"), place("flat", 0.1, category="Home"), place("pub", 0.2)
     history = History.of(graph_of([checkin("u", where, hour) for hour, where in enumerate(stops)]))
     assert links.related(history, links.density(history.records), 2)["place"][0].tolist() == [2, -1]
+
+
+def test_no_k_d_tree_gets_free_rows_or_a_crowd_of_places_at_one_point(monkeypatch):
+    """It would compare each of them with all the others."""
+
+    def checked(points):
+        sizes.append(np.unique(points, axis=0, return_counts=True)[1].max())
+        assert points.any(axis=1).all()
+        return KDTree(points)
+
+    graph, sizes = graph_of([checkin("bot", place(f"gone-{n}", n), n) for n in range(100)]), []
+    for n in range(100):
+        graph.add(checkin("u", f"stacked-{n}", n))
+    graph.erase(["bot"])
+    monkeypatch.setattr(links, "KDTree", checked)
+    history = History.of(graph)
+    assert (links.related(history, links.density(history.records), 4)["place"][100:] >= 100).all()
+    assert max(sizes) == 16

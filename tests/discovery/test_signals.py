@@ -8,14 +8,16 @@ from nextstop.discovery.signals import SIGNAL, profile_of, signals_of
 
 
 def test_a_user_is_folded_in_from_their_places():
-    graph = graph_of([checkin(str(n), place(str(n), km), 0) for n, km in enumerate([0, 4, 1, 1.3])])
+    graph = graph_of([checkin(str(n), place(str(n), km), 0) for n, km in enumerate([0, 4, 1, 1.3])], 0)
     atlas = unfitted()._replace(
         related=np.array([[(2, 1, 0.4, 0.8)], [(2, 3, 0.1, 0.2)], [(-1, 0, 0, 0)]], LINK),
         density=np.float32([[1, 2, 4, 8], [1, 2, 5, 8], [3, 4, 7, 9]]),
         factors=np.float32([[3], [0], [0.5]]),
         fold=np.float32([[2], [1]]),
     )
-    profile = profile_of(atlas, np.int32([0, 1]), np.float32([1, 3]))  # which weigh a third and two thirds
+    profile = profile_of(
+        atlas, graph.arrays.places, np.int32([0, 1]), np.float32([1, 3])
+    )  # which weigh a third and two thirds
     mapped, newer = signals_of(atlas, graph.arrays.places, profile, np.int32([2, 3]))
     assert profile.pool["pull"] == pytest.approx([7 / 3])
     expected = {

@@ -67,7 +67,7 @@ def test_a_restored_snapshot_goes_on_exactly_as_the_original(events):
 
 
 def test_the_oldest_visit_leaves_a_full_window_with_its_move_but_is_remembered():
-    graph = graph_of([checkin("u", where, hour) for hour, where in enumerate("abc")], window=2)
+    graph = graph_of([checkin("u", where, hour) for hour, where in enumerate("abc")], 0, window=2)
     assert moves(graph) == {("b", "c"): 1}
     assert layout.has_visited(graph.arrays, graph.users.find("u"), graph.places.find("a"))
 
@@ -79,12 +79,12 @@ def test_former_places_are_capped_and_the_least_visited_goes():
 
 
 def test_a_late_check_in_takes_its_place_by_time():
-    graph = graph_of([checkin("u", "a", 1), checkin("u", "c", 3), checkin("u", "b", 2)])
+    graph = graph_of([checkin("u", "a", 1), checkin("u", "c", 3), checkin("u", "b", 2)], 0)
     assert moves(graph) == {("a", "b"): 1, ("b", "c"): 1}
 
 
 def test_a_check_in_older_than_a_full_window_changes_no_edge():
-    graph = graph_of([checkin("u", "b", 2), checkin("u", "c", 3), checkin("u", "a", 1)], window=2)
+    graph = graph_of([checkin("u", "b", 2), checkin("u", "c", 3), checkin("u", "a", 1)], 0, window=2)
     assert moves(graph) == {("b", "c"): 1}
     assert graph.arrays.places["visits"][graph.places.find("a")] == 0
 
@@ -121,17 +121,17 @@ def test_erasure_leaves_nothing_of_a_user_or_their_home():
     home = place("secret-flat", 77.0, category="Secret Kind", name="Secret Name")
     graph = graph_of([checkin(user, "cafe", 1) for user in "abc"] + [checkin("secret-user", "cafe", 2)])
     graph.add(checkin("secret-user", home, 3))
-    assert graph.erase("secret-user")
+    assert graph.erase(["secret-user"])
     arrays, text = snapshot.take(graph)
     assert "secret" not in json.dumps(text).lower()
     assert len(graph.zones) == 1
     assert np.count_nonzero(arrays["places.point"].any(axis=1)) == 1
-    assert not graph.erase("secret-user")
+    assert not graph.erase(["secret-user"])
 
 
 def test_erasing_an_expired_user_removes_the_home_they_left_behind():
     graph = graph_of([checkin("u", "flat", 1), checkin("v", "other flat", 2)], max_users=1)
-    graph.erase("u")
+    graph.erase(["u"])
     assert set(graph.places.rows) == {"other flat"}
 
 
@@ -139,15 +139,46 @@ def test_erasure_keeps_a_catalogued_shop_that_only_that_user_visited():
     graph = graph_of([])
     graph.edit(place("shop"))
     graph.add(checkin("u", "shop", 1))
-    graph.erase("u")
+    graph.erase(["u"])
     assert "shop" in graph.places
 
 
-def test_a_place_is_private_until_three_people_have_visited_it():
-    graph = graph_of([checkin(user, "a", hour) for hour, user in enumerate("uuuv")])
-    assert is_private(graph, "a")
-    graph.add(checkin("w", "a", 9))
-    assert not is_private(graph, "a")
+@pytest.mark.parametrize(
+    ("category", "days", "needed"),
+    [
+        ("Bar", 1, 3),
+        ("Bar", 3, 3),
+        ("Station", 3, 3),
+        (None, 2, 5),
+        ("Building", 1, 5),
+        (None, 3, 10),
+        ("Office", 9, 10),
+    ],
+)
+def test_the_visitors_that_a_place_needs_depend_on_its_category_and_on_a_regular(category, days, needed):
+    where = place("a", category=category)
+    graph = graph_of([checkin("first", where, 24 * day + hour) for day in range(days) for hour in (8, 9, 10)])
+    for count in range(2, 12):
+        graph.add(checkin(f"guest-{count}", where, 999))
+        assert is_private(graph, "a") == (count < needed) == graph.privacy.is_private(where, count, days >= 3)
+
+
+def test_a_regular_counts_beyond_the_window_and_after_they_have_expired():
+    visits = [checkin("resident", where, 24 * day) for day, where in enumerate("abababb")]
+    graph = graph_of([*visits, *(checkin(f"guest-{n}", "a", 9999) for n in range(6))], window=2, idle_days=30)
+    assert ("resident" in graph.users, is_private(graph, "a")) == (False, True)
+
+
+def test_moves_are_counted_while_both_places_are_public_however_many_there_are():
+    stops = [place(str(n), private=False) for n in range(40)]
+    graph = graph_of(
+        [checkin("u", where, 2 * n + i) for n, stop in enumerate(stops) for i, where in enumerate([stop, "hub"])]
+    )
+    assert moves(graph) == {}
+    graph.edit(Place("hub", private=False))
+    assert len(moves(graph)) == 79
+    graph.edit(Place("hub", private=True))
+    assert moves(graph) == edges(graph, layout.REACHED_FROM, graph.places, graph.places) == {}
 
 
 def test_a_home_is_private_however_many_visit_unless_its_column_says_otherwise():
@@ -174,7 +205,7 @@ def test_a_corrected_place_moves_between_indexes_and_its_old_visits_still_leave_
     graph = graph_of([checkin("u", place("a", category="Bar", private=False), hour) for hour in (1, 2)])
     graph.edit(Place("a", category="Gym"))
     assert edges(graph, layout.IN_CATEGORY, graph.categories, graph.places) == {("gym", "a"): 2}
-    graph.erase("u")
+    graph.erase(["u"])
     assert not graph.arrays.categories["visits"].any()
 
 
@@ -185,7 +216,7 @@ def test_recent_popularity_stays_exact_over_years_of_daily_check_ins():
 
 def test_the_export_has_five_kinds_of_entity_and_four_relations():
     bar, gym = place("bar", category="Bar"), place("gym", 5)
-    data = to_hetero_data(graph_of([checkin("u", where, hour) for hour, where in enumerate([bar, gym, bar])]))
+    data = to_hetero_data(graph_of([checkin("u", where, hour) for hour, where in enumerate([bar, gym, bar])], 0))
     assert data.validate()
     assert set(data.node_types) == {"user", "place", "rpoi", "category", "zone"}
     assert {kind: (data[kind].edge_index.T.tolist(), data[kind].count.tolist()) for kind in data.edge_types} == {

@@ -7,7 +7,7 @@ from nextstop.observation.reasons import reasons
 from nextstop.observation.world import World
 from nextstop.representation.vectors import Vectors
 
-BAR = place("bar", private=False)
+BAR, OFFICE = place("bar", private=False), place("office", private=False)
 CLOSE = "within 300 m of one of your places"
 
 
@@ -32,17 +32,17 @@ def test_visits_beyond_the_window_count_too():
 )
 def test_a_reason_about_other_people_needs_three_besides_the_user(others, expected):
     people = ["me", *(f"other-{n}" for n in range(others))]
-    checkins = [checkin(user, where, hour) for user in people for hour, where in enumerate(["office", BAR, "office"])]
+    checkins = [checkin(user, where, hour) for user in people for hour, where in enumerate([OFFICE, BAR, OFFICE])]
     assert reasons_for_the_bar(checkins, 12) == ["visited once", *expected]
 
 
 def test_one_busy_person_is_not_a_crowd():
-    checkins = [checkin("bot", where, hour) for hour, where in enumerate(["office", BAR] * 20)]
-    assert reasons_for_the_bar([*checkins, checkin("me", "office", 50)], 51) == [CLOSE, "0.3 km away"]
+    checkins = [checkin("bot", where, hour) for hour, where in enumerate([OFFICE, BAR] * 20)]
+    assert reasons_for_the_bar([*checkins, checkin("me", OFFICE, 50)], 51) == [CLOSE, "0.3 km away"]
 
 
 @pytest.mark.parametrize(("others", "reason"), [(2, "0.3 km away"), (3, "3 people came here from one of your places")])
 def test_a_new_place_is_explained_by_three_or_more_who_came_from_any_of_the_users(others, reason):
-    gym, park = place("gym", 5), place("park", 9)
+    gym, park = place("gym", 5, private=False), place("park", 9)
     checkins = [checkin(str(n), where, hour) for n in range(others) for hour, where in enumerate([gym, BAR])]
     assert reasons_for_the_bar([*checkins, checkin("me", gym, 3), checkin("me", park, 4)], 5)[0] == reason

@@ -4,6 +4,7 @@ import pytest
 from builders import checkin, graph_of, place, quick_config
 from nextstop.feed.events import Erasure
 from nextstop.feed.writer import Writer
+from nextstop.graph import layout
 from nextstop.graph.entities import Entity, Relation
 from nextstop.representation import contexts
 from nextstop.representation.vectors import Rows, Vectors, VectorUpdate
@@ -18,7 +19,7 @@ def names(graph, nodes):
 
 
 def test_a_block_touches_the_triples_of_its_own_visits():
-    graph = graph_of([checkin("u", BAR, 1), checkin("v", BAR, 1), checkin("u", GYM, 2)])
+    graph = graph_of([checkin("u", BAR, 1), checkin("v", BAR, 1), checkin("u", GYM, 2)], 0)
     triples = contexts.triples(graph, {graph.users.find("u"): 1})
     assert [(Relation(triple[1]).name, *names(graph, triple[::2])) for triple in triples] == [
         ("VISIT", "USER u", "PLACE gym"),
@@ -42,7 +43,7 @@ def test_a_context_is_the_entity_and_its_one_hop_neighbours():
 
 
 def test_only_touched_entities_change(city):
-    writer = Writer(quick_config())
+    writer = Writer(quick_config(privacy__min_visitors=0, privacy__categories=[]))
     for each in city[:500]:
         writer.apply(each)
     writer.learn()
@@ -56,7 +57,7 @@ def test_only_touched_entities_change(city):
 
 
 def test_users_come_to_fit_the_places_of_their_own_community():
-    writer, random = Writer(quick_config()), np.random.default_rng(0)
+    writer, random = Writer(quick_config(privacy__min_visitors=0)), np.random.default_rng(0)
     for hour in range(1500):
         user = int(random.integers(10))
         writer.apply(checkin(f"u{user}", f"p{user % 2}-{random.integers(5)}", hour))
@@ -64,7 +65,9 @@ def test_users_come_to_fit_the_places_of_their_own_community():
             writer.learn()
     for user in range(10):
         rows = np.array([writer.graph.places.find(f"p{(user + other) % 2}-{n}") for other in (0, 1) for n in range(5)])
-        fits = writer.vectors.fits(writer.graph.users.find(f"u{user}"), int(rows[0]), rows.astype(np.int32))
+        fits = writer.vectors.fits(
+            writer.graph.arrays.places, writer.graph.users.find(f"u{user}"), int(rows[0]), rows.astype(np.int32)
+        )
         assert (fits[:5].min(0) > fits[5:].max(0)).all()
 
 
@@ -75,18 +78,20 @@ def test_a_fit_is_one_over_one_plus_the_translation_distance_and_zero_without_an
     vectors = Vectors(2)
     entities = {Entity.USER: rows([1, 0]), Entity.PLACE: rows([2, 2], [1, 1]), Entity.RPOI: rows([1, 4])}
     vectors.apply(VectorUpdate(entities, np.array([[0, 1], [0, 3], [9, 9], [9, 9]], np.float32)))
-    fits = vectors.fits(0, 1, np.array([0, 1, 500, -1], np.int32))
-    assert fits == pytest.approx(np.array([[1 / 3, 1], [1, 0], [0, 0], [0, 0]]))
+    records, candidates = np.ones(501, layout.PLACE), np.array([0, 1, 500, -1], np.int32)
+    assert vectors.fits(records, 0, 1, candidates) == pytest.approx(np.array([[1 / 3, 1], [1, 0], [0, 0], [0, 0]]))
+    records["shared"][1] = False  # it has turned private
+    assert vectors.fits(records, 0, 1, candidates) == pytest.approx(np.array([[1 / 3, 0], [0, 0], [0, 0], [0, 0]]))
 
 
 def test_an_erased_user_and_their_home_lose_their_vectors():
-    writer = Writer(quick_config())
+    writer = Writer(quick_config(privacy__min_visitors=1))
     for each in checkin("v", BAR, 0), checkin("u", BAR, 1), checkin("u", place("flat", 9), 2):
         writer.apply(each)
     writer.learn()
     assert writer.vectors.state()["rpoi"][1].any()
     writer.apply(checkin("u", BAR, 3))
-    writer.apply(Erasure("u"))
+    writer.apply(Erasure(("u",)))
     assert writer.learn() is None
     for tables in writer.vectors.state(), writer.representation.own.state():
         assert not any(tables[kind][1:].any() for kind in ("user", "place", "rpoi", "zone"))

@@ -10,7 +10,7 @@ import pytest
 
 from nextstop import Recommender
 from nextstop_serve.live_graph import LiveGraph
-from service import row, service
+from service import now_row, row, service
 
 AT = "2025-01-28T08:00"
 HOME = {"latitude": 45.987654, "longitude": 9.4, "category": "Home", "name": "Secret Cottage"}
@@ -33,7 +33,7 @@ def busy_day(client):
     )
     client.put("/v1/places/place-1", json={"closed": True})
     client.delete("/v1/users/user-3")
-    client.check_in(row("user-3", "place-2", 40), row("user-1", "place-3", -5000))
+    client.check_in(now_row("user-3", "place-2"), row("user-1", "place-3", -5000))
 
 
 @pytest.mark.parametrize("snapshot", ["kept", "stale", "none", "damaged"])
@@ -66,7 +66,7 @@ def test_a_run_that_has_the_live_check_ins_already_counts_them_once_and_revives_
         client.check_in(*rows)
         client.delete("/v1/users/user-3")
         client.delete("/v1/users/only in the new run")
-        client.check_in(row("user-3", "place-2"))
+        client.check_in(now_row("user-3", "place-2"))
     for each in *rows[:220], row("only in the new run"):
         retrained.check_in(**each)
     retrained.save(tmp_path / "retrained")
@@ -162,7 +162,7 @@ def test_an_erased_users_private_place_stays_gone_though_the_run_has_it_as_publi
             client.check_in(row("alice", "flat", private=True))
         client.delete("/v1/users/alice")
     with replayed(tmp_path / "run", state) as client:
-        assert client.put("/v1/places/flat", json={}).status_code == 404
+        assert client.put("/v1/places/flat", json={}).json().get("latitude") is None
 
 
 def test_correcting_a_place_does_not_exempt_it_from_erasure(client, state):

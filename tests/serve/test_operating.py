@@ -1,6 +1,7 @@
 """A week of operation on real check-ins, with the real commands and two replicas, under steady reads and writes."""
 
 import itertools
+import json
 import subprocess
 import sys
 import threading
@@ -40,7 +41,7 @@ class Steady(threading.Thread):
         assert self.error is None
 
 
-def test_serve_erase_export_retrain_switch_roll_back_and_crash(real_data, tmp_path):
+def test_serve_erase_retrain_switch_roll_back_crash_and_restore(real_data, tmp_path):
     def nextstop(*arguments):
         command = [sys.executable, "-m", "nextstop_cli", *arguments]
         subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
@@ -84,6 +85,7 @@ def test_serve_erase_export_retrain_switch_roll_back_and_crash(real_data, tmp_pa
         assert closed in client.recommended(regular, k=50)
         earliest = client.get(f"/v1/users/{regular}").json()["checkins"][-1]["poi_id"]
         client.put(f"/v1/places/{closed}", json={"closed": True}).raise_for_status()
+        nextstop("backup", "--state", "live", "--out", "backup")
         steady = [Steady(write)]
         with sending:
             acknowledged[:0] = [each for each in first if each["user_id"] != erased]
@@ -95,7 +97,10 @@ def test_serve_erase_export_retrain_switch_roll_back_and_crash(real_data, tmp_pa
         exported = pd.read_csv(tmp_path / "live.csv", dtype=str)
         assert exported["user_id"].tolist() == [each["user_id"] for each in acknowledged[: len(exported)]]
         assert 900 < len(exported) < len(acknowledged)
-        nextstop("train", "old.parquet", "live.csv", "--out", "b")
+        nextstop("train", "old.parquet", "--state", "live", "--out", "b")
+        nextstop("forget", "a", "--state", "live")
+        for run in "ab":
+            assert erased not in json.loads((tmp_path / run / "model" / "graph.json").read_bytes())["users"]
         for run in "b", "a", "b", "a":
             client.switch(run).raise_for_status()
             check(run)
@@ -115,4 +120,9 @@ def test_serve_erase_export_retrain_switch_roll_back_and_crash(real_data, tmp_pa
         assert client.status()["live_checkins"] - len(acknowledged) in (0, 1)  # one may have lost only its answer
         assert client.status()["model_version"].startswith("b+")
         assert "switched from a to" in server.stderr
+        read()
+
+    nextstop("restore", "backup", "--state", "live")
+    with serving("a", tmp_path) as (server, client):
+        assert client.status()["live_checkins"] == sum(each["user_id"] != erased for each in first)
         read()

@@ -1,13 +1,16 @@
 """Whatever is accepted live is read back from an export as the same check-ins."""
 
+import contextlib
 import random
 
 import pandas as pd
 import pytest
 
+from builders import checkin
 from nextstop import read_checkins
 from nextstop.checkins.single import make_checkin
 from nextstop_serve.exporting import export
+from nextstop_serve.store import Store
 from service import row
 
 FORMATS = "live.parquet", "live.csv", "live.csv.gz"
@@ -70,3 +73,10 @@ def test_exported_names_are_kept_beside_older_data(client, state, tmp_path, colu
     client.check_in(*(row(f"new-{n}", f"p{n}", 100, name=f"Bar {n}", **at) for n in range(5)))
     for checkins in read_back(state, tmp_path, old):
         assert [each.place.name for each in checkins] == [None] * 90 + [f"Bar {n}" for n in range(5)]
+
+
+def test_an_offset_that_only_an_earlier_release_accepted_is_exported_as_the_same_instant(state, tmp_path):
+    with contextlib.closing(Store(state)) as store:
+        store.add_checkins([stored := checkin("u", "a", 0, offset_hours=20)])
+    export(state, tmp_path / "live.csv")
+    assert [each.time_s for each in read_checkins(tmp_path / "live.csv")] == [stored.time_s]

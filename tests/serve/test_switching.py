@@ -12,9 +12,9 @@ from safetensors.numpy import load_file, save_file
 from nextstop import Recommender
 from nextstop.graph import snapshot
 from nextstop_serve import live_graph
-from service import row, service
+from service import now_row, row, service
 
-ROWS = [row(f"user-{n % 7}", f"place-{n % 11}", n, latitude=45.1, longitude=9.4) for n in range(40)]
+ROWS = [row(f"user-{n % 7}", f"stop-{n % 11}", n, latitude=45.1, longitude=9.4) for n in range(40)]
 
 
 @pytest.fixture(scope="module")
@@ -80,10 +80,10 @@ def test_an_erased_user_stays_gone_under_a_run_that_has_their_rows_and_begins_an
     client.check_in(*ROWS)
     client.delete("/v1/users/user-1")
     client.delete("/v1/users/user-2")
-    client.check_in(row("user-1", "place-1", 500))
+    client.check_in(anew := now_row("user-1", "place-1"))
     client.switch(later_run).raise_for_status()
     assert "user-2" not in windows(client)
-    assert windows(client)["user-1"] == [("place-1", row(minute=500)["timestamp"])]
+    assert windows(client)["user-1"] == [("place-1", anew["timestamp"])]
     answer = client.get("/v1/recommendations?user_id=user-1&k=200").json()["recommendations"]
     assert [each["poi_id"] for each in answer if each["visited"]] == ["place-1"]
 

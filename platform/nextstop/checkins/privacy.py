@@ -25,8 +25,15 @@ class VisitorsNeeded(NamedTuple):
 class PrivacyConfig(Settings):
     """What makes a place private when its `private` column is empty."""
 
-    categories: tuple[str, ...] = ("home",)
-    """Places of these categories, or of these kinds of category, are always private."""
+    categories: tuple[str, ...] = (
+        "Home (private)",
+        "Home",
+        "Residential Building (Apartment / Condo)",
+        "Housing Development",
+        "Apartment",
+        "Condo",
+    )
+    """Places of these categories are private. The name of a kind, such as Home, stands for all of that kind."""
 
     min_visitors: int = Field(default=3, ge=0)
     """The visitors that a place needs if its category plainly names a public venue. With 0 or 1, any place's."""

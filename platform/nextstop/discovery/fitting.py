@@ -29,12 +29,12 @@ def fit_atlas(graph: Graph, config: DiscoveryConfig, geo_alm: GeoALMConfig, seed
     random, whole = np.random.default_rng([seed, graph.position]), History.of(graph)
     if not whole.visits.nnz:
         return unfitted()
-    hidden = whole.visits.astype(bool)
+    hidden = whole.public().visits.astype(bool)
     hidden.data = random.random(hidden.nnz) < _HIDDEN_SHARE
     hidden.eliminate_zeros()
     rest = whole.without(hidden)
     atlas = unfitted()._replace(position=graph.position)
-    if config.epochs:
+    if config.epochs and rest.public().visits.nnz:
         geo_alm = geo_alm.model_copy(update=config.model_dump(include={"dimensions", "epochs"}))
         factors, fold = _factors(rest, geo_alm, seed, device)
         atlas = atlas._replace(factors=factors, fold=fold)
@@ -49,11 +49,13 @@ def _factors(
     history: History, config: GeoALMConfig, seed: int, device: str
 ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
     """Places' vectors, less their mean, and the ridge regression that gives a user's vector from their places'."""
-    visits = history.capped()
-    users, places = fit_geo_alm(Pairs(visits, history.records["point"]), config, seed, device)
-    places -= np.average(places, 0, history.records["visitors"] + 0.1)
-    places[~history.records["point"].any(axis=1)] = 0  # rows that no place has
-    weights = visits.log1p()
+    records, shared = history.records, np.flatnonzero(history.records["shared"] & history.records["point"].any(axis=1))
+    users, of_shared = fit_geo_alm(
+        Pairs(history.public().capped()[:, shared], records["point"][shared]), config, seed, device
+    )
+    places = np.zeros((len(records), of_shared.shape[1]), np.float32)
+    places[shared] = of_shared - np.average(of_shared, 0, records["visitors"][shared] + 0.1)
+    weights = history.capped().log1p()
     totals = weights.sum(1)[:, None]
     means = np.hstack([weights @ places / np.maximum(totals, 0.1), np.ones_like(totals)])
     fold = np.linalg.solve(means.T @ (totals * means) + np.eye(means.shape[1]), means.T @ (totals * users))
@@ -67,7 +69,7 @@ def _examples(
     visits, signals, pools, wanted = history.capped(), [], [], []
     for user in users:
         own = slice(*visits.indptr[user : user + 2])
-        profile = profile_of(atlas, visits.indices[own].astype(np.int32), visits.data[own])
+        profile = profile_of(atlas, history.records, visits.indices[own].astype(np.int32), visits.data[own])
         new = profile.pool[~np.isin(profile.pool["place"], profile.places)]
         pool = np.full(_POOL, NONE, np.int32)
         pool[: len(new)] = new["place"][np.argsort(-new["pull"])[:_POOL]]

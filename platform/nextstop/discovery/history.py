@@ -22,7 +22,7 @@ class History(NamedTuple):
 
     @classmethod
     def of(cls, graph: Graph) -> Self:
-        users, records = sorted(graph.windows), graph.arrays.places[: len(graph.places.ids)]
+        users, records = sorted(graph.windows), graph.arrays.places[: max(graph.descriptions, default=-1) + 1]
         windows = joined(graph.windows[user] for user in users)
         rows = np.repeat(np.arange(len(users)), [len(graph.windows[user]) for user in users])
         former = layout.edges(graph.arrays, layout.FORMER)
@@ -37,6 +37,13 @@ class History(NamedTuple):
         records["visitors"] -= np.bincount(hidden.indices, minlength=len(records))
         visits = self.visits - self.visits * hidden
         return type(self)(visits, self.users[kept], self.places[kept], self.times_s[kept], records)
+
+    def public(self) -> Self:
+        """Without the visits to private places, which must not link one visitor to where another goes."""
+        shared = self.records["shared"]
+        visits, kept = sparse.csr_array(self.visits * shared), shared[self.places]
+        visits.eliminate_zeros()
+        return type(self)(visits, self.users[kept], self.places[kept], self.times_s[kept], self.records)
 
     def capped(self) -> sparse.csr_array:
         """`visits`, with each user's most visited places only."""

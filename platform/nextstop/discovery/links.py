@@ -15,6 +15,7 @@ from nextstop.kernel import kernel
 
 _CELLS = 24  # around a place, for its density
 _NEAREST = 16  # places to link with for their nearness alone, among all and again among the most visited
+_AT_ONCE = 256  # places to a call, between which a thread that answers requests gets its turn
 _MOST_VISITORS = 256  # of one place are followed to their other places
 
 
@@ -35,61 +36,75 @@ class _Paths(NamedTuple):
     moves: _Rows  # place -> places
     visitors: _Rows  # place -> users
     visited: _Rows  # user -> places
-    nearest: NDArray[np.int64]  # for each place to be linked, some others
 
 
 def linked(atlas: Atlas, history: History, count: int, only: NDArray[np.integer] | None = None) -> Atlas:
     """The atlas with its densities and links counted anew: all places' links, or `only` some. The rest stays."""
-    densities, factors = density(history.records), np.zeros((len(history.records), atlas.factors.shape[1]), np.float32)
-    factors[: len(atlas.factors)] = atlas.factors
+    records, densities = history.records, density(history.records)
+    factors = np.zeros((len(records), atlas.factors.shape[1]), np.float32)
+    factors[: len(atlas.factors)] = atlas.factors[: len(records)]
+    factors[~records["shared"]] = 0
     return atlas._replace(density=densities, related=related(history, densities, count, only), factors=factors)
 
 
 def density(records: NDArray[np.void]) -> NDArray[np.float32]:
     """The visitors of all places, falling off with their distance from each place. Near ones are taken cell by cell."""
-    found, points, weights = (
-        np.zeros((len(records), len(WIDTHS_KM)), np.float32),
-        records["point"],
-        records["visitors"] + 0.5,
-    )
-    for column, width_km in enumerate(WIDTHS_KM):
+    found, placed = np.zeros((len(records), len(WIDTHS_KM)), np.float32), records["point"].any(axis=1)
+    points, weights = records["point"][placed], records["visitors"][placed] + 0.5
+    for column, width_km in enumerate(WIDTHS_KM if len(points) else ()):
         corners = np.floor(points / width_km).astype(np.int64) + (1 << 20)
         _, cells = np.unique(corners @ [1 << 42, 1 << 21, 1], return_inverse=True)
         mass = np.bincount(cells, weights)
         centres = np.column_stack([np.bincount(cells, weights * axis) / mass for axis in points.T])
         km, near = KDTree(centres).query(points, range(1, min(_CELLS, len(centres)) + 1))
-        found[:, column] = (mass[near] / (1 + (km / width_km) ** 2) ** 2).sum(1)
-    return found * points.any(1, keepdims=True)
+        found[placed, column] = (mass[near] / (1 + (km / width_km) ** 2) ** 2).sum(1)
+    return found
 
 
 def related(
     history: History, densities: NDArray[np.float32], count: int, only: NDArray[np.integer] | None = None
 ) -> NDArray[np.void]:
-    """For each place, the `count` others that pull hardest, (places, count) LINK."""
-    records, visited = history.records, history.capped()
-    by_visitors = np.argsort(-records["visitors"], kind="stable")
-    places = np.arange(len(records)) if only is None else only.astype(np.int64)
-    nearest = [
-        rows[KDTree(records["point"][rows]).query(records["point"][places], range(1, min(_NEAREST, len(rows)) + 1))[1]]
-        for rows in (by_visitors, by_visitors[: len(records) // 16 + 1])
-    ]
-    paths = _Paths(_Rows.of(history.moves()), _Rows.of(visited.T), _Rows.of(visited), np.hstack(nearest))
-    found = np.full((len(records), count), NO_LINK)
+    """For each place, the `count` others that pull hardest, (places, count) LINK. Private ones go by nearness alone."""
+    history, records, found = history.public(), history.records.copy(), np.full((len(densities), count), NO_LINK)
+    placed = np.flatnonzero(densities[:, 0])
+    if not len(placed):
+        return found
+    places, visited = placed if only is None else placed[np.isin(placed, only)], history.capped()
+    by_visitors = placed[np.argsort(-records["visitors"][placed], kind="stable")]
+    among = by_visitors, by_visitors[: len(placed) // 16 + 1]
+    nearest = np.hstack([_nearest(records["point"], places, others) for others in among])
+    paths = _Paths(_Rows.of(history.moves()), _Rows.of(visited.T), _Rows.of(visited))
     sums, met = np.zeros(len(records), LINK), np.empty(len(records), np.int64)
-    _link_all(places, records.copy(), densities, paths, sums, met, found)
+    for start in range(0, len(places), _AT_ONCE):
+        rows = slice(start, start + _AT_ONCE)
+        _link_all(places[rows], nearest[rows], records, densities, paths, sums, met, found)
     return found
+
+
+def _nearest(points: NDArray[np.float64], places: NDArray[np.int64], others: NDArray[np.int64]) -> NDArray[np.int64]:
+    """(places, at most _NEAREST). Of many at one point the first will do: a k-d tree would compare them all."""
+    others = others[np.lexsort(points[others].T)]
+    is_surplus = np.zeros(len(others), bool)
+    is_surplus[_NEAREST:] = (points[others[_NEAREST:]] == points[others[:-_NEAREST]]).all(axis=1)
+    others = others[~is_surplus]
+    return others[KDTree(points[others]).query(points[places], range(1, min(_NEAREST, len(others)) + 1))[1]]
 
 
 @kernel
 def _link_all(
-    places: NDArray, records: NDArray, densities: NDArray, paths: _Paths, sums: NDArray, met: NDArray, found: NDArray
+    places: NDArray,
+    nearest: NDArray,
+    records: NDArray,
+    densities: NDArray,
+    paths: _Paths,
+    sums: NDArray,
+    met: NDArray,
+    found: NDArray,
 ) -> None:
     """`sums` and `met` are room to work in, a row for each place."""
     for row, place in enumerate(places):
-        if densities[place, 0] == 0:
-            continue
         at = records[place]["point"]
-        for other in met[: _follow(paths, place, paths.nearest[row], sums, met)]:
+        for other in met[: _follow(paths, place, nearest[row], sums, met)]:
             link, record = sums[other], records[other]
             squared = squared_km((at[0], at[1], at[2]), (record["point"][0], record["point"][1], record["point"][2]))
             near = (

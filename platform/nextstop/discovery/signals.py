@@ -41,11 +41,13 @@ class Profile(NamedTuple):
     slots: NDArray[np.int32]  # a hash table, from a place to one more than its row in `pool`
 
 
-def profile_of(atlas: Atlas, places: NDArray[np.int32], visits: NDArray[np.float32]) -> Profile:
+def profile_of(
+    atlas: Atlas, records: NDArray[np.void], places: NDArray[np.int32], visits: NDArray[np.float32]
+) -> Profile:
     room = len(places) * atlas.related.shape[1]
     vector, slots = np.zeros(atlas.factors.shape[1], np.float32), np.zeros(1 << room.bit_length(), np.int32)
     profile = Profile(places, np.log1p(visits), vector, np.empty(room, LINK), slots)
-    return profile._replace(pool=profile.pool[: _fold_in(atlas, profile, np.zeros(len(vector), np.float32))])
+    return profile._replace(pool=profile.pool[: _fold_in(atlas, records, profile, np.zeros(len(vector), np.float32))])
 
 
 def signals_of(
@@ -59,16 +61,17 @@ def signals_of(
 
 @direct
 @kernel
-def _fold_in(atlas: Atlas, profile: Profile, mean: NDArray[np.float32]) -> int:
+def _fold_in(atlas: Atlas, records: NDArray[np.void], profile: Profile, mean: NDArray[np.float32]) -> int:
     """Fill in the profile, and return the size of its pool."""
     count, total = 0, 0.0
     for weight in profile.weights:
         total += weight
     for own, place in enumerate(profile.places):
         weight = profile.weights[own] = profile.weights[own] / total
-        if place >= len(atlas.related):
+        is_shared = records[place]["shared"]
+        if place >= len(atlas.related) or (not is_shared and _follows_people(atlas.related[place])):
             continue
-        for axis in range(len(mean)):
+        for axis in range(len(mean) * is_shared):
             mean[axis] += weight * atlas.factors[place, axis]
         for link in atlas.related[place]:
             if link["place"] != NONE:
@@ -85,6 +88,15 @@ def _fold_in(atlas: Atlas, profile: Profile, mean: NDArray[np.float32]) -> int:
         for axis in range(len(mean)):
             profile.vector[axis] += atlas.fold[row, axis] * (mean[row] if row < len(mean) else 1)
     return count
+
+
+@kernel
+def _follows_people(links: NDArray[np.void]) -> bool:
+    """Whether a place's links were made while it was public. Once it is private, they say where its visitors go."""
+    total = 0.0
+    for link in links:
+        total += link["moves"] + link["visitors"]
+    return total > 0
 
 
 @kernel

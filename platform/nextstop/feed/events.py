@@ -9,10 +9,17 @@ from nextstop.representation.vectors import VectorUpdate
 
 
 class Erasure(NamedTuple):
-    user_id: str
+    user_ids: tuple[str, ...]
+    private_places: tuple[str, ...] = ()  # theirs, whatever the graph says of them
 
 
-Event = Checkin | Place | Erasure | VectorUpdate | Atlas
+class NewPlace(NamedTuple):
+    """A place that the operator added singly. Unlike a catalogue's or a visitor's, it outlasts its visitors."""
+
+    place: Place
+
+
+Event = Checkin | Place | NewPlace | Erasure | VectorUpdate | Atlas
 
 
 _Item = TypeVar("_Item")

@@ -10,7 +10,7 @@ from nextstop.config import Config
 from nextstop.discovery.atlas import Atlas, unfitted
 from nextstop.discovery.history import History
 from nextstop.discovery.links import linked
-from nextstop.feed.events import Erasure, Event
+from nextstop.feed.events import Erasure, Event, NewPlace
 from nextstop.graph import layout, snapshot
 from nextstop.graph.entities import Entity
 from nextstop.graph.graph import Graph
@@ -58,9 +58,11 @@ class Follower:
         if isinstance(event, Checkin):
             return self.graph.add(event)
         if isinstance(event, Erasure):
-            return self.graph.erase(event.user_id)
+            return self.graph.erase(*event) > 0
         if isinstance(event, Place):
             self.graph.edit(event)
+        elif isinstance(event, NewPlace):
+            self.graph.edit(event.place, keep=True)
         elif isinstance(event, Atlas):
             self.atlas = event.copy()
         else:
@@ -100,11 +102,11 @@ class Follower:
             of_new_places,
         )
 
-    def relinked(self) -> Atlas | None:
+    def relinked(self, atlas: Atlas | None = None) -> Atlas | None:
         """The atlas counted again, if there is one. Set against the graph, the old counts would show who was erased."""
-        if not self.atlas.position:
+        if not (atlas := atlas or self.atlas).position:
             return None
-        return linked(self.atlas, History.of(self.graph), self.config.discovery.related)
+        return linked(atlas, History.of(self.graph), self.config.discovery.related)
 
     def snapshot(self) -> Snapshot:
         return Snapshot(snapshot.take(self.graph), self.vectors.state(), self.atlas.state())

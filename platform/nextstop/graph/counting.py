@@ -1,6 +1,7 @@
 """Kernels that put a visit's edges into the graph and take them out again.
 
 Both directions run the same code with opposite signs, so every count is a sum over the visits now in users' windows.
+A move to or from a private place is in no count, so nothing that reads the counts can tell one person of another's.
 """
 
 import math
@@ -14,6 +15,7 @@ from nextstop.graph.layout import DAY_S, HALF_LIVES_DAYS, NONE, Arrays
 from nextstop.kernel import direct, kernel
 
 LONGEST_SILENCE_DAYS = 3.0  # a longer pause of the whole stream ages popularity no more than this
+_MOVES_AT_ONCE = 12  # each may add five members to the tally, which has room for 64 between two checks
 _EPOCH_DAYS = 256.0  # how far the clock may run ahead of the epoch; 2 ** 256 is well within a float
 
 
@@ -27,14 +29,23 @@ def admit(
     at, stream_day = position_for(old, place, time_s), _stamp(graph, time_s)
     if at == 0 and len(old) == window:
         _remember(graph, user, place, former)
+        note_regular(graph, user, place, old)
         return False
     new[at]["time_s"], new[at]["stream_day"], new[at]["utc_offset_s"] = time_s, stream_day, utc_offset_s
     new[at]["place"], new[at]["category"] = place, graph.places[place]["category"]
     _insert(graph, user, old, new, at)
+    note_regular(graph, user, place, new)
     if len(new) > window:
         _remember(graph, user, new[0]["place"], former)
         drop_oldest(graph, user, new)
     return True
+
+
+@kernel
+def note_regular(graph: Arrays, user: int, place: int, window: NDArray[np.void]) -> None:
+    if not graph.places[place]["has_regular"] and layout.is_regular(graph, user, place, window):
+        graph.places[place]["has_regular"] = True
+        reindex(graph, place)
 
 
 @kernel
@@ -113,8 +124,10 @@ def forget_former(graph: Arrays, user: int) -> None:
 @kernel
 def reindex(graph: Arrays, place: int) -> None:
     """Bring the indexes up to date with a place's popularity, privacy and closure."""
-    record = graph.places[place]
-    wanted = record["people"] + 1 if record["open"] and not layout.is_private(graph, place) else 0
+    record, is_private = graph.places[place], layout.is_private(graph, place)
+    if record["shared"] == is_private and not layout.count(graph, layout.UNSETTLED, 0, place):
+        _add(graph, layout.UNSETTLED, 0, place, 1)
+    wanted = record["people"] + 1 if record["open"] and not is_private else 0
     change = wanted - record["indexed_as"]
     if change == 0:
         return
@@ -128,6 +141,33 @@ def reindex(graph: Arrays, place: int) -> None:
     for level in range(len(CUBE_KM)):
         x, y, z = cube_at(level, layout.point_of(graph, place), 0.0)
         _add(graph, layout.IN_CUBE, cube_id(level, x, y, z), place, change)
+
+
+@direct
+@kernel
+def pop_unsettled(graph: Arrays) -> int:
+    """Take a place whose `shared` is out of date off the list of those. Return NONE if there is none."""
+    unsettled = layout.ranked(graph, layout.UNSETTLED, 0)
+    for at in range(len(unsettled) - 1, -1, -1):
+        place = unsettled[at]["member"]
+        _add(graph, layout.UNSETTLED, 0, place, -1)
+        if graph.places[place]["shared"] == layout.is_private(graph, place):
+            return place
+    return NONE
+
+
+@direct
+@kernel
+def count_moves_at(graph: Arrays, window: NDArray[np.void], place: int, sign: int, start: int) -> int:
+    """Count some of a window's moves to and from a place, from `start` on, and return where to go on."""
+    counted = 0
+    for at in range(start, len(window)):
+        if window[at - 1]["place"] == place or window[at]["place"] == place:
+            if counted == _MOVES_AT_ONCE:
+                return at
+            _count_move(graph, window[: at + 1], at, sign, NONE)  # of equal moves, the first counts the person
+            counted += 1
+    return len(window)
 
 
 @kernel
@@ -158,6 +198,8 @@ def _count_move(graph: Arrays, window: NDArray[np.void], at: int, sign: int, unc
     if not (graph.has_paths and 0 < at < len(window)):
         return
     start, end = window[at - 1], window[at]
+    if not (graph.places[start["place"]]["shared"] and graph.places[end["place"]]["shared"]):
+        return
     _add(graph, layout.ALSO_VISIT, start["place"], end["place"], sign)
     if end["time_s"] - start["time_s"] < layout.OUTING_GAP_S:
         _add(graph, layout.ALSO_VISIT_OUTING, start["place"], end["place"], sign)

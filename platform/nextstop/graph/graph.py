@@ -2,14 +2,14 @@
 
 import math
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nextstop.checkins.privacy import PrivacyConfig
 from nextstop.checkins.records import Checkin, Place, category_key
-from nextstop.graph import counting, expiry, geometry, layout, places, tally
+from nextstop.graph import counting, erasure, expiry, geometry, layout, places, tally
 from nextstop.graph.config import GraphConfig
 from nextstop.graph.directory import Directory, with_row
 from nextstop.graph.entities import Entity
@@ -43,7 +43,7 @@ class Graph:
             np.zeros(0, layout.CATEGORY),
             np.zeros(1, layout.CLOCK),
             tally.empty(),
-            privacy.min_visitors,
+            tuple(privacy.visitors_needed),
             has_paths,
         )
         self.on_exit: list[Callable[[Entity, int], None]] = []  # told of each row that becomes free
@@ -59,6 +59,11 @@ class Graph:
     def description(self, poi_id: str) -> Place | None:
         return self.descriptions.get(self.places.find(poi_id))
 
+    def places_of(self, user: int) -> list[int]:
+        """Return the distinct places that a user is known to have visited, in the window or before it."""
+        former = layout.ranked(self.arrays, layout.FORMER, user)["member"]
+        return np.union1d(self.window(user)["place"], former).tolist()
+
     def checkins_of(self, user_id: str) -> list[Checkin]:
         """The user's window, oldest first."""
         visits = self.window(self.users.find(user_id))[["place", "time_s", "utc_offset_s"]].tolist()
@@ -66,7 +71,7 @@ class Graph:
 
     def is_late(self, checkin: Checkin) -> bool:
         """Whether the user has a later check-in already."""
-        return self._last_s(checkin.user_id) > checkin.time_s
+        return self.last_s(checkin.user_id) > checkin.time_s
 
     def is_duplicate(self, checkin: Checkin) -> bool:
         """Whether the user's window has this very check-in."""
@@ -75,7 +80,7 @@ class Graph:
 
     def add(self, checkin: Checkin) -> bool:
         """Count a check-in, at its place by time. Return false, and change nothing, if it may be a duplicate."""
-        is_latest = checkin.time_s > self._last_s(checkin.user_id)
+        is_latest = checkin.time_s > self.last_s(checkin.user_id)
         if not is_latest and (self.is_duplicate(checkin) or self._may_have_had(checkin)):
             return False
         self._expire(checkin)
@@ -85,7 +90,7 @@ class Graph:
         if counting.admit(self.arrays, user, visit, old, new, self._longest_window, self.config.former_places):
             self.windows[user] = new if len(new) <= self._longest_window else new[1:]
         self.position += 1
-        self._make_room()
+        self._settle()
         return True
 
     def meet(self, said: Place) -> int:
@@ -100,43 +105,49 @@ class Graph:
                 self._describe(place, completed)
         return place
 
-    def edit(self, edit: Place) -> None:
-        """Add, correct, close or reopen a place. One without a position waits, unseen, for a check-in to give one."""
+    def edit(self, edit: Place, keep: bool = False) -> None:
+        """Add, correct, close or reopen a place. One without a position waits, unseen, for a check-in to give one.
+
+        With `keep`, the place stays when its visitors are erased, unless its category is a private one.
+        """
         is_new, place = edit.poi_id not in self.places, self.places.add(edit.poi_id)
         self._describe(place, places.edited(self.descriptions.get(place, edit), edit))
-        self.arrays.places["catalogued"][place] |= is_new
-        self.arrays.places["privacy_catalogued"][place] |= edit.private is not None
+        record = self.arrays.places[place]
+        record["catalogued"] |= keep or (is_new and edit != places.ruling_in(edit))
+        record["privacy_catalogued"] |= edit.private is not None
+        record["kept"] |= keep
 
-    def erase(self, user_id: str) -> bool:
-        """Remove a user, all of their edges, and the private places that only they visited."""
-        personal, user = self.personal_places(user_id), self.users.find(user_id)
-        if user != NONE:
+    def erase(self, user_ids: Collection[str], private_places: Collection[str] = ()) -> int:
+        """Remove users with all of their edges and their personal places. Return how many of them were known.
+
+        `private_places` are private places of theirs, whatever this graph says of them.
+        """
+        footprint = erasure.footprint(self, user_ids, private_places)
+        users = [user for user in map(self.users.find, dict.fromkeys(user_ids)) if user != NONE]
+        for poi_id in footprint.private:
+            if not self.privacy.stated(self.descriptions[self.places.find(poi_id)]):
+                self.meet(Place(poi_id, private=True))
+        for user in users:
             self._remove_user(user)
-        self.remove_places(personal)
-        return user != NONE
-
-    def remove_places(self, poi_ids: Iterable[str]) -> None:
-        """They must have no visitors."""
-        for place in map(self.places.find, poi_ids):
-            self._withdraw(place)
-            self.arrays.places[place] = np.zeros((), layout.PLACE)
-            del self.descriptions[place]
-            self._release(self.places, Entity.PLACE, place)
+        for poi_id in footprint.personal:
+            self._remove_place(self.places.find(poi_id))
         self._remove_unused_names()
+        return len(users)
 
-    def personal_places(self, user_id: str) -> list[str]:
-        """The places that would be erased with a user, and those that expired users left, who may include this one."""
-        user, records = self.users.find(user_id), self.arrays.places
-        theirs = np.zeros(len(records), bool)
-        theirs[self.window(user)["place"]] = theirs[layout.ranked(self.arrays, layout.FORMER, user)["member"]] = True
-        abandoned = records["point"].any(axis=1) & ~records["catalogued"] & (records["visitors"] == 0)
-        # A catalogue's place that is private only for want of visitors says nothing about anyone.
-        unlisted = (records["privacy"] == layout.UNSTATED) & ~records["catalogued"] & (self.privacy.min_visitors > 0)
-        private = (records["privacy"] == layout.PRIVATE) | unlisted
-        personal = private & ((theirs & (records["visitors"] == 1)) | abandoned)
-        return [self.descriptions[place].poi_id for place in np.flatnonzero(personal).tolist()]
+    def apply_privacy_rule(self) -> None:
+        """Judge every place anew, as a graph needs that was counted under another rule."""
+        for user, window in self.windows.items():
+            for place in self.places_of(user):
+                if not self.arrays.places["has_regular"][place]:
+                    counting.note_regular(self.arrays, user, place, window)
+                    self._settle()
+        for place, description in self.descriptions.items():
+            self._classify(place, description)
+            counting.reindex(self.arrays, place)
+            self._settle()
 
-    def _last_s(self, user_id: str) -> float:
+    def last_s(self, user_id: str) -> float:
+        """Return the time of a user's latest check-in, or minus infinity for a stranger."""
         window = self.window(self.users.find(user_id))
         return float(window["time_s"][-1]) if len(window) else -math.inf
 
@@ -156,14 +167,31 @@ class Graph:
         )
         record = self._withdraw(place)
         record["category"], record["zone"] = category, NONE
-        stated = self.privacy.stated(description)
-        record["privacy"] = layout.UNSTATED if stated is None else layout.PRIVATE if stated else layout.PUBLIC
+        self._classify(place, description)
         if description.latitude is not None:
             record["point"] = geometry.point(*places.position(description))
             record["zone"] = self.zones.add(places.zone_key(description, self.config.zone_km))
             record["open"] = not description.closed
             counting.reindex(self.arrays, place)
-            self._make_room()
+        self._settle()
+
+    def _classify(self, place: int, description: Place) -> None:
+        record, stated = self.arrays.places[place], self.privacy.stated(description)
+        record["privacy"] = layout.UNSTATED if stated is None else layout.PRIVATE if stated else layout.PUBLIC
+        record["plainly_public"] = self.privacy.is_plainly_public(description.category)
+
+    def _settle(self) -> None:
+        """Count the moves of the places that have turned public, and take back those of places that turned private."""
+        self._make_room()
+        while (place := counting.pop_unsettled(self.arrays)) != NONE:
+            record = self.arrays.places[place]
+            sign, record["shared"] = -1 if record["shared"] else 1, True
+            for user in layout.ranked(self.arrays, layout.VISITED_BY, place)["member"].tolist():
+                window, at = self.windows[user], 1
+                while at < len(window):
+                    at = counting.count_moves_at(self.arrays, window, place, sign, at)
+                    self._make_room()
+            record["shared"] = sign > 0
 
     def _withdraw(self, place: int) -> np.void:
         """Take a place out of the indexes, as must be done before its keys in them change."""
@@ -184,9 +212,22 @@ class Graph:
         window = self.windows.pop(user)
         for oldest in range(len(window)):
             counting.drop_oldest(self.arrays, user, window[oldest:])
+            self._make_room()
         for _ in range(len(layout.ranked(self.arrays, layout.FORMER, user))):
             counting.forget_former(self.arrays, user)
+            self._make_room()
+        self._settle()
         self._release(self.users, Entity.USER, user)
+
+    def _remove_place(self, place: int) -> None:
+        """It must have no visitors. What the operator ruled stays, and waits for whoever names the place next."""
+        description, record = self.descriptions.pop(place), self._withdraw(place)
+        is_ruled_private = bool(record["privacy_catalogued"] and description.private)
+        self._settle()
+        self.arrays.places[place] = np.zeros((), layout.PLACE)
+        self._release(self.places, Entity.PLACE, place)
+        if is_ruled_private or description.closed:
+            self.edit(Place(description.poi_id, private=is_ruled_private or None, closed=description.closed))
 
     def _remove_unused_names(self) -> None:
         """A zone that held only someone's home would still say where that was."""

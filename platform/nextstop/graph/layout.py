@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from nextstop.checkins.privacy import REGULAR_DAYS
 from nextstop.graph import tally
 from nextstop.graph.geometry import Point
 from nextstop.graph.tally import Tally
@@ -19,6 +20,7 @@ OUTING_GAP_S = 4 * HOUR_S  # check-ins closer in time than this belong to one ou
 # The tally's lists: what the key holds -> the members: what their count is.
 VISITED_BY = 1  # place -> user: visits in that user's window
 FORMER = 2  # user -> place: visits that have left the window
+# These five count only the moves between two public places.
 ALSO_VISIT = 3  # place -> next place: moves
 ALSO_VISIT_PEOPLE = 4  # place -> next place: people who made the move
 ALSO_VISIT_OUTING = 5  # place -> next place: moves within an outing
@@ -30,6 +32,7 @@ IN_CATEGORY = 9
 IN_ZONE = 10
 IN_CUBE = 11
 ANYWHERE = 12
+UNSETTLED = 13  # places that have turned public or private, and whose moves are yet to follow
 
 UNSTATED, PUBLIC, PRIVATE = 0, 1, 2
 
@@ -58,6 +61,10 @@ PLACE = np.dtype(
         ("open", "?"),  # false for a closed place and for an unused row
         ("catalogued", "?"),  # added by the operator, not by a visitor
         ("privacy_catalogued", "?"),  # the operator gave `private`
+        ("kept", "?"),  # added by the operator singly, so that it outlasts its visitors
+        ("plainly_public", "?"),  # by its category
+        ("has_regular", "?"),  # it stays true when the regular has gone, or their home would turn public
+        ("shared", "?"),  # public, so that what people did before and after it is counted for everyone
         ("by_hour", "i4", 24),
     ],
     align=True,
@@ -80,7 +87,7 @@ class Arrays(NamedTuple):
     categories: NDArray[np.void]
     clock: NDArray[np.void]  # one record
     tally: Tally
-    min_visitors: int
+    visitors_needed: tuple[int, ...]  # as in `VisitorsNeeded`
     has_paths: bool  # without them it knows who has been where, and what is private, but can give no candidates
 
 
@@ -121,7 +128,23 @@ def point_of(graph: Arrays, place: int) -> Point:
 @kernel
 def is_private(graph: Arrays, place: int) -> bool:
     record = graph.places[place]
-    return record["visitors"] < graph.min_visitors if record["privacy"] == UNSTATED else record["privacy"] == PRIVATE
+    if record["privacy"] != UNSTATED:
+        return record["privacy"] == PRIVATE
+    return record["visitors"] < graph.visitors_needed[0 if record["plainly_public"] else 1 + record["has_regular"]]
+
+
+@kernel
+def is_regular(graph: Arrays, user: int, place: int, window: NDArray[np.void]) -> bool:
+    """Whether the user has come on enough days. A visit that has left their window counts as a day."""
+    days, latest = count(graph, FORMER, user, place), 0
+    if days + count(graph, VISITED_BY, place, user) < REGULAR_DAYS:
+        return False
+    for visit in window:
+        if visit["place"] == place:
+            day = math.floor((visit["time_s"] + visit["utc_offset_s"]) / DAY_S)
+            days += day > latest
+            latest = max(latest, day)
+    return days >= REGULAR_DAYS
 
 
 @kernel

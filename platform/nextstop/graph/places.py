@@ -15,6 +15,11 @@ def completed(known: Place, said: Place, privacy_catalogued: bool) -> Place:
     return place._replace(private=True) if said.private and not privacy_catalogued else place
 
 
+def ruling_in(edit: Place) -> Place:
+    """Return what an edit decides about a place, without what it says of it."""
+    return Place(edit.poi_id, private=edit.private, closed=edit.closed)
+
+
 def zone_key(place: Place, zone_km: float) -> str:
     if place.zone is not None:
         return f"named {place.zone}"

@@ -24,7 +24,7 @@ def profile(graph: Graph, atlas: Atlas, user: int, habits: Habits) -> Profile:
     """From the places of the window, latest first, and then the most visited of the former ones."""
     places, visits = np.empty(MOST_OWN, np.int32), np.empty(MOST_OWN, np.float32)
     count = _own_places(graph.arrays, user, habits, places, visits) if atlas.position else 0
-    return profile_of(atlas, places[:count], visits[:count])
+    return profile_of(atlas, graph.arrays.places, places[:count], visits[:count])
 
 
 def describe(

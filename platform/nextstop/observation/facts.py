@@ -59,7 +59,9 @@ def asker_of(world: World, query: Query) -> Asker:
 def read(world: World, query: Query, asker: Asker, candidates: NDArray[np.int32]) -> Facts:
     (graph, vectors, atlas), (state, habits, profile) = world, asker
     described, own = paths.describe(graph.arrays, habits, query, candidates)
-    fits = vectors.fits(query.user, int(habits.places[0]) if len(habits.places) else NONE, candidates)
+    fits = vectors.fits(
+        graph.arrays.places, query.user, int(habits.places[0]) if len(habits.places) else NONE, candidates
+    )
     is_new = (candidates != NONE) & (own == len(habits.places)) & (described["former_visits"] == 0)
     discovery = discoveries.describe(graph, atlas, profile, candidates, is_new)
     return Facts(state, candidates, habits.features.take(own), described, fits, discovery, query.by_taste)

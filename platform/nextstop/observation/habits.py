@@ -63,29 +63,34 @@ STATE = FeatureSet(
 )
 
 
+# They stand in for everyone's moves where one end is private. Bit `i` of `from_recent` is for the i-th latest place.
+OWN_MOVES = np.dtype([("outings_from_last", "i4"), ("outings_to_last", "i4"), ("from_recent", "i4")])
+
+
 class Habits(NamedTuple):
     """The distinct places of a window, latest first."""
 
     places: NDArray[np.int32]
     features: NDArray[np.void]  # HABIT
     ages_s: NDArray[np.float64]  # (places, 2): of the latest visit and of the earliest
+    moves: NDArray[np.void]  # OWN_MOVES
 
 
 def summarise(graph: Arrays, window: NDArray[np.void], query: Query, state: NDArray[np.void]) -> Habits:
     """Read a window. `features` has one more row than `places`: zeros, for the places that are not in it."""
     size = len(window)
-    habits = Habits(np.empty(size, np.int32), HABIT.zeros(size + 1), np.empty((size, 2)))
+    habits = Habits(np.empty(size, np.int32), HABIT.zeros(size + 1), np.empty((size, 2)), np.empty(size, OWN_MOVES))
     count = _read_window(graph, window, query, habits, state)
-    return Habits(habits.places[:count], habits.features[: count + 1], habits.ages_s[:count])
+    return Habits(habits.places[:count], habits.features[: count + 1], habits.ages_s[:count], habits.moves[:count])
 
 
 @direct
 @kernel
 def _read_window(graph: Arrays, window: NDArray[np.void], query: Query, habits: Habits, state: NDArray[np.void]) -> int:
-    count, age_s, later_s = 0, 0.0, query.time_s
+    count, age_s, later_s, later_row = 0, 0.0, query.time_s, NONE
     for at in range(len(window) - 1, -1, -1):
         age_s += clipped(later_s - window[at]["time_s"])
-        later_s = window[at]["time_s"]
+        is_outing, later_s = later_s - window[at]["time_s"] < OUTING_GAP_S, window[at]["time_s"]
         row = 0
         while row < count and habits.places[row] != window[at]["place"]:
             row += 1
@@ -94,9 +99,16 @@ def _read_window(graph: Arrays, window: NDArray[np.void], query: Query, habits: 
             count += 1
             habits.places[row], habits.ages_s[row, 0] = window[at]["place"], age_s
             habit["recency"], habit["recency_rank"], habit["is_last"] = DAY_S / (age_s + 60), 1 / count, row == 0
+            moves = habits.moves[row]
+            moves["outings_from_last"] = moves["outings_to_last"] = moves["from_recent"] = 0
         else:
             habit["again_like_age"] += _alike(habits.ages_s[row, 0], age_s - habits.ages_s[row, 1])
         habits.ages_s[row, 1], habit["known_days"] = age_s, age_s / DAY_S
+        if later_row != NONE:
+            habits.moves[later_row]["from_recent"] |= 1 << min(row, 30)
+            habits.moves[later_row]["outings_from_last"] += is_outing and row == 0
+            habits.moves[row]["outings_to_last"] += is_outing and later_row == 0
+        later_row = row
         _add_visit(window, at, query, age_s, habit)
         _add_moves(window, at, query, age_s, habits.ages_s[0, 0], habit)
     _describe_query(graph, query, habits, count, state[0])

@@ -29,7 +29,7 @@ PATH = FeatureSet(
     hour_share=0.1,  # its visits around this hour, against an even spread
     kind_of_day_share=0.3,
     private=1,
-    # Everyone's moves.
+    # Everyone's moves between public places, and the user's own to and from private ones.
     moves_from_last=1,
     people_from_last=1,
     outings_from_last=1,
@@ -91,6 +91,8 @@ def _describe_all(
                 _describe_moves(graph, habits, candidates[i], paths[i])
                 _describe_distances(graph, numbers, rows, candidates[i], paths[i])
                 own[i] = _describe_groups(graph, numbers, rows, candidates[i], paths[i])
+                if own[i] < len(habits.places):
+                    _add_private_moves(graph, habits, own[i], paths[i])
 
 
 @kernel
@@ -141,6 +143,18 @@ def _describe_moves(graph: Arrays, habits: Habits, place: int, path: np.void) ->
         moves = layout.count(graph, layout.NEXT_CATEGORY, last_category, category)
         path["category_after_last"] = moves / (graph.categories[last_category]["visits"] + 10)
         path["category_is_last"] = category == last_category
+
+
+@kernel
+def _add_private_moves(graph: Arrays, habits: Habits, row: int, path: np.void) -> None:
+    """The graph counts no move with a private end, so the user's own come from their window."""
+    moves, is_shared = habits.moves[row], graph.places[habits.places[row]]["shared"]
+    if not (is_shared and graph.places[habits.places[0]]["shared"]):
+        path["moves_from_last"], path["people_from_last"] = habits.features[row]["after_last"], moves["from_recent"] & 1
+        path["outings_from_last"], path["outings_to_last"] = moves["outings_from_last"], moves["outings_to_last"]
+    for start in range(1, min(RECENT_PLACES, len(habits.places))):
+        if not (is_shared and graph.places[habits.places[start]]["shared"]):
+            path["people_from_recent"] += (moves["from_recent"] >> start & 1) / start
 
 
 @kernel

@@ -28,13 +28,19 @@ def kinds_and_rows(nodes: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray
 
 
 def triples(graph: Graph, visits: dict[int, int]) -> NDArray[np.int64]:
-    """(head node, relation, tail node) for the latest visits of some users, given how many of each user's."""
+    """(head node, relation, tail node) for the latest visits of some users, given how many of each user's.
+
+    A private place is linked to its category and zone alone, or it would carry one visitor's habits to another.
+    """
     pairs: dict[Relation, list[tuple[int, int]]] = {relation: [] for relation in Relation}
+    shared = graph.arrays.places["shared"]
     for user, count in visits.items():
         places = graph.window(user)["place"][-count - 1 :].tolist()
         pairs[Relation.VISIT] += [(user, place) for place in places[-count:]]
         pairs[Relation.ALSO_VISIT] += itertools.pairwise(places)
     visited = sorted({place for _, place in pairs[Relation.VISIT]})
+    pairs[Relation.VISIT] = [(user, place) for user, place in pairs[Relation.VISIT] if shared[place]]
+    pairs[Relation.ALSO_VISIT] = [(a, b) for a, b in pairs[Relation.ALSO_VISIT] if shared[a] and shared[b]]
     for relation, field in (Relation.BELONG_TO, "category"), (Relation.LOCATE_AT, "zone"):
         tails = graph.arrays.places[field][visited].tolist()
         pairs[relation] = [(place, tail) for place, tail in zip(visited, tails, strict=True) if tail != NONE]
@@ -52,7 +58,8 @@ def contexts(graph: Graph, nodes: NDArray[np.int64], neighbours: int) -> NDArray
     found[:, 0] = nodes
     kinds, rows = kinds_and_rows(nodes)
     for i in np.flatnonzero(kinds == Entity.USER):
-        latest = list(dict.fromkeys(graph.window(rows[i])["place"][: -4 * neighbours : -1].tolist()))[:neighbours]
+        visited = graph.window(rows[i])["place"][: -4 * neighbours : -1]
+        latest = list(dict.fromkeys(visited[graph.arrays.places["shared"][visited]].tolist()))[:neighbours]
         found[i, 1 : 1 + len(latest)] = [node(Entity.PLACE, place) for place in latest]
     _fill_from_tally(graph.arrays, found)
     return found
@@ -67,7 +74,8 @@ def _fill_from_tally(graph: Arrays, found: NDArray[np.int64]) -> None:
             at = _put(context, at, Entity.CATEGORY.value, graph.places[row]["category"])
             half = (len(context) - at) // 2
             at = _put_all(context, at, Entity.RPOI.value, layout.ranked(graph, layout.ALSO_VISIT_PEOPLE, row)[:half])
-            _put_all(context, at, Entity.USER.value, layout.ranked(graph, layout.VISITED_BY, row))
+            if graph.places[row]["shared"]:
+                _put_all(context, at, Entity.USER.value, layout.ranked(graph, layout.VISITED_BY, row))
         elif kind != Entity.USER:
             index = layout.IN_ZONE if kind == Entity.ZONE else layout.IN_CATEGORY
             index = layout.REACHED_FROM if kind == Entity.RPOI else index

@@ -50,6 +50,9 @@ class GatedModel(Representation[UpdatingRules]):
     def _visit(self, graph: Graph, user: int, place: int, context: Tensor) -> None:
         rules, old_user, old_place = self.encoder, self._read(Entity.USER, user), self._read(Entity.PLACE, place)
         self._write(Entity.USER, user, rules.user(old_user, old_place, context))
+        if not graph.arrays.places["shared"][place]:  # its vector would carry one visitor's habits to another
+            self._write(Entity.PLACE, place, old_place)
+            return
         self._write(Entity.PLACE, place, new_place := rules.place(old_place, old_user, context))
         table = self.own.reaching(Entity.PLACE, np.array([len(graph.arrays.places) - 1]))
         for kind, relation, field in _TAILS:

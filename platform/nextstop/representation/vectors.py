@@ -95,14 +95,21 @@ class Vectors(Tables):
     def _changed(self) -> None:
         self._pools, self._first_places = {}, np.empty((0, 0), np.float16)
 
-    def fits(self, user: int, last_place: int, candidates: NDArray[np.int32]) -> NDArray[np.float32]:
-        """How well (user, visit, candidate) and (last place, also visit, candidate) translate: (candidates, FITS)."""
+    def fits(
+        self, records: NDArray[np.void], user: int, last_place: int, candidates: NDArray[np.int32]
+    ) -> NDArray[np.float32]:
+        """How well (user, visit, candidate) and (last place, also visit, candidate) translate: (candidates, FITS).
+
+        A private place fits nothing: its vector may have been learned from others' moves while it was public.
+        """
         fits, tables = np.zeros((len(FITS), len(candidates)), np.float32), self.by_kind
         if not len(tables[Entity.PLACE]):
             return fits.T
         visit, also_visit = self.relations[Relation.VISIT], self.relations[Relation.ALSO_VISIT]
+        candidates = np.where(records["shared"][candidates], candidates, NONE)
         _fit(tables[Entity.USER], user, visit, tables[Entity.PLACE], candidates, fits[0])
-        _fit(tables[Entity.PLACE], last_place, also_visit, tables[Entity.RPOI], candidates, fits[1])
+        if last_place != NONE and records["shared"][last_place]:
+            _fit(tables[Entity.PLACE], last_place, also_visit, tables[Entity.RPOI], candidates, fits[1])
         return fits.T
 
     def state(self) -> dict[str, NDArray[np.float32]]:
