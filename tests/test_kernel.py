@@ -1,3 +1,6 @@
+import json
+import os
+import subprocess
 import sys
 from collections import defaultdict
 from pathlib import Path
@@ -54,3 +57,22 @@ def test_a_direct_kernel_always_gets_the_same_types(calls, city, model):
                 each.recommend(user, **options)
     assert len(calls) >= 10
     assert {name: len(types) for name, types in calls.items()} == dict.fromkeys(calls, 1)
+
+
+def test_without_the_jit_the_answers_are_the_same(saved_run):
+    code = f"""
+import json
+from nextstop import Recommender
+
+model = Recommender.load({str(saved_run)!r})
+model.check_in("user-1", "new", 1_738_000_000, latitude=45.1, longitude=9.4, category="Zoo")
+model.erase("user-2")
+filters = {{}}, {{"near": (45.1, 9.4), "radius_km": 3}}, {{"new_only": True}}
+answers = [model.recommend(user, at=1_738_001_000, **each) for user in ("user-1", "stranger") for each in filters]
+scores = [{{each["poi_id"]: each["score"] for each in answer["recommendations"]}} for answer in answers]
+"""
+    exec(code, compiled := {})
+    command = [sys.executable, "-W", "error::RuntimeWarning", "-c", f"{code}print(json.dumps(scores))"]
+    interpreted = json.loads(subprocess.check_output(command, env=os.environ | {"NUMBA_DISABLE_JIT": "1"}))
+    assert all(interpreted)
+    assert interpreted == [pytest.approx(each, rel=1e-3) for each in compiled["scores"]]

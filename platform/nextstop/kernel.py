@@ -1,30 +1,17 @@
 """The decorator for Numba kernels."""
 
+import contextlib
 import functools
-import hashlib
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 
+from nextstop.kernel_cache import cache_folder
+
 _Function = TypeVar("_Function", bound=Callable[..., object])
 single = cast(Callable[[float], float], np.float32)  # a float that keeps a kernel's sums in single precision
-_PACKAGE = Path(__file__).parent
-
-
-def _cache_folder() -> str:
-    """A folder named after the source of all kernels.
-
-    Numba recompiles a kernel when its own file changes, but not when a kernel or constant that it uses does.
-    """
-    sources = (path.read_bytes() for path in sorted(_PACKAGE.rglob("*.py")))
-    digest = hashlib.sha256(b"".join(source for source in sources if b"@kernel" in source)).hexdigest()
-    return str(Path(numba.config.CACHE_DIR or _PACKAGE / "__pycache__") / f"kernels-{digest[:12]}")
-
-
-_CACHE_FOLDER = _cache_folder()
 
 
 def kernel(function: _Function) -> _Function:
@@ -41,6 +28,8 @@ def direct(function: _Function) -> _Function:
     Numba takes longer to work out the types of a few named tuples than most kernels take to run. So every call must
     have the types of the first, array layouts included, as tests/test_kernel.py checks.
     """
+    if numba.config.DISABLE_JIT:
+        return function
     dispatcher, entry = cast(Any, function), None
 
     def call(*arguments: object) -> object:
@@ -57,11 +46,11 @@ def inlined(function: _Function) -> _Function:
 
 
 def _compiled(function: _Function, **options: object) -> _Function:
-    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_FOLDER
-    try:
-        compiled = numba.njit(cache=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
-    finally:
-        numba.config.CACHE_DIR = usual
+    if numba.config.DISABLE_JIT:
+        return _interpreted(function)
+    compiled = numba.njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    if folder := cache_folder(function.__module__):
+        _keep_in(str(folder), compiled)
     # Left alone, Numba compiles a copy for each width of integer, and each constant, that another kernel passes.
     resolve = compiled.get_call_template
     compiled.get_call_template = lambda types, keywords: resolve(tuple(map(_widened, types)), keywords)
@@ -70,3 +59,31 @@ def _compiled(function: _Function, **options: object) -> _Function:
 
 def _widened(type_: numba.types.Type) -> numba.types.Type:
     return numba.int64 if isinstance(type_, numba.types.Integer) else type_
+
+
+def _keep_in(folder: str, compiled: Any) -> None:
+    """Cache a kernel in that folder or nowhere. In the folders that Numba would fall back on, it could go stale."""
+    config = numba.config
+    usual = config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES
+    config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES = folder, "UserProvidedCacheLocator"
+    try:
+        with contextlib.suppress(RuntimeError):
+            compiled.enable_caching()
+    finally:
+        config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES = usual
+
+
+def _interpreted(function: _Function) -> _Function:
+    """Under NUMBA_DISABLE_JIT, count as compiled code does: with wide integers, and with no warning of overflow."""
+
+    def plain(value: Any) -> Any:
+        if type(value) is tuple:
+            return tuple(map(plain, value))
+        return value.item() if isinstance(value, np.integer | np.bool_) else value
+
+    @functools.wraps(function)
+    def call(*arguments: object, **keywords: object) -> object:
+        with np.errstate(all="ignore"):
+            return plain(function(*plain(arguments), **keywords))
+
+    return cast(_Function, call)
