@@ -71,6 +71,8 @@ class CheckinRow(_PlaceColumns):
 
 
 class CheckinBatch(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
     checkins: list[CheckinRow] = Field(max_length=MAX_CHECKINS)
 
 
