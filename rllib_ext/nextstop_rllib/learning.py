@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from nextstop.checkins.stream import Checkins
 from nextstop.checkpoints import Checkpoint
+from nextstop.cluster.watchdog import ray_is_lost
 from nextstop.config import Config
 from nextstop.evaluation.comparison import OnBlock
 from nextstop.model import Model
@@ -34,7 +35,8 @@ def algorithm_for(
         del start  # which may be large
         yield algorithm
     finally:
-        algorithm.stop()
+        if not ray_is_lost():
+            algorithm.stop()
 
 
 def learn(

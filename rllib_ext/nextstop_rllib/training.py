@@ -1,6 +1,7 @@
 """From check-ins to a run folder."""
 
 import contextlib
+import errno
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from nextstop.checkins.findings import list_any_rejected
 from nextstop.checkins.stream import Checkins
 from nextstop.checkpoints import Checkpoint, open_checkpoints
 from nextstop.cluster.capacity import Demand, session_for
+from nextstop.cluster.watchdog import RayLostError
 from nextstop.config import Config
 from nextstop.errors import NextstopError
 from nextstop.evaluation.judge import graph_for_judging
@@ -20,6 +22,9 @@ from nextstop.folders import RUN_FILES, checkpoints_in, staged, write_private
 from nextstop.policy.similarity import read_word_vectors
 from nextstop.repeatable import one_thread
 from nextstop_rllib.learning import algorithm_for
+
+_CANNOT_WRITE = errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EFBIG
+_NO_ROUTE = errno.ENETDOWN, errno.ENETUNREACH, errno.EHOSTUNREACH
 
 
 def train(
@@ -76,14 +81,28 @@ def train(
 @contextlib.contextmanager
 def _explained(out: Path) -> Iterator[None]:
     """What can befall a long run, and the way on."""
-    from ray.exceptions import OutOfMemoryError, RayActorError
+    from ray.exceptions import ObjectLostError, OutOfMemoryError, RayActorError
 
     try:
         yield
-    except (OSError, RayActorError, OutOfMemoryError) as error:
-        if isinstance(error, OSError):
-            cause = f"Cannot write to {out}: {error.strerror or error}."
-        else:
-            cause = f"One of the run's processes died, perhaps for lack of memory. See {out / 'ray.log'}."
+    except (OSError, RayLostError, RayActorError, ObjectLostError, OutOfMemoryError) as error:
         way_on = " To go on from the last checkpoint, repeat the command with --resume." * bool(checkpoints_in(out))
-        raise NextstopError(cause + way_on) from error
+        raise NextstopError(_cause(error, out) + way_on) from error
+
+
+def _cause(error: Exception, out: Path) -> str:
+    from ray.exceptions import RayTaskError
+
+    see = f"See {out / 'ray.log'}."
+    if isinstance(error, RayLostError):
+        return str(error)
+    if isinstance(error, RayTaskError):  # it has the type of its cause too, but that befell another process
+        return f"One of the run's processes failed with {type(error.cause).__name__}: {error.cause}. {see}"
+    if not isinstance(error, OSError):
+        return f"One of the run's processes died, perhaps for lack of memory. {see}"
+    reason = str(error.strerror or error).rstrip(".") or type(error).__name__
+    if isinstance(error, ConnectionError | TimeoutError) or error.errno in _NO_ROUTE:
+        return f"A connection to Ray was lost or timed out: {reason}. {see}"
+    if error.errno in _CANNOT_WRITE:
+        return f"Cannot write to {error.filename or out}: {reason}."
+    return f"Cannot use {error.filename}: {reason}." if error.filename else f"The run failed: {reason}."

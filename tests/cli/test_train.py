@@ -1,6 +1,7 @@
 """`nextstop train` as a user runs it, with its own Ray."""
 
 import contextlib
+import errno
 import json
 import shutil
 import signal
@@ -12,9 +13,11 @@ import psutil
 import pytest
 import torch
 
-from nextstop import Recommender, load_config
+from nextstop import NextstopError, Recommender, load_config
 from nextstop.checkins.synthetic import synthetic_city
 from nextstop.folders import checkpoints_in
+from nextstop_rllib import train
+from real_service import processes
 from watching import Watched
 
 TRAIN = "train", "checkins.csv", "--holdout", 0.5, "--seed", 3, "--set", "block=64", "--places", "places.csv"
@@ -111,6 +114,43 @@ def test_too_many_gpus_are_refused_before_ray_starts(trained, tmp_path):
     assert (command.process.returncode, command.descendants) == (2, set())
     assert f"this machine has {torch.cuda.device_count()}. Lower" in command.stderr
     assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize(
+    ("error", "message"),
+    [
+        (OSError(errno.ENOSPC, "No space left"), r"^Cannot write to .*run: No space left\.$"),
+        (OSError(errno.ENOSPC, "No space left", "/scratch"), "^Cannot write to /scratch: No space left"),
+        (ConnectionResetError(errno.ECONNRESET, "Reset by peer"), "^A connection to Ray was lost.*Reset by peer"),
+        (OSError(errno.EHOSTUNREACH, "No route to host"), "^A connection to Ray was lost.*No route"),
+        (TimeoutError(), "^A connection to Ray was lost or timed out"),
+        (PermissionError(errno.EACCES, "Permission denied", "a-file"), "^Cannot use a-file: Permission denied"),
+        (OSError(errno.EMFILE, "Too many open files"), "^The run failed: Too many open files"),
+    ],
+)
+def test_a_failure_of_the_system_is_named_for_what_it_is(city, tmp_path, monkeypatch, error, message):
+    def fail(*_):
+        raise error
+
+    monkeypatch.setattr("nextstop_rllib.training.session_for", fail)
+    with pytest.raises(NextstopError, match=message):
+        train(city, tmp_path / "run")
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(("program", "name"), [("raylet/raylet ", "raylet"), ("gcs/gcs_server ", "GCS")])
+def test_a_run_whose_ray_dies_says_so_and_keeps_its_checkpoint(tmp_path, program, name):
+    synthetic_city(users=200).to_csv(tmp_path / "checkins.csv")
+    command = Watched(tmp_path, "train", "checkins.csv", "--out", "run", "--set", "checkpoint_s=0")
+    command.watch(until=lambda: checkpoints_in(tmp_path / "run"))
+    processes(command, program)[0].kill()
+    assert command.watch(timeout_s=120).process.returncode != 0
+    assert all(words in command.stderr.splitlines()[-1] for words in (name, "has died"))
+    deadline = time.monotonic() + 60
+    while command.survivors():  # if Ray's core ended the command, the workers end by themselves
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+    assert checkpoints_in(tmp_path / "run")
 
 
 @pytest.mark.long

@@ -3,15 +3,18 @@
 import contextlib
 import socket
 from collections.abc import Iterator
+from pathlib import Path
 
 from nextstop.cluster.quiet import init_silently, silenced
+from nextstop.cluster.watchdog import Watchdog
 from nextstop.errors import NextstopError
 
 _JOIN_PATIENCE_S = 5
+_OUTAGE_PATIENCE_S = 15  # a network may falter, and a GCS that keeps its tables in Redis may come back
 
 
 @contextlib.contextmanager
-def joined(address: str) -> Iterator[None]:
+def joined(address: str, log: Path | None) -> Iterator[None]:
     import ray
 
     try:
@@ -20,7 +23,8 @@ def joined(address: str) -> Iterator[None]:
         ray.shutdown()
         raise NextstopError(f"Cannot join Ray at {address}: {error}") from None
     try:
-        yield
+        with Watchdog(_OUTAGE_PATIENCE_S, log).watching():
+            yield
     finally:
         ray.shutdown()
 

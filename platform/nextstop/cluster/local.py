@@ -3,6 +3,7 @@
 import contextlib
 import os
 import secrets
+import shutil
 import site
 import tempfile
 import time
@@ -13,6 +14,7 @@ import psutil
 
 from nextstop.cluster.overrides import environment, swap
 from nextstop.cluster.quiet import init_silently
+from nextstop.cluster.watchdog import Watchdog
 
 
 @contextlib.contextmanager
@@ -43,34 +45,58 @@ def local_ray(cpus: int | None, log: Path | None) -> Iterator[None]:
         stack.callback(AuthenticationTokenLoader.instance().reset_cache)
         AuthenticationTokenLoader.instance().reset_cache()
 
-        stack.callback(_shut_down)
+        stack.callback(_shut_down, processes := _Processes())
         caches = os.environ.get("XDG_CACHE_HOME", str(Path.home() / ".cache"))
         with environment(HOME=str(home), PYTHONUSERBASE=site.getuserbase(), XDG_CACHE_HOME=caches):
             init_silently("local", num_cpus=cpus, include_dashboard=False, _temp_dir=str(files))
-        yield
+
+        def abandon() -> None:
+            processes.kill()
+            if log:
+                _copy_errors(files / "session_latest" / "logs", log)
+            shutil.rmtree(home)
+
+        with Watchdog(1, log, abandon).watching(meanwhile=processes.note):
+            yield
 
 
-def _shut_down() -> None:
-    """Ray waits for the processes that it started itself, but their workers may linger for a moment after them."""
+class _Processes:
+    """Ray's processes and their workers. They are noted as they run, since a dead raylet's can no longer be found."""
+
+    def __init__(self) -> None:
+        self._seen: set[psutil.Process] = set()
+
+    def note(self) -> None:
+        from ray._private import worker
+
+        seen = {process for process in self._seen if process.is_running()}
+        started = worker._global_node.all_processes.values() if worker._global_node else ()
+        ours = {each.process.pid for kind in started for each in kind}
+        for process in psutil.Process().children(recursive=True):
+            with contextlib.suppress(psutil.Error):
+                if process.pid in ours or process.parent() in seen:  # parents are listed before their children
+                    seen.add(process)
+        self._seen = seen
+
+    def kill(self) -> None:
+        for process in self._seen:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.kill()
+                while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                    time.sleep(0.01)
+
+
+def _shut_down(processes: _Processes) -> None:
+    """Ray waits for the processes that it started itself, but their workers may linger after them."""
     import ray
-    from ray._private import worker
 
-    workers = []
-    for started in worker._global_node.all_processes.values() if worker._global_node else ():
-        with contextlib.suppress(psutil.NoSuchProcess):
-            workers += [
-                child for each in started for child in psutil.Process(each.process.pid).children(recursive=True)
-            ]
+    processes.note()
     ray.shutdown(wait_for_processes=True)
-    for process in workers:
-        with contextlib.suppress(psutil.NoSuchProcess):
-            process.kill()
-            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-                time.sleep(0.01)
+    processes.kill()
 
 
 def _copy_errors(logs: Path, log: Path) -> None:
-    """Keep what Ray's workers wrote to standard error, as their own files are about to go."""
+    """Keep what Ray's workers, raylet and GCS wrote to standard error, as their own files are about to go."""
     with log.open("ab") as file:
-        for path in sorted(logs.glob("worker-*.err")):
+        for path in sorted(path for name in ("worker-*", "raylet", "gcs_server") for path in logs.glob(f"{name}.err")):
             file.write(path.read_bytes())

@@ -14,7 +14,9 @@ from nextstop.cluster.overrides import environment, swap
 def init_silently(address: str, **options: Any) -> None:
     import ray
 
-    with silenced():
+    # If a call to the raylet fails and the process with this id is gone, Ray's core exits at once, without a word. With
+    # our own id the call raises instead, and the cause can be told. The raylet gives its workers the true one.
+    with silenced(), environment(RAY_RAYLET_PID=str(os.getpid())):
         ray.init(address, configure_logging=False, log_to_driver=False, **options)
 
 

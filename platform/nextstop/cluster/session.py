@@ -15,7 +15,7 @@ def ray_session(address: str | None = None, *, cpus: int | None = 2, log: Path |
     """Use the Ray that this process is already in, join the one at `address`, or else run a private local one.
 
     `address` defaults to RAY_ADDRESS. A local Ray has `cpus` CPUs, or with None the machine's. Ray's own messages go
-    to `log`.
+    to `log`. If a Ray that was started or joined here dies, the block is interrupted and raises `RayLostError`.
     """
     import ray
 
@@ -23,7 +23,7 @@ def ray_session(address: str | None = None, *, cpus: int | None = 2, log: Path |
         if ray.is_initialized():
             yield
         else:
-            with joined(cluster) if (cluster := cluster_address(address)) else local_ray(cpus, log):
+            with joined(cluster, log) if (cluster := cluster_address(address)) else local_ray(cpus, log):
                 yield
 
 
