@@ -9,17 +9,17 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
-from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.routing import Mount, Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from nextstop.errors import NextstopError
-from nextstop_serve.guard import Guard, answer
+from nextstop_serve.admission import Admission
+from nextstop_serve.guard import Guard
 from nextstop_serve.metrics import Metrics
-from nextstop_serve.refusal import Refusal
+from nextstop_serve.refusal import Refusal, answer, failed
 from nextstop_serve.replica import Replica
 from nextstop_serve.routes import RECOMMENDATIONS, add_routes, recommendations
-from nextstop_serve.schemas import MAX_BODY_BYTES, Problem
+from nextstop_serve.schemas import Problem
 from nextstop_serve.traffic import counted
 
 _PAGE = Path(__file__).with_name("page")
@@ -38,7 +38,7 @@ def create_app(replica: Replica, key_digest: str | None) -> ASGIApp:
         routes = (each for each in app.routes if isinstance(each, Route | Mount) and each.path_regex.match(path))
         return path if path == RECOMMENDATIONS else next((each.path_format for each in routes), "other")
 
-    return counted(Guard(route, key_digest), replica.traffic, route_of)
+    return counted(Guard(Admission(route), key_digest), replica.traffic, route_of)
 
 
 def _fastapi(replica: Replica, key_digest: str | None) -> FastAPI:
@@ -48,9 +48,8 @@ def _fastapi(replica: Replica, key_digest: str | None) -> FastAPI:
         redoc_url=None,
         telemetry={"tracing": False, "metrics": False, "logs": False},  # a trace would hold the URL, ids and all
         responses={"4XX": {"model": Problem}},
-        exception_handlers={NextstopError: _refused, RequestValidationError: _invalid},
+        exception_handlers={NextstopError: _refused, RequestValidationError: _invalid, 500: _failed},
     )
-    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY_BYTES)  # for a body of unstated length
     add_routes(app, replica)
     app.mount("/page", StaticFiles(directory=_PAGE))
 
@@ -79,6 +78,10 @@ def _fastapi(replica: Replica, key_digest: str | None) -> FastAPI:
 
 async def _refused(request: Request, error: NextstopError) -> Response:
     return answer(error)
+
+
+async def _failed(request: Request, error: Exception) -> Response:
+    return answer(failed())
 
 
 async def _invalid(request: Request, invalid: RequestValidationError) -> Response:

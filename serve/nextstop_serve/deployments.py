@@ -14,15 +14,22 @@ from ray import serve
 from ray.actor import ActorHandle
 from ray.exceptions import ActorUnavailableError, RayError, RayTaskError
 from ray.serve._private.common import StreamingHTTPRequest
+from ray.serve.config import BackpressureConfig
 from starlette.types import ASGIApp
 
 from nextstop_serve import guard
 from nextstop_serve.actors import GraphActor, LearnerActor, remote_graph
+from nextstop_serve.admission import MAX_WRITES, ROOM_FOR_READS
 from nextstop_serve.app import create_app
 from nextstop_serve.replica import Replica
 
 # Beyond these, Serve answers 503 at once.
-REPLICA_OPTIONS: dict[str, Any] = {"max_ongoing_requests": 64, "max_queued_requests": 256}
+REPLICA_OPTIONS: dict[str, Any] = {
+    "max_ongoing_requests": MAX_WRITES + ROOM_FOR_READS,
+    "max_queued_requests": 256,
+    "backpressure_config": BackpressureConfig(retry_after_s=1),  # for a proxy that the service did not start
+}
+_GRAPH_CALLS = 100_000  # at once. The replicas bound their writes, and with Ray's 1,000 those could shut out the feed
 _OPTIONS: dict[str, Any] = {"health_check_period_s": 1, "graceful_shutdown_wait_loop_s": 0.2}
 # The run and the state are on the head. The keeper and the graph actor ask for no CPU, since they can go nowhere else.
 _ON_THE_HEAD = {"num_cpus": 0, "resources": {"node:__internal_head__": 0.001}}
@@ -61,7 +68,8 @@ class Keeper(_Supervised):
     """Owns the graph actor and the learner. Ray restarts either if it dies, and both end with this."""
 
     async def __init__(self, run: Path, state: Path, folder: Path, learn: bool) -> None:  # type: ignore[misc]
-        self._graph = ray.remote(GraphActor).options(max_restarts=-1, **_ON_THE_HEAD).remote(run, state, folder)
+        graph_actor = ray.remote(GraphActor).options(max_restarts=-1, max_concurrency=_GRAPH_CALLS, **_ON_THE_HEAD)
+        self._graph = graph_actor.remote(run, state, folder)
         self._learner = ray.remote(LearnerActor).options(max_restarts=-1, num_cpus=1).remote(self._graph, learn)
         await self._graph.status.remote()
         await self._learner.step.remote()  # so that it scores the very first check-in

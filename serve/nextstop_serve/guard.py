@@ -9,12 +9,11 @@ import traceback
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
-from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from nextstop.errors import NextstopError
-from nextstop_serve.refusal import Refusal
-from nextstop_serve.schemas import MAX_BODY_BYTES
+from nextstop_serve.deadlines import route_path
+from nextstop_serve.refusal import Refusal, answer, failed
 
 KEY_VARIABLE = "NEXTSTOP_API_KEY"
 _HEADERS = [
@@ -39,13 +38,6 @@ def is_loopback(host: str | None) -> bool:
         return False
 
 
-def answer(error: NextstopError) -> JSONResponse:
-    refusal = error if isinstance(error, Refusal) else Refusal(422, str(error))
-    body = {"detail": refusal.detail.encode(errors="replace").decode()}
-    headers = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}.get(refusal.status)
-    return JSONResponse(body if refusal.row is None else body | {"row": refusal.row}, refusal.status, headers)
-
-
 class Guard:
     def __init__(self, app: ASGIApp, key_digest: str | None) -> None:
         self._app, self._key_digest = app, key_digest
@@ -64,20 +56,18 @@ class Guard:
             await send(message)
 
         try:
-            headers = Headers(scope=scope)
-            if scope["path"].removeprefix(scope.get("root_path", "")).startswith("/v1"):
-                self._admit(scope, headers)
-            if int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
-                raise Refusal(413, f"A body may have at most {MAX_BODY_BYTES:,} bytes. Send smaller batches.")
+            if route_path(scope).startswith("/v1"):
+                self._admit(scope, Headers(scope=scope))
             await self._app(scope, receive, send_with_headers)
         except NextstopError as error:
-            await answer(error)(scope, receive, send_with_headers)
+            if not started:  # a deadline can pass while a file is being sent
+                await answer(error)(scope, receive, send_with_headers)
         except Exception as error:
             # Not the error's message, which may hold an id or a position.
             route, frames = getattr(scope.get("route"), "path_format", "?"), traceback.format_tb(error.__traceback__)
             _log.error("%s %s failed with %s\n%s", scope["method"], route, type(error).__name__, "".join(frames))
             if not started:  # FastAPI sends its own 500 before it passes an error on
-                await answer(Refusal(500, "The server failed. Its log says where."))(scope, receive, send_with_headers)
+                await answer(failed())(scope, receive, send_with_headers)
         return None
 
     def _admit(self, scope: Scope, headers: Headers) -> None:

@@ -1,6 +1,10 @@
 """Saying no to a request."""
 
+from starlette.responses import JSONResponse
+
 from nextstop.errors import NextstopError
+
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 408: {"Connection": "close"}, 503: {"Retry-After": "1"}}
 
 
 class Refusal(NextstopError):
@@ -17,3 +21,19 @@ class Refusal(NextstopError):
 
 def unavailable() -> Refusal:
     return Refusal(503, "The graph is restarting or overloaded. Try again: a repeated check-in counts once.")
+
+
+def overloaded() -> Refusal:
+    return Refusal(503, "The service is overloaded or starting, and did not take this request. Try again.")
+
+
+def failed() -> Refusal:
+    return Refusal(500, "The server failed. Its log says where.")
+
+
+def answer(error: NextstopError) -> JSONResponse:
+    """Return the response that tells a caller of an error. One without a status of its own is a 422."""
+    refusal = error if isinstance(error, Refusal) else Refusal(422, str(error))
+    body = {"detail": refusal.detail.encode(errors="replace").decode()}
+    headers = _HEADERS.get(refusal.status)
+    return JSONResponse(body if refusal.row is None else body | {"row": refusal.row}, refusal.status, headers)

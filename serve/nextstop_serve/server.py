@@ -18,7 +18,11 @@ from nextstop_serve.switching import read_run
 
 # The fastest mode with one address on loopback. Direct ingress gives each replica a port of its own, which changes
 # when it restarts, and HAProxy listens on every interface.
-SERVE_MODE = {"RAY_SERVE_THROUGHPUT_OPTIMIZED": "1", "RAY_SERVE_ENABLE_DIRECT_INGRESS": "0"}
+SERVE_MODE = {
+    "RAY_SERVE_THROUGHPUT_OPTIMIZED": "1",
+    "RAY_SERVE_ENABLE_DIRECT_INGRESS": "0",
+    "RAY_SERVE_HTTP_PROXY_CALLBACK_IMPORT_PATH": "nextstop_serve.proxy.middlewares",
+}
 _NAME = "nextstop"  # of the application
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import select
 import signal
 import threading
 import time
@@ -14,8 +15,10 @@ import httpx
 import pytest
 import yaml
 
+from nextstop_serve.admission import MAX_WRITES
 from real_service import KEY, kill_9, processes, serving
 from service import row
+from stalling import stalled_uploads
 from watching import Watched
 
 
@@ -91,10 +94,11 @@ def test_overload_gets_503_not_an_endless_queue(after_the_kills):
             async with session.get(f"{client.base_url}/v1/recommendations?user_id=secret-0") as answer:
                 if answer.status == 503:
                     graph.resume()
+                    assert (answer.headers["Retry-After"], list(await answer.json())) == ("1", ["detail"])
                 return answer.status
 
         async with aiohttp.ClientSession(headers=client.headers, connector=aiohttp.TCPConnector(limit=0)) as session:
-            return Counter(await asyncio.gather(*(get() for _ in range(500))))
+            return Counter(await asyncio.gather(*(get() for _ in range(800))))
 
     graph.suspend()  # so that the queue fills, however fast the machine
     try:
@@ -103,6 +107,17 @@ def test_overload_gets_503_not_an_endless_queue(after_the_kills):
         graph.resume()
     assert set(statuses) == {200, 503}
     assert statuses[200] >= 256
+
+
+def test_stalled_uploads_leave_room_for_reads_and_writes(after_the_kills):
+    _, client, _ = after_the_kills
+    with stalled_uploads(client, 100) as uploads:
+        assert client.get("/healthz").is_success
+        assert client.recommended("secret-0")
+        assert client.delete("/v1/users/secret-nobody").is_success
+        assert not select.select(uploads, [], [], 0)[0]  # the reads did not wait for their deadline
+        with stalled_uploads(client, MAX_WRITES):
+            assert client.recommended("secret-0")
 
 
 def test_the_only_ports_beyond_loopback_are_the_replicas_and_they_need_rays_token(after_the_kills):
