@@ -4,12 +4,13 @@ import contextlib
 import os
 import signal
 import socket
-import time
+import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from nextstop.cluster.capacity import Demand, cpus_each
 from nextstop.cluster.session import cluster_address, ray_session
+from nextstop.cluster.watchdog import ray_is_lost
 from nextstop.errors import NextstopError
 from nextstop_serve import guard
 from nextstop_serve.records import DATABASE
@@ -36,7 +37,10 @@ def run_server(
     on_ready: Callable[[Path, str], object],
     address: str | None = None,
 ) -> None:
-    """Serve until Ctrl-C or SIGTERM. `on_ready` is given the served run and the URL."""
+    """Serve until Ctrl-C or SIGTERM. `on_ready` is given the served run and the URL.
+
+    Raise `NextstopError` if the service cannot start, or breaks beyond what Ray can mend.
+    """
     if cluster := cluster_address(address):
         _check_key(host)  # the port may be held by a Serve that can be shared
     else:
@@ -49,14 +53,17 @@ def run_server(
         from ray import serve
 
         from nextstop_serve.deployments import Arguments, build
+        from nextstop_serve.supervision import failure_of, supervise
 
         cpus_each(Demand([0] * (replicas + 1), "Lower --replicas", cpu_shares=(1,)))  # the learner takes one too
         application = build(Arguments(run=run, state=state, replicas=replicas, learn=learn))
-        serve.run(application, name=_NAME, logging_config=logging_config(None if cluster else state))
+        try:
+            serve.run(application, name=_NAME, logging_config=logging_config(None if cluster else state))
+        except RuntimeError as error:
+            raise NextstopError(f"The service did not start. {failure_of(_NAME) or error}") from None
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # Serve has just set its own
         on_ready(served, f"http://{f'[{host}]' if ':' in host else host}:{port}")
-        while True:
-            time.sleep(3600)
+        supervise(_NAME)
 
 
 def _checked_run(run: Path, state: Path) -> Path:
@@ -112,7 +119,8 @@ def serve_session(host: str, port: int, folder: Path, cpus: int) -> Iterator[Non
             serve.start(http_options={"host": host, "port": port}, logging_config=logging_config(folder))
             yield
         finally:
-            serve.shutdown()
+            if _can_ask_serve():
+                serve.shutdown()
 
 
 @contextlib.contextmanager
@@ -142,10 +150,17 @@ def _cluster_session(address: str, host: str, port: int, folder: Path) -> Iterat
                 )
             yield
         finally:
-            if sharing.serve_is_running():
+            if _can_ask_serve() and sharing.serve_is_running():
                 serve.delete(_NAME)
                 if not is_shared and not serve.status().applications:
                     serve.shutdown()
+
+
+def _can_ask_serve() -> bool:
+    """In a `finally` block: return whether a call to Serve would be answered."""
+    from nextstop_serve.supervision import ControllerLostError
+
+    return not (ray_is_lost() or isinstance(sys.exception(), ControllerLostError))
 
 
 def _hang_up(*_: object) -> None:
