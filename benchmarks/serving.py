@@ -20,10 +20,10 @@ import httpx
 import numpy as np
 
 import nextstop
-from nextstop.agent import Agent
-from nextstop.evaluation.protocols import first_held_out
-from nextstop.repeatable import one_thread
-from nextstop_serve.server import logging_config, serve_session
+from nextstop.evaluation import first_held_out
+from nextstop.learning import Agent
+from nextstop.numerics.determinism import one_thread
+from nextstop_serve.deploy.server import logging_config, serve_session
 
 CLIENTS, SECONDS, ROUNDS, BATCH = 32, 8, 5, 1000
 
@@ -34,10 +34,10 @@ def train(checkins: nextstop.Checkins, run: Path) -> float:
     with one_thread():
         for _ in agent.run(checkins[:cut]):
             pass
-        agent.writer.refit(now=True)
+        agent.replica.refit(now=True)
         nextstop.Recommender(agent).save(run)
         for block, experience in agent.run(checkins[cut:]):
-            hits += np.sum(experience.ranking[:, 0] == [agent.writer.graph.places.find(c.place.poi_id) for c in block])
+            hits += np.sum(experience.ranking[:, 0] == [agent.graph.places.find(c.place.poi_id) for c in block])
     return hits / (len(checkins) - cut)
 
 

@@ -6,15 +6,10 @@ from collections import Counter
 from collections.abc import Iterator
 
 from nextstop import Checkins, Config
-from nextstop.acting import act, new_replay
-from nextstop.evaluation.judge import graph_for_judging
-from nextstop.evaluation.stream import StreamProtocol
-from nextstop.feed.follower import Follower
-from nextstop.feed.writer import Writer
-from nextstop.model import new_policy
-from nextstop.policy.similarity import CategorySimilarity
-from nextstop.policy.trainer import Trainer
-from nextstop.repeatable import one_thread
+from nextstop.evaluation import StreamProtocol, graph_for_scoring
+from nextstop.learning import Agent, GraphReplica, RolloutBuffer
+from nextstop.numerics.determinism import one_thread
+from nextstop.policy import Reward
 
 CORES = 100  # of the cluster in the projection
 
@@ -48,25 +43,29 @@ def _stages(stream: Checkins, config: Config) -> Counter[str]:
         yield
         seconds[stage] += time.process_time() - start
 
-    writer, follower, policy, replay = Writer(config), Follower(config), new_policy(config), new_replay(config)
-    trainer, similarity = Trainer(policy), CategorySimilarity({})
-    scores = StreamProtocol(stream, len(stream) - 1, config.preset, graph_for_judging(config), {})
+    agent, replica = (
+        Agent.untrained(config),
+        GraphReplica(config),
+    )  # the actor's graph and the driver's loop; a runner's
+    actor, rollouts = agent.replica, RolloutBuffer(replica, Reward(config.reward, {}))
+    agent.environment.collect, agent.environment.learn = lambda: rollout, list
+    scores = StreamProtocol(stream, len(stream) - 1, config.preset, graph_for_scoring(config), {})
     for block in stream[:-1].blocks(config.block):
-        start = writer.graph.position
         with timed("actor applying"):
             for checkin in block:
-                writer.apply(checkin)
+                actor.apply(checkin)
         with timed("actor embedding"):
-            update = writer.learn()
+            update = actor.learn()
         with timed("actor fitting"):
-            atlas = writer.refit()
+            atlas = actor.refit()
         with timed("runner"):
-            experience = act(policy, follower, list(filter(None, map(follower.observe_and_apply, block))), similarity)
+            for checkin in block:
+                rollouts.add(checkin)
+            rollout = rollouts.collect(agent.policy)
             for event in filter(None, (update, atlas)):
-                follower.apply(event)
+                replica.apply(event)
         with timed("driver"):
-            replay.add(experience)
-            scores.add(block, experience)
+            scores.add(block, agent.loop.predict())
         with timed("learner"):
-            replay.train(start, writer.graph.position, trainer.update)
+            agent.loop.learn(len(block))
     return seconds

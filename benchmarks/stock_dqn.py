@@ -14,10 +14,9 @@ from ray.rllib.utils.metrics import ENV_RUNNER_RESULTS, LEARNER_RESULTS, NUM_ENV
 from ray.tune import register_env
 
 from nextstop import Checkins, Config
-from nextstop.feed.writer import Writer
-from nextstop.observation.observer import observations_of
-from nextstop_rllib.environment import spaces
-from nextstop_rllib.module import Q_VALUES, CandidateModule
+from nextstop.candidates.filters import query_at
+from nextstop.learning import EmbeddingTrainer
+from nextstop_rllib.rl_module import Q_VALUES, CandidateModule, spaces
 
 WIDTH = 64  # check-ins in one step of the environment
 
@@ -29,30 +28,36 @@ class StreamEnv(gym.vector.VectorEnv):
         self.num_envs, self.metadata = WIDTH, {"autoreset_mode": gym.vector.AutoresetMode.NEXT_STEP}
         self.single_observation_space, self.single_action_space = spaces(config)
         self.observation_space, self.action_space = (gym.vector.utils.batch_space(s, WIDTH) for s in spaces(config))
-        self._writer, self._blocks = Writer(config), stream.blocks(WIDTH)
+        self._agent.replica, self._blocks = EmbeddingTrainer(config), stream.blocks(WIDTH)
 
     def reset(self, **options: Any) -> tuple[dict, dict]:
         return self._observe(), {}
 
     def step(self, actions: np.ndarray) -> tuple:
         rewards, never = self._is_true[np.arange(WIDTH), actions].astype(float), np.zeros(WIDTH, bool)
-        if self._writer.graph.position % self._writer.config.block == 0:
-            self._writer.learn()
-            self._writer.refit()
+        if self._replica.graph.position % self._replica.config.block == 0:
+            self._replica.learn()
+            self._replica.refit()
         return self._observe(), rewards, never, never, {}
 
     def _observe(self) -> dict:
-        sightings = [self._writer.observe_and_apply(checkin) for checkin in next(self._blocks)]
-        seen = observations_of([each.sight for each in sightings])
-        self._is_true = seen.candidate_ids == np.array([each.place for each in sightings])[:, None]
+        buffer, places, graph = self._replica.new_buffer(WIDTH), [], self._replica.graph
+        for checkin in next(self._blocks):
+            self._replica.observe(query_at(graph, checkin.user_id, checkin.time_s, checkin.utc_offset_s), buffer)
+            self._replica.apply(checkin)
+            places.append(graph.places.find(checkin.place.poi_id))
+        seen = buffer.finish()
+        self._is_true = seen.candidates == np.array(places)[:, None]
         return {name: getattr(seen, name) for name in self.single_observation_space}
 
 
 class StockModule(CandidateModule):
     """With the outputs that RLlib's own loss takes."""
 
-    def _forward(self, batch: dict, **options: Any) -> dict:
+    def _forward_inference(self, batch: dict, **options: Any) -> dict:
         return {Columns.ACTIONS: self.compute_q_values(batch)[Q_VALUES].argmax(1)}
+
+    _forward_exploration = _forward_inference
 
     def _forward_train(self, batch: dict, **options: Any) -> dict:
         future = self.forward_target({Columns.OBS: batch[Columns.NEXT_OBS]})[Q_VALUES]
@@ -90,7 +95,7 @@ def positions(stream: Checkins, config: Config) -> Iterator[int]:
             gamma=config.policy.gamma,
         )
         .reporting(min_sample_timesteps_per_iteration=0, min_time_s_per_iteration=0)
-        .rl_module(rl_module_spec=RLModuleSpec(StockModule, model_config={"nextstop": config}))
+        .rl_module(rl_module_spec=RLModuleSpec(StockModule, model_config={"settings": config}))
         .build_algo()
     )
     try:

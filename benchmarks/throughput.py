@@ -9,10 +9,10 @@ import ray
 import stock_dqn
 
 from nextstop import Checkins, Config, load_config
-from nextstop.agent import Agent
 from nextstop.cluster.session import ray_session
-from nextstop.repeatable import one_thread
-from nextstop_rllib.learning import algorithm_for
+from nextstop.learning import Agent
+from nextstop.numerics.determinism import one_thread
+from nextstop_rllib.build import algorithm_for
 
 WARM_UP, ROUND, ROUNDS = 2048, 8192, 5
 
@@ -40,7 +40,7 @@ def measure(stream: Checkins) -> None:
 
 def _on_rllib(stream: Checkins, config: Config) -> Iterator[int]:
     with algorithm_for(stream, config, {}) as algorithm:
-        for _ in algorithm.run():
+        for _ in algorithm.blocks():
             if (algorithm.position - WARM_UP) % ROUND == 0:  # the work begun on the next block counts for this turn
                 algorithm.env_runner_group.foreach_env_runner("ping")
             yield algorithm.position
@@ -49,4 +49,4 @@ def _on_rllib(stream: Checkins, config: Config) -> Iterator[int]:
 def _plain(stream: Checkins, config: Config) -> Iterator[int]:
     agent = Agent.untrained(config)
     for _ in agent.run(stream):
-        yield agent.writer.graph.position
+        yield agent.graph.position

@@ -8,17 +8,15 @@ import statistics
 import sys
 
 import nextstop
-from nextstop.agent import Agent
 from nextstop.config import parse_settings
-from nextstop.evaluation.judge import graph_for_judging
-from nextstop.evaluation.protocols import first_held_out
-from nextstop.evaluation.stream import StreamProtocol
-from nextstop.repeatable import one_thread
+from nextstop.evaluation import StreamProtocol, first_held_out, graph_for_scoring
+from nextstop.learning import Agent
+from nextstop.numerics.determinism import one_thread
 
 
 def validate(checkins: nextstop.Checkins, config: nextstop.Config) -> dict[str, float | None]:
     known = checkins[: first_held_out(len(checkins), config.holdout)]
-    graph, scored_from = graph_for_judging(config), first_held_out(len(known), config.holdout)
+    graph, scored_from = graph_for_scoring(config), first_held_out(len(known), config.holdout)
     with one_thread(), StreamProtocol(known, scored_from, config.preset, graph, {}) as scores:
         for block, experience in Agent.untrained(config).run(known, scored_from):
             scores.add(block, experience)

@@ -11,7 +11,7 @@ controller_options:
     env_vars:
       RAY_SERVE_THROUGHPUT_OPTIMIZED: "1"
       RAY_SERVE_ENABLE_DIRECT_INGRESS: "0"
-      RAY_SERVE_HTTP_PROXY_CALLBACK_IMPORT_PATH: nextstop_serve.proxy.middlewares  # deadlines, and errors as JSON
+      RAY_SERVE_HTTP_PROXY_CALLBACK_IMPORT_PATH: nextstop_serve.http.proxy.middlewares  # deadlines, and errors as JSON
 applications:
   - name: nextstop
     import_path: nextstop_serve.deployments:build

@@ -1,18 +1,24 @@
 """Small inputs for tests."""
 
 import math
+from pathlib import Path
 
 from hypothesis import strategies as st
 
-from nextstop.checkins.privacy import PrivacyConfig
+from nextstop.candidates.config import CandidatesConfig
+from nextstop.checkins.places.privacy import PrivacyConfig
 from nextstop.checkins.records import Checkin, Place
 from nextstop.config import load_config
-from nextstop.feed.events import Erasure
+from nextstop.features.assemble import FeatureBuffer
+from nextstop.features.observations import World
 from nextstop.graph.config import GraphConfig
+from nextstop.graph.events import Erasure
 from nextstop.graph.graph import Graph
-from nextstop.policy.experience import merge
+from nextstop.policy import merge
+from nextstop.representation.embeddings import Embeddings
 
 MONDAY_S = 1_704_067_200.0  # 2024-01-01 00:00 UTC
+FORMATS = Path(__file__).with_name("formats")
 KM = 180 / math.pi / 6371.0088  # in degrees of latitude
 
 
@@ -49,6 +55,15 @@ def quick_config(base="nextstop", /, **settings):
 
 def experience_of(agent, checkins, **options):
     return merge([experience for _, experience in agent.run(checkins, **options)])
+
+
+def observed(graph_or_replica, query, candidates=None):
+    """The buffer with one query's row, whose `counts` are still in plain units."""
+    is_bare = isinstance(graph_or_replica, Graph)
+    world = World(graph_or_replica, Embeddings(2)) if is_bare else graph_or_replica.world
+    candidates = candidates or CandidatesConfig()
+    (buffer := FeatureBuffer(candidates, 1, candidates.total)).add(world, query)
+    return buffer
 
 
 PLACES = [

@@ -7,8 +7,8 @@ from hypothesis import Phase, settings
 
 from builders import experience_of, quick_config
 from nextstop import Recommender, read_checkins
-from nextstop.agent import Agent
 from nextstop.checkins.synthetic import synthetic_city
+from nextstop.learning import Agent
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=60, phases=[Phase.generate]
@@ -38,7 +38,7 @@ def saved_run(city, tmp_path_factory):
     """A run folder that was trained on all of `city`, in process."""
     agent, folder = Agent.untrained(quick_config()), tmp_path_factory.mktemp("runs") / "city"
     experience_of(agent, city)
-    agent.writer.refit(now=True)
+    agent.replica.refit(now=True)
     Recommender(agent).save(folder)
     return folder
 

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from datetime import UTC, datetime, timedelta
 
 from nextstop.checkins.records import Checkin
-from nextstop.feed.events import Erasure
+from nextstop.graph.events import Erasure
 
 DAY = 86_400
 VENUES = "Cafe", "Bar", "Gym", "Station", "Restaurant", "Park", "Museum", "Cinema", "Coffee Shop", "Grocery Store"

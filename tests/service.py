@@ -11,10 +11,10 @@ import httpx
 import uvicorn
 from prometheus_client.parser import text_string_to_metric_families
 
-from nextstop_serve.app import create_app
-from nextstop_serve.live_graph import LiveGraph
-from nextstop_serve.replica import Replica
-from nextstop_serve.study import Study
+from nextstop_serve.http.app import create_app
+from nextstop_serve.online.learner_loop import LearnerLoop
+from nextstop_serve.online.live_graph import LiveGraph
+from nextstop_serve.online.replica import Replica
 
 
 class Client(httpx.Client):
@@ -60,12 +60,12 @@ def service(run, state, key=None, learn=True, crash=False):
 
     async def start():
         client.graph = LiveGraph(run, state)
-        client.study = Study(client.graph, learn)
-        await client.study.step()
+        client.learner_loop = LearnerLoop(client.graph, learn)
+        await client.learner_loop.step()
         client.replica = await Replica.start(client.graph)
         app = create_app(client.replica, key and hashlib.sha256(key.encode()).hexdigest())
         server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False))
-        return server, asyncio.create_task(server.serve([listener])), asyncio.create_task(client.study.run())
+        return server, asyncio.create_task(server.serve([listener])), asyncio.create_task(client.learner_loop.run())
 
     async def stop():
         server.should_exit = True

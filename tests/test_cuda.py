@@ -6,9 +6,7 @@ import torch
 
 from builders import experience_of, quick_config
 from nextstop import Recommender
-from nextstop.agent import Agent
-from nextstop.feed.writer import Writer
-from nextstop.model import new_policy
+from nextstop.learning import Agent, EmbeddingTrainer, new_policy
 from nextstop_rllib import train
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
@@ -18,10 +16,10 @@ pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 def test_the_policy_and_the_representation_learn_on_a_gpu_what_they_do_on_a_cpu(city, preset):
     config, models = quick_config(preset, block=128), []
     for device in "cpu", "cuda":
-        agent = Agent(Writer(config, device=device), new_policy(config).to(device), {}, preset, 0)
+        agent = Agent(EmbeddingTrainer(config, device=device), new_policy(config).to(device), {}, preset, 0)
         experience_of(agent, city[:256])
         models.append(agent.to_model())
-    assert next(agent.writer.representation.encoder.parameters()).is_cuda
+    assert next(agent.replica.representation.encoder.parameters()).is_cuda
     for part in "weights", "representation":
         on_cpu, on_gpu = (np.concatenate([a.ravel() for a in getattr(model, part).values()]) for model in models)
         assert np.median(np.abs(on_gpu - on_cpu)) < 1e-3

@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import httpx
+import numpy as np
 import pytest
 
 from nextstop.checkins.synthetic import synthetic_city
@@ -97,7 +98,20 @@ def test_the_python_examples_run(folder, page):
     assert output(folder, "python -", program).splitlines()[-1] == "3"
 
 
+@pytest.mark.parametrize("number", range(3))
+def test_the_examples_of_rllib_run(folder, number):
+    """The first is a sweep, whose two trials must differ."""
+    (folder / "example.py").write_text(examples("docs/rllib.md", "python")[number])
+    figures = np.ravel(json.loads(output(folder, f"HOME={folder} python example.py").splitlines()[-1]))
+    assert len(set(figures)) == len(figures) == (1 if number else 2)
+    assert ((figures >= 0) & (figures <= 1)).all()
+    if not number:
+        assert len(list((folder / "ray_results").glob("*/*/events.out.tfevents.*"))) == 2
+        assert {path.stat().st_mode & 0o077 for path in (folder / "ray_results").rglob("graph.json")} == {0}
+
+
 def test_a_bundled_study_runs_with_a_bundled_preset(folder):
     output(folder, "nextstop tune sampling checkins.csv --samples 1 --out study")
     assert "preset: drpr" in (folder / "study/best.yaml").read_text(encoding="utf-8")
     assert "finished" in (folder / "study/trials.csv").read_text(encoding="utf-8")
+    assert b"mrr_at_20" in next((folder / "study/tensorboard/trial-1").iterdir()).read_bytes()

@@ -6,9 +6,9 @@ import pytest
 
 from builders import experience_of, quick_config
 from nextstop import Recommender, read_checkins
-from nextstop.agent import Agent
-from nextstop.evaluation.charts import crowd_map
-from nextstop.evaluation.crowds import crowds
+from nextstop.evaluation.report.charts import crowd_map
+from nextstop.evaluation.report.density_map import density_map
+from nextstop.learning import Agent
 
 CITIES = {
     "Pacific/Fiji": (-16.8, 179.995, -179.995),
@@ -55,6 +55,6 @@ def test_a_stranger_gets_what_is_open_by_the_local_clock_and_nothing_from_afar(m
 
 
 def test_the_map_of_a_town_on_the_date_line_is_in_one_piece():
-    (cells,) = crowd_map(crowds(trained(["Pacific/Fiji"]).writer.graph)).data
+    (cells,) = crowd_map(density_map(trained(["Pacific/Fiji"]).graph)).data
     assert len(cells.x) == 2
     assert np.ptp(cells.x) < 0.05

@@ -6,15 +6,15 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from builders import MONDAY_S, checkin, place, quick_config
+from builders import MONDAY_S, checkin, observed, place, quick_config
 from nextstop import NextstopError, Recommender, read_checkins
-from nextstop.agent import Agent
-from nextstop.checkins.privacy import PrivacyConfig
+from nextstop.candidates.filters import query_at
+from nextstop.checkins.places.privacy import PrivacyConfig
 from nextstop.checkins.records import Place
-from nextstop.graph import layout
+from nextstop.graph import schema
 from nextstop.graph.config import GraphConfig
 from nextstop.graph.graph import Graph
-from nextstop.observation.observer import query_at
+from nextstop.learning import Agent
 
 AT, NEAR = "2025-01-27T08:00", {"latitude": 46.0, "longitude": 9.0}
 LOS_ANGELES = {"latitude": 34.05, "longitude": -118.24}
@@ -25,7 +25,7 @@ def offered(model, user="stranger", near=(46, 9)):
 
 
 def described(model, poi_id):
-    return model._agent.writer.graph.description(poi_id)
+    return model._agent.graph.description(poi_id)
 
 
 @pytest.mark.parametrize(("category", "shown"), [(None, False), ("House", False), ("Other", False), ("Pub", True)])
@@ -53,7 +53,7 @@ def test_no_real_home_is_offered_once_categories_are_removed(real_data, city, ho
     for each in replace(checkins, table=at_homes):
         graph.add(each._replace(place=each.place._replace(category=None)))
     assert len(ids) >= homes
-    assert all(layout.is_private(graph.arrays, row) for row in graph.descriptions)
+    assert all(schema.is_private(graph.arrays, row) for row in graph.descriptions)
 
 
 def flatmates(home, is_clinic_next):
@@ -71,26 +71,26 @@ def flatmates(home, is_clinic_next):
 
 
 def seen_by_a(checkins, hide_home=False):
-    writer = Agent.untrained(quick_config()).writer
+    replica = Agent.untrained(quick_config()).replica
     for each in checkins:
-        writer.apply(each)
-    writer.learn()
-    writer.refit(now=True)
+        replica.apply(each)
+    replica.learn()
+    replica.refit(now=True)
     if hide_home:
-        writer.apply(Place("home", private=True))
-    query = query_at(writer.graph, "a", MONDAY_S + 402 * 3600, 0)
-    return writer, writer.look(query._replace(new_only=True))
+        replica.apply(Place("home", private=True))
+    query = query_at(replica.graph, "a", MONDAY_S + 402 * 3600, 0)
+    return replica, observed(replica, query._replace(new_only=True))
 
 
 @pytest.mark.parametrize("home", [place("home", category="Home"), place("home")], ids=["declared", "unlabelled"])
 def test_where_a_flatmate_goes_from_home_reaches_no_candidate_feature_or_discovery(home):
-    (writer, facts), (_, otherwise) = (seen_by_a(flatmates(home, is_next)) for is_next in (True, False))
-    assert facts.candidates.tolist() == otherwise.candidates.tolist()
-    np.testing.assert_allclose(facts.paths.view("f4"), otherwise.paths.view("f4"), rtol=1e-5)
-    np.testing.assert_array_equal(facts.discovery, otherwise.discovery)
-    row, links = writer.graph.places.find("home"), writer.atlas.related
-    assert not any(each.any() for each in (links[row]["moves"], links[row]["visitors"], writer.atlas.factors[row]))
-    assert facts.fits.any(axis=0).tolist() == [True, False]  # of the user, and of their last place
+    (replica, seen), (_, otherwise) = (seen_by_a(flatmates(home, is_next)) for is_next in (True, False))
+    assert seen.candidates.tolist() == otherwise.candidates.tolist()
+    np.testing.assert_allclose(seen.counts.view("f4"), otherwise.counts.view("f4"), rtol=1e-5)
+    np.testing.assert_array_equal(seen.scores[..., 2:], otherwise.scores[..., 2:])
+    row, links = replica.graph.places.find("home"), replica.atlas.related
+    assert not any(each.any() for each in (links[row]["moves"], links[row]["visitors"], replica.atlas.factors[row]))
+    assert seen.scores[0, :, :2].any(axis=0).tolist() == [True, False]  # of the user, and of their last place
 
 
 def test_what_was_learned_of_a_place_while_it_was_public_is_not_used_once_it_is_private():
@@ -100,9 +100,9 @@ def test_what_was_learned_of_a_place_while_it_was_public_is_not_used_once_it_is_
         if each[:2] != ("a", place("shop-1", 1.1, category="Shop"))
     ]
     for hide_home in False, True:
-        writer, facts = seen_by_a(checkins, hide_home)
-        clinic = facts.candidates.tolist().index(writer.graph.places.find("clinic"))
-        traces = facts.paths["people_from_last"][clinic], facts.fits[clinic, 1], *facts.discovery[clinic, 1:3]
+        replica, seen = seen_by_a(checkins, hide_home)
+        clinic = seen.candidates[0].tolist().index(replica.graph.places.find("clinic"))
+        traces = seen.counts["people_from_last"][0, clinic], *seen.scores[0, clinic, [1, 3, 4]]
         assert [bool(each) for each in traces] == [not hide_home] * 4
 
 

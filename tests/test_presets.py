@@ -6,11 +6,11 @@ import pytest
 
 from builders import experience_of, quick_config
 from nextstop import Checkins, Recommender
-from nextstop.agent import Agent
 from nextstop.config import preset_names
-from nextstop.graph import layout
-from nextstop.model import Model
-from nextstop.repeatable import one_thread
+from nextstop.graph import schema
+from nextstop.learning import Agent
+from nextstop.numerics.determinism import one_thread
+from nextstop.storage import read_model
 from service import rows_of, service
 
 AT, LENGTH, CUT = "2025-01-13T08:00:00+01:00", 512, 300
@@ -39,14 +39,14 @@ def ids(model, user, k, **filters):
 @pytest.mark.parametrize("user", ["user-1", "stranger"])
 @pytest.mark.parametrize("filters", [{}, {"category": "Coffee Shop"}, {"new_only": True}])
 def test_the_answer_has_k_places_whenever_k_pass_and_no_others(trained, user, filters):
-    model, graph = Recommender(trained[0]), trained[0].writer.graph
+    model, graph = Recommender(trained[0]), trained[0].graph
     row = graph.users.find(user)
     passing = {
         place.poi_id
         for at, place in graph.descriptions.items()
-        if layout.may_offer(graph.arrays, row, at)
+        if schema.may_offer(graph.arrays, row, at)
         and place.category == filters.get("category", place.category)
-        and not (filters.get("new_only") and layout.has_visited(graph.arrays, row, at))
+        and not (filters.get("new_only") and schema.has_visited(graph.arrays, row, at))
     }
     assert 2 < len(passing) < len(graph.places)
     assert sorted(ids(model, user, 1000, **filters)) == sorted(passing)
@@ -56,7 +56,7 @@ def test_the_answer_has_k_places_whenever_k_pass_and_no_others(trained, user, fi
 def test_a_stranger_gets_what_is_popular_at_that_hour(trained, city):
     plain = Agent.untrained(quick_config(graph__window=trained[0].config.graph.window))
     for each in city[:LENGTH]:
-        plain.writer.apply(each)
+        plain.replica.apply(each)
     assert set(ids(Recommender(trained[0]), "stranger", 5)) == set(ids(Recommender(plain), "stranger", 5))
 
 
@@ -103,7 +103,9 @@ def test_it_serves_learns_live_and_erases(trained, city, tmp_path):
         client.check_in(*(row for row in rows_of(city[LENGTH + 100 : LENGTH + 200]) if row["user_id"] != "user-1"))
         assert client.settled()["live_accuracy"]["scored"] > 150 / trained[0].config.observe_every
         assert len(client.recommended("user-2", k=7)) == 7
-    before, after = (Model.read(run).snapshot.vectors["user"] for run in (trained[2], tmp_path / "live" / "snapshot"))
-    assert not after[trained[0].writer.graph.users.find("user-1") :][:1].any()
+    before, after = (
+        read_model(run).snapshot.embeddings["user"] for run in (trained[2], tmp_path / "live" / "snapshot")
+    )
+    assert not after[trained[0].graph.users.find("user-1") :][:1].any()
     representation = trained[0].config.representation
     assert representation.static or not representation.enabled or not np.array_equal(before, after)

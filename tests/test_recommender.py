@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from builders import checkin, place, quick_config
 from nextstop import NextstopError, Recommender
-from nextstop.agent import Agent
 from nextstop.checkins.records import Place
+from nextstop.learning import Agent
 from oracle import Oracle, km
 
 AT = "2025-01-27T08:00:00+01:00"

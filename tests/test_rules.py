@@ -9,21 +9,21 @@ import pyarrow as pa
 import pytest
 
 import nextstop
-from builders import MONDAY_S, checkin, experience_of, graph_of, place, quick_config
+from builders import MONDAY_S, checkin, experience_of, graph_of, observed, place, quick_config
 from nextstop import Checkins, Recommender
-from nextstop.agent import Agent
-from nextstop.feed.follower import Follower
+from nextstop.candidates import sources
+from nextstop.candidates.filters import query_at
+from nextstop.features.observations import concatenated
 from nextstop.graph import geometry, snapshot
-from nextstop.graph.layout import NONE
-from nextstop.model import Model
-from nextstop.observation import sources
-from nextstop.observation.config import CandidatesConfig
-from nextstop.observation.observer import look, observations_of, query_at
-from nextstop.observation.world import World
-from nextstop.representation.vectors import Vectors
+from nextstop.graph.schema import NONE
+from nextstop.learning import Agent, GraphReplica
+from nextstop.storage import read_model
 
 AT = "2025-01-27T08:00:00+01:00"
-SEEN_AND_SAID = "state", "features", "mask", "ranking", "action"
+
+
+def seen_and_said(experience, rows):
+    return [column[:rows] for column in (*experience.observations[:3], experience.ranking, experience.action)]
 
 
 def run(checkins, **settings):
@@ -40,8 +40,7 @@ class TestOnlyThePast:
 
     def test_removing_later_check_ins_changes_nothing_before(self, city, whole):
         shorter = run(city[: self.CUT])
-        for column in SEEN_AND_SAID:
-            np.testing.assert_array_equal(getattr(shorter, column), getattr(whole, column)[: self.CUT])
+        np.testing.assert_equal(seen_and_said(shorter, self.CUT), seen_and_said(whole, self.CUT))
 
     def test_changing_a_check_ins_place_and_all_after_it_changes_no_prediction_up_to_it(self, city, whole):
         table = city[:900].table.to_pandas()
@@ -49,10 +48,7 @@ class TestOnlyThePast:
         table.loc[self.CUT :, place_columns] = table.loc[: 899 - self.CUT, place_columns].to_numpy()
         table.loc[self.CUT :, "private"] = True
         changed = run(Checkins(pa.Table.from_pandas(table, city.table.schema)))
-        for column in SEEN_AND_SAID:
-            np.testing.assert_array_equal(
-                getattr(changed, column)[: self.CUT + 1], getattr(whole, column)[: self.CUT + 1]
-            )
+        np.testing.assert_equal(seen_and_said(changed, self.CUT + 1), seen_and_said(whole, self.CUT + 1))
         assert (changed.ranking[self.CUT + 1 :] != whole.ranking[self.CUT + 1 :]).any()
 
     def test_a_place_never_seen_before_is_not_slipped_in(self, city, whole):
@@ -62,12 +58,11 @@ class TestOnlyThePast:
 
 class TestShardingChangesNothing:
     def test_a_score_does_not_depend_on_the_rest_of_the_batch(self, saved_run):
-        model = Model.read(saved_run)
-        follower, policy = Follower(model.config, model.snapshot), model.policy()
-        queries = [query_at(follower.graph, f"user-{n}", follower.graph.time_s, 3600) for n in range(50)]
-        facts = [look(follower.world, query, model.config.candidates) for query in queries]
-        alone = np.concatenate([policy.score(observations_of([each])) for each in facts])
-        np.testing.assert_allclose(policy.score(observations_of(facts)), alone, atol=1e-5)
+        model = read_model(saved_run)
+        replica, policy = GraphReplica(model.config, model.snapshot), model.policy()
+        queries = [query_at(replica.graph, f"user-{n}", replica.graph.time_s, 3600) for n in range(50)]
+        rows = [observed(replica, query).finish() for query in queries]
+        np.testing.assert_allclose(policy.score(concatenated(rows)), np.vstack([*map(policy.score, rows)]), atol=1e-5)
 
     def test_the_seed_decides_the_outcome(self, city, whole):
         np.testing.assert_equal(run(city[:900]), whole)
@@ -82,7 +77,7 @@ class TestOneCodePath:
         for each in city[896:950]:
             said.append([one["poi_id"] for one in model.recommend(each.user_id, 20, at=each.time_s)["recommendations"]])
             agent.observe(each)
-        assert said == [[agent.writer.graph.places.ids[row] for row in ranking] for ranking in agent.learn().ranking]
+        assert said == [[agent.graph.places.ids[row] for row in ranking] for ranking in agent.learn().ranking]
 
     def test_a_saved_and_reloaded_model_gives_the_same_answers(self, city, tmp_path):
         agent = Agent.untrained(quick_config())
@@ -95,6 +90,16 @@ class TestOneCodePath:
         for user in "newcomer", "stranger", *(f"user-{n}" for n in range(50)):
             assert reloaded.recommend(user, 50, at=AT) == model.recommend(user, 50, at=AT)
 
+    def test_an_expired_users_rows_leave_the_replay_buffer_and_a_newcomers_in_their_place_stay(self):
+        agent = Agent.untrained(quick_config(graph__max_users=2, privacy__min_visitors=0))
+        for hour, user in enumerate("aabb" + "a" + "bcc"):
+            agent.observe(checkin(user, "bar", hour))
+            if hour == 3:
+                agent.learn()
+        assert agent.learn().user.tolist() == [0, 1, 0, 0]
+        held = agent.loop.get_state()
+        assert held["rows/users"][held["rows/held"]].tolist() == [1, 1, 1, 0, 0]
+
 
 class TestBounded:
     def test_memory_stops_growing_once_the_windows_are_full(self):
@@ -102,7 +107,7 @@ class TestBounded:
         for hour in range(40_000):
             graph.add(checkin(str(random.integers(50)), str(random.integers(30)), hour))
             if hour % 10_000 == 9_999:
-                held = sum(array.nbytes for array in (*graph.arrays.tally, *snapshot.take(graph).arrays.values()))
+                held = sum(array.nbytes for array in (*graph.arrays.adjacency, *snapshot.take(graph).arrays.values()))
                 sizes.append(held + sum(window.nbytes for window in graph.windows.values()))
         assert max(sizes) < 1.1 * sizes[0]
 
@@ -110,10 +115,10 @@ class TestBounded:
         def size(count):
             agent = Agent.untrained(quick_config())
             for n in range(count):
-                agent.writer.apply(checkin(str(n), place(str(n), n / 100), n))
-            agent.writer.learn()
+                agent.replica.apply(checkin(str(n), place(str(n), n / 100), n))
+            agent.replica.learn()
             model = agent.to_model()
-            parts = model.snapshot.graph.arrays, model.snapshot.vectors, model.representation
+            parts = model.snapshot.graph.arrays, model.snapshot.embeddings, model.representation
             return sum(array.nbytes for part in parts for array in part.values())
 
         assert size(4000) < 4.5 * size(1000)
@@ -132,7 +137,7 @@ class TestBounded:
                         patch.setattr(sources, name, inspect.unwrap(kernel))
                 offer = sources.offer
                 patch.setattr(sources, "offer", lambda *arguments: (read.append(1), offer(*arguments)))
-                look(World(graph, Vectors(2)), query, CandidatesConfig())
+                observed(graph, query)
             return len(read)
 
         assert 0 < places_read(6000) <= 1.1 * places_read(1000)

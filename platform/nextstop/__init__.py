@@ -9,15 +9,17 @@ if TYPE_CHECKING:
     from nextstop.checkins.stream import Checkins
     from nextstop.config import Config, load_config
     from nextstop.errors import NextstopError
-    from nextstop.evaluation.later import evaluate
-    from nextstop.forgetting import forget
+    from nextstop.evaluation.saved_run import evaluate
+    from nextstop.policy.heads import QHead
     from nextstop.recommender import Recommender
+    from nextstop.storage.forgetting import forget
 
 __all__ = [
     "Baseline",
     "Checkins",
     "Config",
     "NextstopError",
+    "QHead",
     "Recommender",
     "evaluate",
     "forget",
@@ -30,9 +32,10 @@ _MODULES = {
     "Checkins": "checkins.stream",
     "Config": "config",
     "NextstopError": "errors",
+    "QHead": "policy.heads",
     "Recommender": "recommender",
-    "evaluate": "evaluation.later",
-    "forget": "forgetting",
+    "evaluate": "evaluation.saved_run",
+    "forget": "storage.forgetting",
     "load_config": "config",
     "read_checkins": "checkins.reader",
 }

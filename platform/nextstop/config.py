@@ -10,12 +10,12 @@ from typing import Any, Self
 import yaml
 from pydantic import Field, ValidationError, model_validator
 
-from nextstop.checkins.privacy import PrivacyConfig
+from nextstop.candidates.config import CandidatesConfig
+from nextstop.checkins.places.privacy import PrivacyConfig
 from nextstop.discovery.config import DiscoveryConfig
 from nextstop.discovery.geo_alm.config import GeoALMConfig
 from nextstop.errors import NextstopError
 from nextstop.graph.config import GraphConfig
-from nextstop.observation.config import CandidatesConfig
 from nextstop.policy.config import PolicyConfig, ReplayConfig, RewardConfig
 from nextstop.representation.config import RepresentationConfig
 from nextstop.settings import Settings
@@ -107,11 +107,11 @@ def load_config(
 
     With no preset named, the one that the file or the settings name is the start.
     """
-    given = dict(_flat(_read(Path(file)) if file else {})) | dict(_flat(settings or {}))
+    given = dict(flat(_read(Path(file)) if file else {})) | dict(flat(settings or {}))
     named = given.get("preset")
     if (preset := preset or (named if named in preset_names() else None) or "nextstop") not in preset_names():
         raise NextstopError(f"There is no preset {preset!r}. Choose from: {', '.join(preset_names())}.")
-    known, tree = [key for key, _ in _flat(Config().model_dump())], Config().model_dump()
+    known, tree = [key for key, _ in flat(Config().model_dump())], Config().model_dump()
     for key, value in (_preset(preset) | given).items():
         if key not in known:
             raise NextstopError(f"There is no setting {key!r}. Did you mean {_nearest(key, known)!r}?")
@@ -128,8 +128,8 @@ def load_config(
 
 def differences(config: Config, other: Config) -> list[tuple[str, Any]]:
     """The settings of `config` that the other does not share."""
-    theirs = dict(_flat(other.model_dump(mode="json")))
-    return [(key, value) for key, value in _flat(config.model_dump(mode="json")) if value != theirs[key]]
+    theirs = dict(flat(other.model_dump(mode="json")))
+    return [(key, value) for key, value in flat(config.model_dump(mode="json")) if value != theirs[key]]
 
 
 def preset_names() -> list[str]:
@@ -149,7 +149,7 @@ def parse_settings(assignments: Iterable[str]) -> dict[str, Any]:
 
 def _preset(name: str) -> dict[str, Any]:
     """A preset's settings, over those of the one it `extends`."""
-    settings = dict(_flat(_read(_PRESETS / f"{name}.yaml")))
+    settings = dict(flat(_read(_PRESETS / f"{name}.yaml")))
     return (_preset(settings.pop("extends")) if "extends" in settings else {}) | settings
 
 
@@ -170,10 +170,11 @@ def _parse(text: str | bytes, source: str) -> Any:
         raise NextstopError(f"{source} is not valid YAML: {error}") from None
 
 
-def _flat(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def flat(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Yield nested settings under their dotted keys."""
     for key, value in tree.items():
         if isinstance(value, Mapping):
-            yield from _flat(value, f"{prefix}{key}.")
+            yield from flat(value, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}", value
 

@@ -4,13 +4,12 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from nextstop.agent import Agent
-from nextstop.checkins.single import make_id
-from nextstop.feed.intake import Intake
-from nextstop.folders import RUN_FILES, staged, write_private
-from nextstop.model import Model
-from nextstop.recommendation import Recommendations, Request, answer, ask
-from nextstop.repeatable import one_thread
+from nextstop.answers import Recommendations, Request, answer, ask, model_version
+from nextstop.checkins.validation.values import make_id
+from nextstop.graph.intake import Intake
+from nextstop.learning import Agent
+from nextstop.numerics.determinism import one_thread
+from nextstop.storage import read_model, staged_run
 
 
 class Recommender:
@@ -21,7 +20,7 @@ class Recommender:
 
     @classmethod
     def load(cls, run: str | Path) -> "Recommender":
-        return cls(Agent.of(Model.read(run)))
+        return cls(Agent.of(read_model(run)))
 
     def recommend(
         self,
@@ -39,7 +38,9 @@ class Recommender:
         `at` defaults to now, and `near`, which `radius_km` is around, to the user's last check-in.
         """
         agent, request = self._agent, Request(user_id, k, at, near, radius_km, category, new_only)
-        return answer(agent.writer, agent.policy, agent.name, agent.revision, [ask(agent.writer, request)])[0]
+        return answer(
+            agent.replica, agent.policy, model_version(agent.name, agent.revision), [ask(agent.replica, request)]
+        )[0]
 
     def check_in(
         self,
@@ -59,7 +60,7 @@ class Recommender:
         One that is dated before its user's erasure is dropped. A known place needs no position. The call that
         completes a block of check-ins also learns from the block.
         """
-        checkin = Intake(self._agent.writer.graph, self._agent.tombstones).checkin(
+        checkin = Intake(self._agent.graph, self._agent.tombstones).checkin(
             user_id,
             poi_id,
             timestamp,
@@ -78,7 +79,7 @@ class Recommender:
 
     def update_place(self, poi_id: str | int, **columns: Any) -> None:
         """Add or correct a place, with the columns of a catalogue. `closed=True` withdraws it."""
-        self._agent.apply(Intake(self._agent.writer.graph, self._agent.tombstones).edit(poi_id, **columns))
+        self._agent.apply(Intake(self._agent.graph, self._agent.tombstones).edit(poi_id, **columns))
 
     def erase(self, user_id: str | int) -> bool:
         """Remove a user, and the private places that only they visited. Return whether the user was known."""
@@ -86,6 +87,5 @@ class Recommender:
 
     def save(self, out: str | Path, *, force: bool = False) -> None:
         """Write a run folder with the model and its settings. `force` replaces a run that is there, reports and all."""
-        with staged(Path(out), RUN_FILES, force) as stage:
-            self._agent.to_model().write(stage / "model")
-            write_private(stage / "config.yaml", self._agent.config.to_yaml().encode())
+        with staged_run(self._agent.to_model(), Path(out), force):
+            pass

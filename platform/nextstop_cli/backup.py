@@ -8,6 +8,6 @@ def backup(
     out: options.Out,
 ) -> None:
     """Copy the live state into a folder that `serve --state` takes. The server may be running."""
-    from nextstop_serve import exporting
+    from nextstop_serve.state import exporting
 
     print(f"The backup is in {out}. Live check-ins: {exporting.back_up(state, out):,}.")

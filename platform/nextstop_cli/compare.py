@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from nextstop.folders import COMPARISON_FILES, check_free
+from nextstop.files.result_folders import COMPARISON_FILES, check_free
 from nextstop_cli import display, options, reading
 
 
@@ -41,14 +41,15 @@ def compare(
     address: options.Address = None,
     force: options.Force = False,
     *,
-    settings: options.Settings,
+    settings: options.SettingsOptions,
     reader: reading.Reader,
 ) -> None:
     """Score several methods on the same check-ins, and write a report."""
     check_free(out, COMPARISON_FILES, force)
 
+    from nextstop.evaluation import task_for
     from nextstop.evaluation.methods import methods_named
-    from nextstop.evaluation.protocols import check_protocol, task_for
+    from nextstop.evaluation.protocols.tasks import check_protocol
 
     check_protocol(protocol, has_test=test is not None)
     sys.path.append(str(Path.cwd()))  # for a user's own model; last, so that no file here hides a library

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from nextstop.folders import check_run_folder
+from nextstop.files.result_folders import check_run_folder
 from nextstop_cli import display, options
 from nextstop_cli import serve as serve_command
 
@@ -31,10 +31,10 @@ def demo(
     from nextstop.checkins.synthetic import synthetic_city
 
     out = out or _free_folder(force)
-    config = options.Settings(assignments=["checkpoint_s=null"], seed=seed).config()  # it is too short to resume
+    config = options.SettingsOptions(assignments=["checkpoint_s=null"], seed=seed).config()  # it is too short to resume
     check_run_folder(out, resume=False, force=force)
     if serve:
-        from nextstop_serve.server import check_address
+        from nextstop_serve.deploy.server import check_address
 
         check_address("127.0.0.1", port)
     city = synthetic_city(seed=config.seed)

@@ -9,8 +9,8 @@ from rich.console import Console
 from rich.table import Column, Table
 
 if TYPE_CHECKING:
-    from nextstop.evaluation.metrics import Metrics
-    from nextstop.recommendation import Recommendations
+    from nextstop.answers import Recommendations
+    from nextstop.evaluation import Metrics
     from nextstop.tuning.report import Outcome
 
 _SEARCH_ROWS = 5  # of a search, the rest are in its report

@@ -14,11 +14,11 @@ def evaluate(
     reader: reading.Reader,
 ) -> None:
     """Predict, then learn in memory, the check-ins later than the run's last. The run is left unchanged."""
-    from nextstop.evaluation import later
+    from nextstop.evaluation import saved_run
 
     checkins = reader.read(data)
     with display.progress_bar("Evaluating", len(checkins)) as progress:
-        metrics = later.evaluate(run, checkins, word_vectors=word_vectors, progress=progress)
+        metrics = saved_run.evaluate(run, checkins, word_vectors=word_vectors, progress=progress)
     if as_json:
         print(json.dumps(metrics))
     else:

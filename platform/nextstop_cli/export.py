@@ -14,6 +14,6 @@ def export(
     force: options.Force = False,
 ) -> None:
     """Write the live check-ins, without those of erased users, for `train`. The server may be running."""
-    from nextstop_serve import exporting
+    from nextstop_serve.state import exporting
 
     print(f"Check-ins written to {out}: {exporting.export(state, out, force):,}.")

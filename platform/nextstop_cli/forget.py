@@ -20,8 +20,8 @@ def forget(
     if not (users or state):
         raise NextstopError("Say whom to remove, with --state DIR or --user ID.")
 
-    from nextstop import forgetting
-    from nextstop_serve.records import copy_of
+    from nextstop.storage import forgetting
+    from nextstop_serve.state.records import copy_of
 
     erased = []
     if state:

@@ -29,9 +29,9 @@ def inspect(
 ) -> None:
     """Check that check-ins read correctly, and count what they hold."""
     from nextstop.checkins.findings import write_rejected
-    from nextstop.checkins.source import TooManyBadRowsError
     from nextstop.checkins.summary import summarise
-    from nextstop.table_files import check_table_file
+    from nextstop.checkins.validation.source_file import TooManyBadRowsError
+    from nextstop.files.tables import check_table_file
 
     if rejected:
         check_table_file(rejected, force)

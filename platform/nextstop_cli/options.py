@@ -33,7 +33,7 @@ Seed = Annotated[int | None, typer.Option(metavar="N", help="The seed.", show_de
 
 
 @dataclass(frozen=True)
-class Settings:
+class SettingsOptions:
     preset: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="Start from a preset.", show_default="nextstop", rich_help_panel=_PANEL),

@@ -10,7 +10,7 @@ import typer
 from nextstop.errors import NextstopError
 
 if TYPE_CHECKING:
-    from nextstop.checkins.privacy import PrivacyConfig
+    from nextstop.checkins.places.privacy import PrivacyConfig
     from nextstop.checkins.stream import Checkins
 
 Data = Annotated[

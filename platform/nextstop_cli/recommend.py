@@ -11,8 +11,8 @@ from nextstop.errors import NextstopError
 from nextstop_cli import display, options
 
 if TYPE_CHECKING:
-    from nextstop.feed.follower import Follower
-    from nextstop.model import Model
+    from nextstop.learning import GraphReplica, Model
+    from nextstop.storage import read_model
 
 
 def recommend(
@@ -40,22 +40,23 @@ def recommend(
     if all_users == (user is not None) or all_users != (out is not None) or (all_users and as_json):
         raise NextstopError("Give either --user ID, or --all-users with --out FILE and without --json.")
 
-    from nextstop import campaign, recommendation
-    from nextstop.model import Model
-    from nextstop.table_files import check_table_file
+    from nextstop.answers import campaign, recommendations
+    from nextstop.files.tables import check_table_file
 
     if out:
         check_table_file(out, force)
     # Not through `Recommender`, which takes twice as long to load as it gets ready to learn.
-    model, request = Model.read(run), recommendation.Request(user or "", k, at, near, radius_km, category, new_only)
-    follower = _follower(model, state)
+    model, request = read_model(run), recommendations.Request(user or "", k, at, near, radius_km, category, new_only)
+    replica = _graph_replica(model, state)
     if out:
-        with display.progress_bar("Recommending", users := len(follower.graph.users), "users") as progress:
-            rows = campaign.write_campaign(follower, model.policy(), request, out, progress)
+        with display.progress_bar("Recommending", users := len(replica.graph.users), "users") as progress:
+            rows = campaign.write_campaign(replica, model.policy(), request, out, progress)
         print(f"{out} has {rows:,} recommendations for {users:,} users.")
         return
-    question = recommendation.ask(follower, request)
-    (answer,) = recommendation.answer(follower, model.policy(), model.name, model.revision, [question])
+    question = recommendations.ask(replica, request)
+    (answer,) = recommendations.answer(
+        replica, model.policy(), recommendations.model_version(model.name, model.revision), [question]
+    )
     if not answer["known_user"]:
         print("Note: the run does not know this user, so these are popular places.", file=sys.stderr)
     if as_json:
@@ -66,13 +67,13 @@ def recommend(
         print("No place passes the filters.")
 
 
-def _follower(model: "Model", state: Path | None) -> "Follower":
-    from nextstop.feed.follower import Follower
-    from nextstop_serve.records import copy_of
-    from nextstop_serve.served import ServedModel
+def _graph_replica(model: "Model", state: Path | None) -> "GraphReplica":
+    from nextstop.learning import GraphReplica
+    from nextstop_serve.online.live_model import LiveModel
+    from nextstop_serve.state.records import copy_of
 
     if state is None:
-        return Follower(model.config, model.snapshot)
+        return GraphReplica(model.config, model.snapshot)
     with copy_of(state) as records:
-        (served := ServedModel(model)).replay(records, after=0)
-    return served
+        (live := LiveModel(model)).replay(records, after=0)
+    return live

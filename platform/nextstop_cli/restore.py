@@ -15,7 +15,7 @@ def restore(
     state: options.State,
 ) -> None:
     """Replace a live state with a backup. Those erased since stay erased. Stop the server first."""
-    from nextstop_serve import restoring
+    from nextstop_serve.state import restoring
 
     checkins, erasures = restoring.restore(backup, state)
     print(f"Restored {backup} into {state}. Live check-ins: {checkins:,}. Later erasures kept: {erasures:,}.")

@@ -21,7 +21,7 @@ def serve(
     address: options.Address = None,
 ) -> None:
     """Serve recommendations that learn from every check-in, until Ctrl-C."""
-    from nextstop_serve.server import run_server
+    from nextstop_serve.deploy.server import run_server
 
     def announce(served: Path, url: str) -> None:
         if served != run:

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from nextstop.folders import check_run_folder, checkpoints_in
+from nextstop.files.result_folders import check_run_folder, checkpoints_in
 from nextstop_cli import display, options, reading
 
 
@@ -40,7 +40,7 @@ def train(
     address: options.Address = None,
     force: options.Force = False,
     *,
-    settings: options.Settings,
+    settings: options.SettingsOptions,
     reader: reading.Reader,
 ) -> None:
     """Learn from check-ins, measure against the baselines, and write a run folder."""
@@ -49,7 +49,7 @@ def train(
     config = settings.config(holdout=holdout, **layout)
     read = functools.partial(reader.read, privacy=config.privacy)
     if state:
-        from nextstop_serve.retraining import read_with_state
+        from nextstop_serve.state.retraining import read_with_state
 
     checkins = read_with_state(read, data, state, config.privacy) if state else read(data)
     if resume and not checkpoints_in(out):

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from nextstop.folders import JOURNAL, check_study_folder
+from nextstop.files.result_folders import JOURNAL, check_study_folder
 from nextstop_cli import display, options, reading
 
 _STUDY = (
@@ -37,7 +37,7 @@ def tune(
     address: options.Address = None,
     force: options.Force = False,
     *,
-    settings: options.Settings,
+    settings: options.SettingsOptions,
     reader: reading.Reader,
 ) -> None:
     """Try many settings, pick the best on a validation slice, and score it on the held-out part."""

@@ -1,223 +1,223 @@
-"""DQN over a stream of check-ins: one training iteration predicts a block, then learns from it."""
+"""Q-learning over a stream of check-ins, as an RLlib algorithm. One training step predicts a block, then learns it."""
 
+import math
+import os
 import tempfile
-import uuid
-from collections.abc import Callable, Iterator
-from typing import Any, Self
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NoReturn, Self
 
-import numpy as np
 import ray
-from numpy.typing import NDArray
-from ray.exceptions import GetTimeoutError, RayActorError, RayTaskError
-from ray.rllib.algorithms.dqn import DQN, DQNConfig
-from ray.rllib.core import DEFAULT_MODULE_ID
-from ray.rllib.core.rl_module.rl_module import RLModuleSpec
-from ray.rllib.policy.sample_batch import MultiAgentBatch, SampleBatch
-from ray.rllib.utils.metrics import ENV_RUNNER_RESULTS, LEARNER_RESULTS, NUM_ENV_STEPS_SAMPLED_LIFETIME, TD_ERROR_KEY
+from ray.rllib.algorithms.algorithm import Algorithm
+from ray.rllib.callbacks.utils import make_callback
+from ray.rllib.utils.checkpoints import Checkpointable
+from ray.rllib.utils.metrics import ENV_RUNNER_RESULTS, NUM_ENV_STEPS_SAMPLED_LIFETIME
+from ray.tune import PlacementGroupFactory
 
-from nextstop.acting import feedback_of, new_replay
-from nextstop.checkins.stream import NO_CHECKINS, Checkins
-from nextstop.checkpoints import Checkpoint
+from nextstop.checkins.stream import Checkins
 from nextstop.cluster.capacity import Demand, cpus_each
-from nextstop.cluster.graph_actor import Learned, start_graph_actor
-from nextstop.config import Config
-from nextstop.evaluation.protocols import first_held_out
-from nextstop.model import Model, new_policy
-from nextstop.policy.experience import Experience, merge
-from nextstop.policy.policy import Weights
-from nextstop.policy.replay import Batch, Replay
-from nextstop.policy.shares import shares
-from nextstop.policy.similarity import WordVectors
-from nextstop.representation.feedback import Feedback
-from nextstop.tensors import Tensors, nested, part_of
-from nextstop_rllib.learner import CandidateLearner
-from nextstop_rllib.meeting import meeting_privately
-from nextstop_rllib.module import CandidateModule
-from nextstop_rllib.runner import ShardRunner
+from nextstop.cluster.ray_internals import OptionalLogdir
+from nextstop.errors import NextstopError
+from nextstop.evaluation import first_held_out
+from nextstop.files.atomic import staged
+from nextstop.files.tensors import nested, part_of
+from nextstop.learning import Loop, Model
+from nextstop.numerics.determinism import one_thread
+from nextstop.policy import Experience, read_word_vectors
+from nextstop.storage import Checkpoint, read_checkpoint, staged_run, write_checkpoint
+from nextstop_rllib.config import NextstopConfig, Plan
+from nextstop_rllib.curves import CurveWriter, RunningScores
+from nextstop_rllib.environment import Distributed, OneProcess
+from nextstop_rllib.graph_actor import GraphState
+from nextstop_rllib.learner import CandidateLearner, Learners
+from nextstop_rllib.rendezvous import meeting_privately
+from nextstop_rllib.replay_buffer import ColumnReplayBuffer
 
-_ATTEMPTS = 5  # at sampling one block, before a run gives up on a runner
-_RESTART_MINUTES = 10  # long, since the autoscaler may have to replace a machine
-
-
-class NextstopConfig(DQNConfig):
-    def __init__(self, algo_class: type | None = None) -> None:
-        super().__init__(algo_class=algo_class or Nextstop)
-        self.nextstop = Config()
-        self.scored_from = 0
-        self.word_vectors: WordVectors = {}
-        self.env_runner_cls = ShardRunner
-        self.grad_clip = None
-        self.torch_ddp_kwargs = {"broadcast_buffers": False}  # `shares` keeps them alike
-        self.log_gradients = self.log_sys_usage = False
-        self.min_sample_timesteps_per_iteration = 0
-        self.merge_env_runner_states = self.broadcast_env_runner_states = False  # there are no connectors to sync
-        self.delay_between_env_runner_restarts_s = 0.0
-        self._dont_auto_sync_env_runner_states = True
-
-    def for_stream(self, checkins: Checkins, config: Config, word_vectors: WordVectors) -> Self:
-        """Set how to learn. Then say where, with `distributed` or `borrowing`."""
-        self.nextstop, self.word_vectors = config.with_room_for(checkins.place_count), word_vectors
-        self.scored_from = first_held_out(len(checkins), config.holdout)
-        return self.rl_module(rl_module_spec=RLModuleSpec(CandidateModule, model_config={"nextstop": self.nextstop}))
-
-    def distributed(self) -> Self:
-        """Over the processes that the settings ask for. Ray must be running."""
-        config, cpus = self.nextstop, cpus_each(Demand.of_training(self.nextstop))
-        self.env_runners(num_env_runners=config.runners, num_cpus_per_env_runner=cpus, create_local_env_runner=False)
-        return self.learners(
-            num_learners=config.remote_learners, num_cpus_per_learner=cpus, num_gpus_per_learner=config.gpus_per_learner
-        )
-
-    def borrowing(self, graph_actor: str) -> Self:
-        """In this process, which must hold any GPU that the learner is to use."""
-        self.nextstop = self.nextstop.model_copy(update={"runners": 1, "learners": 1})
-        self.environment(env_config={"graph_actor": graph_actor}).env_runners(num_env_runners=0)
-        return self.learners(num_gpus_per_learner=self.nextstop.gpus_per_learner)
-
-    def get_default_learner_class(self) -> type:
-        return CandidateLearner
+_CHECKPOINT = "nextstop"  # its folder within RLlib's checkpoint, and its key in the state
 
 
-class Nextstop(DQN):
-    """After each `train()`, `position` is how far the stream has come. `block` and `experience` are the newest."""
+class Nextstop(OptionalLogdir, Algorithm):
+    """After each `train()`, `position` is how far the stream has come, and `experience` is the newest block's."""
 
     @classmethod
     def get_default_config(cls) -> NextstopConfig:
         return NextstopConfig()
 
+    @classmethod
+    def default_resource_request(cls, config: Any) -> PlacementGroupFactory:
+        """Return RLlib's bundles for a trial, with one more for the graph actor if there are remote runners."""
+        config = cls.get_default_config().update_from_dict(config)
+        config.validate()
+        graph_gpus = config.resolved().graph_gpus
+        bundles = super().default_resource_request(_with_cpus_that_fit(config, is_trial=True).to_dict()).bundles
+        if config.num_env_runners:
+            bundles.append({"CPU": config.num_cpus_per_env_runner})
+        graph = bundles[-1 if config.num_env_runners else 0]
+        graph["GPU"] = graph.get("GPU", 0) + graph_gpus
+        return PlacementGroupFactory(bundles, config.placement_strategy)
+
+    def __init__(self, config: Any = None, **kwargs: Any) -> None:
+        if not ray.is_initialized():  # RLlib would start one that listens on every interface
+            raise NextstopError("Ray is not running. Build the algorithm within `with nextstop_rllib.ray_session():`.")
+        super().__init__(config, **kwargs)
+
     def setup(self, config: NextstopConfig) -> None:
-        self._graph_actor = self._new_graph_actor()
-        self._critic = new_policy(config.nextstop)  # the driver's copy of the learner's, for the feedback
+        self._given, settings, is_trial = self.config, config.resolved(), self.trial_id != "default"
+        assert config.stream, "`validate` has checked that"
+        self._stream, words = config.stream.read(settings.privacy), config.word_vectors
+        if not len(self._stream):
+            raise NextstopError("There are no check-ins to train on.")
+        words = read_word_vectors(words, self._stream.categories) if isinstance(words, Path) else words
+        settings = settings.with_room_for(self._stream.place_count)
+        self.plan = Plan(
+            settings, first_held_out(len(self._stream), settings.holdout), words, config.q_head, config.reward
+        )
+        self.config = _with_cpus_that_fit(config.planned(self.plan), is_trial)
+        self.config.freeze()
+        self._loop: Loop | None = None
+        self.position, self._scores = 0, RunningScores(self.plan.scored_from)
+        self._curves = CurveWriter(Path(self.logdir)) if config.tensorboard and not is_trial else None
+        if is_trial:
+            os.umask(0o077)  # Tune copies checkpoints, which hold people's movements, and does not keep their modes
         with meeting_privately():
-            super().setup(config)
+            super().setup(self.config)
+        self.local_replay_buffer = ColumnReplayBuffer(settings.replay, with_next=settings.policy.gamma > 0)
+        self.learners = Learners(self)
+        self._environment = (Distributed if config.num_env_runners else OneProcess)(self, self.learners.module_state)
 
-    def begin(self, stream: Checkins, start: Checkpoint | None = None) -> None:
-        self.position, self._length, learned = start.position if start else 0, len(stream), None
-        if start:
-            weights, moments = start.model.weights, part_of(start.learning, "policy")
-            self._on_learners(lambda learner: learner.restore(weights, moments))
-            self.local_replay_buffer.restore(part_of(start.learning, "replay"))
-            learned = Learned(start.model.snapshot, start.model.representation, part_of(start.learning, "graph"))
-        ray.get(self._graph_actor.begin.remote(self.config.nextstop, stream.catalogue, learned))
-        self._blocks = stream.blocks(self.config.nextstop.block, self.position)
-        self._publish(None)
+    @property
+    def is_done(self) -> bool:
+        return self.position == len(self._stream)
 
-    def run(self) -> Iterator[tuple[Checkins, Experience | None]]:
-        while self.position < self._length:
-            self.step()  # `train` would add a deep copy of the config for every block
-            yield self.block, self.experience
+    def step(self) -> dict[str, Any]:
+        """Go through one block, or as many as the config's minimums for an iteration ask, and return the results."""
+        stop = self.position + max(1, self.config.min_sample_timesteps_per_iteration or 0)
+        stop_s = time.monotonic() + (self.config.min_time_s_per_iteration or 0)
+        while not self.is_done and (self.position < stop or time.monotonic() < stop_s):
+            self.training_step()
+        figures = self._scores.report()
+        if self._curves:
+            self._curves.add(self.position, {name: value for name, value in figures.items() if not math.isnan(value)})
+        return self.metrics.compile() | figures | {"done": self.is_done, NUM_ENV_STEPS_SAMPLED_LIFETIME: self.position}
 
     def training_step(self) -> None:
-        start, weights = self.position, self._module_state()
-        self.block, self.experience = self._published, self._sample(weights)
-        self.position += len(self.block)
-        if self.config.nextstop.representation.feedback_rate and self.experience:
-            self._publish(self._feedback(self.experience, weights))
-        else:
-            self._publish(None)  # first, as the others are waiting
-            if self.experience:
-                self.local_replay_buffer.add(self.experience)
-        self.local_replay_buffer.train(start, self.position, self._update)
-        steps = (ENV_RUNNER_RESULTS, NUM_ENV_STEPS_SAMPLED_LIFETIME)
-        self.metrics.log_value(steps, len(self.block), reduce="lifetime_sum")
+        loop = self._loop or self._begin(None)
+        with one_thread():
+            self.experience, self.block = loop.predict(), self._environment.block
+            loop.learn(len(self.block))
+        self.position = loop.position
+        self.metrics.log_value(
+            (ENV_RUNNER_RESULTS, NUM_ENV_STEPS_SAMPLED_LIFETIME), len(self.block), reduce="lifetime_sum"
+        )
+        if self.experience:
+            self._scores.add(self.experience, loop.rewards)
+            arguments = {"env_runner": self.env_runner, "metrics_logger": self.metrics, "samples": self.experience}
+            make_callback("on_sample_end", self.callbacks, self.config.callbacks_on_sample_end, kwargs=arguments)
 
-    def so_far(self, name: str) -> tuple[Model, Tensors]:
-        """The algorithm's part of a checkpoint."""
-        model, of_graph = self._model(name, is_final=False)
-        of_policy = self._on_learners(CandidateLearner.moments)[0]
-        return model, nested({"policy": of_policy, "graph": of_graph, "replay": self.local_replay_buffer.state()})
+    def blocks(self) -> Iterator[tuple[Checkins, Experience | None]]:
+        """Go through the rest of the stream, and yield each block's check-ins with what was predicted for them."""
+        while not self.is_done:
+            self.figures = self.step()  # `train` would add a deep copy of the config for every block
+            yield self.block, self.experience
+
+    def evaluate(self, *_: Any, **__: Any) -> NoReturn:
+        raise NextstopError(
+            "Nextstop scores every check-in before it learns it, so train() reports the accuracy. To score other "
+            "check-ins, call save_run(folder) and then nextstop.evaluate(folder, checkins)."
+        )
 
     def to_model(self, name: str) -> Model:
-        """At the end of the stream."""
-        self.env_runner_group.stop()  # their graphs' memory is better spent on the last fit of discovery
-        return self._model(name, is_final=True)[0]
+        """Return the model as it is now. At the end of the stream, its discovery is fitted to all of it."""
+        return self.checkpoint(name, self.is_done).model
+
+    def save_run(self, out: str | Path, *, force: bool = False) -> None:
+        """Write a run folder, which `nextstop serve` and `Recommender.load` take."""
+        with staged_run(self.to_model(Path(out).resolve().name), Path(out), force):
+            pass
+
+    def checkpoint(self, name: str, is_final: bool = False) -> Checkpoint:
+        """Return all that going on needs. It has views of the replay buffer, which hold until the next step."""
+        loop = self._loop or self._begin(None)
+        with one_thread():
+            snapshot, representation, of_graph = self._environment.state(is_final)
+        weights, words = self.learners.policy.weights(), self.plan.word_vectors
+        learning = {
+            "policy": self.learners.each(CandidateLearner.moments)[0],
+            "graph": of_graph,
+            "replay": loop.get_state(),
+        }
+        model = Model(name, 0, self.plan.settings, snapshot, weights, representation, words)
+        return Checkpoint(model, nested(learning), {"running": dict(self._scores.totals)})
+
+    def resume(self, checkpoint: Checkpoint) -> None:
+        """Go on from a checkpoint of the same stream and settings."""
+        (model, learning, scores), self.position = checkpoint, checkpoint.position
+        weights, of_policy = model.weights, part_of(learning, "policy")
+        self.learners.each(lambda learner: learner.restore(weights, of_policy))
+        self._scores = RunningScores(self.plan.scored_from, scores.get("running"))
+        loop = self._begin(GraphState(model.snapshot, model.representation, part_of(learning, "graph")))
+        loop.set_state(part_of(learning, "replay"))
+
+    def get_state(self, *_: Any, **__: Any) -> dict[str, Any]:
+        return {"training_iteration": self.iteration, _CHECKPOINT: self.checkpoint(self.plan.settings.preset)}
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        super().set_state({"training_iteration": state["training_iteration"]})
+        if _CHECKPOINT in state:
+            self.resume(state[_CHECKPOINT])
+
+    def get_checkpointable_components(self) -> list[Any]:
+        return []  # the weights are in Nextstop's checkpoint, with the graph and the replay buffer
+
+    def get_ctor_args_and_kwargs(self) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        return (self._given.get_state(),), {}
+
+    def save_to_path(self, path: str | Path | None = None) -> str:
+        """Write a checkpoint to a local folder, and return its path. RLlib's own files there hold only the config."""
+        folder, state = _local(path or tempfile.mkdtemp()), self.get_state()
+        with staged(folder, [_CHECKPOINT]) as stage:
+            write_checkpoint(state.pop(_CHECKPOINT), stage / _CHECKPOINT, self._stream.digest())
+        return Checkpointable.save_to_path(self, folder, state=state)
+
+    def restore_from_path(self, path: str | Path, **_: Any) -> None:
+        """Go on from what `save_to_path` wrote."""
+        folder, (settings, words) = _local(path), (self.plan.settings, self.plan.word_vectors)
+        self.resume(read_checkpoint(folder / _CHECKPOINT, self._stream.digest(), settings, words, "start afresh"))
+        Checkpointable.restore_from_path(self, folder)
+
+    @classmethod
+    def from_checkpoint(cls, path: Any, *arguments: Any, **options: Any) -> Self:
+        """Return the algorithm that `save_to_path` or Tune stored. It reads its check-ins again."""
+        return super().from_checkpoint(
+            str(_local(path)) if isinstance(path, str | Path) else path, *arguments, **options
+        )
 
     def cleanup(self) -> None:
         super().cleanup()
-        ray.kill(self._graph_actor)
+        self._environment.close()
+        if self._curves:
+            self._curves.close()
 
-    def _model(self, name: str, is_final: bool) -> tuple[Model, Tensors]:
-        ray.get(self._bulletin)
-        snapshot, representation, moments = ray.get(self._graph_actor.learned.remote(is_final))
-        weights = _of_policy(self._module_state())
-        return Model(
-            name, 0, self.config.nextstop, snapshot, weights, representation, self.config.word_vectors
-        ), moments
-
-    def _new_graph_actor(self) -> ray.actor.ActorHandle:
-        name = self.config.env_config["graph_actor"] = f"graph-{uuid.uuid4().hex}"
-        return start_graph_actor(name, self.config.num_cpus_per_env_runner, self.config.nextstop.graph_gpus)
-
-    def _feedback(self, experience: Experience, weights: Weights) -> Feedback | None:
-        self._critic.set_weights(_of_policy(weights))
-        return feedback_of(self.config.nextstop, self._critic, experience, self.local_replay_buffer.add(experience))
-
-    def _publish(self, feedback: Feedback | None) -> None:
-        """Set the graph actor, and then the runners, to work on the next block."""
-        self._published = next(self._blocks, NO_CHECKINS)
-        self._bulletin = self._graph_actor.publish.remote(self._published, feedback)
-        self._graph_actor.catch_up.remote()
-        if self._published:
-            self.env_runner_group.foreach_env_runner_async_fetch_ready(
-                "prepare", kwargs={"bulletin": self._bulletin}, tag="prepare"
-            )
-
-    def _sample(self, weights: Weights) -> Experience | None:
-        """Every shard's rows. RLlib would carry on without a failed runner, and so lose its users' check-ins."""
-        ray.get(self._bulletin)
-        arguments = {"bulletin": self._bulletin, "module_state": weights}
-        shards: dict[int, Experience | None] = {}
-        for _ in range(_ATTEMPTS):
-            missing = [index for index in range(1, self.config.num_env_runners + 1) if index not in shards]
-            shards |= self.env_runner_group.foreach_env_runner("sample", kwargs=arguments, remote_worker_ids=missing)
-            if len(shards) == self.config.num_env_runners:
-                return merge([shard for shard in shards.values() if shard])
-            self._wait_for_runners()
-            self.restore_env_runners(self.env_runner_group)
-        raise RayActorError(error_msg=f"A runner failed {_ATTEMPTS} times on the block at {self.position}.")
-
-    def _wait_for_runners(self) -> None:
-        """RLlib's own probe fails at once while Ray is restarting a runner. A call that may be retried waits."""
-        runners = self.env_runner_group._worker_manager.actors().values()
-        pings = [runner.ping.options(max_task_retries=-1).remote() for runner in runners]
-        try:
-            ray.get(pings, timeout=60 * _RESTART_MINUTES)
-        except GetTimeoutError as error:
-            raise RayActorError(error_msg=f"A runner was not replaced within {_RESTART_MINUTES} minutes.") from error
-
-    def _update(self, batch: Batch) -> NDArray[np.float32]:
-        parts = [
-            MultiAgentBatch({DEFAULT_MODULE_ID: SampleBatch(share)}, len(share["action"]))
-            for share in shares(batch, self.config.nextstop.learners)
-        ]
-        try:
-            results = self.learner_group.update(**{"batches": parts} if parts[1:] else {"batch": parts[0]})
-        except RayTaskError:
-            ray.get([each.__ray_ready__.remote() for each in self.learner_group._workers])  # one's death fails the rest
-            raise
-        td_errors = [result[DEFAULT_MODULE_ID].pop(TD_ERROR_KEY).peek() for result in results]
-        self.metrics.aggregate(results, key=LEARNER_RESULTS)
-        return np.concatenate(td_errors)
-
-    def _on_learners(self, call: Callable[[CandidateLearner], Any]) -> list[Any]:
-        results = [result.result_or_error for result in self.learner_group.foreach_learner(call).result_or_errors]
-        if failed := [result for result in results if not result.ok]:
-            raise failed[0].get()
-        return [result.get() for result in results]
-
-    def _module_state(self) -> Weights:
-        return self.learner_group.get_weights()[DEFAULT_MODULE_ID]
-
-    def _create_local_replay_buffer_if_necessary(self, config: NextstopConfig) -> Replay:
-        return new_replay(config.nextstop)
-
-    def _setup_logdir(self) -> None:
-        """Outside Tune, RLlib would leave an empty folder in the user's home for every run."""
-        if self._storage:
-            super()._setup_logdir()
-        else:
-            self._logdir = tempfile.gettempdir()
+    def _begin(self, start: GraphState | None) -> Loop:
+        self._environment.begin(self._stream, self.position, start)
+        parts = self._environment, self.learners, self.plan.new_reward(), self.local_replay_buffer
+        self._loop = Loop(self.plan.settings, *parts, self.position)
+        return self._loop
 
 
-def _of_policy(module_state: Weights) -> Weights:
-    return {key.removeprefix("policy."): np.array(value) for key, value in module_state.items()}
+def _with_cpus_that_fit(config: NextstopConfig, is_trial: bool) -> NextstopConfig:
+    """Processes share cores if they must. Ray would wait for ever for a whole one each."""
+    gpus = [config.num_gpus_per_learner] * config.num_learners + [0.0] * config.num_env_runners
+    if gpus and ray.is_initialized() and (config.num_cpus_per_env_runner, config.num_cpus_per_learner) == (1, "auto"):
+        gpus += [config.resolved().graph_gpus] * bool(config.num_env_runners) + [0.0] * is_trial
+        group = ray.util.get_current_placement_group()
+        cpus = group.bundle_specs[-1]["CPU"] if group else cpus_each(Demand(gpus))
+        config.num_cpus_per_env_runner = config.num_cpus_per_learner = config.num_cpus_for_main_process = cpus
+    return config
+
+
+def _local(path: str | Path) -> Path:
+    if "://" in str(path):
+        raise NextstopError(f"{path} is not a local folder. For cloud storage, give Tune a `storage_path`.")
+    return Path(path).resolve()

@@ -7,21 +7,18 @@ from pathlib import Path
 
 from nextstop.checkins.findings import list_any_rejected
 from nextstop.checkins.stream import Checkins
-from nextstop.checkpoints import Checkpoint, open_checkpoints
 from nextstop.cluster.capacity import Demand, session_for
 from nextstop.cluster.watchdog import RayLostError
 from nextstop.config import Config
 from nextstop.errors import NextstopError
-from nextstop.evaluation.judge import graph_for_judging
-from nextstop.evaluation.metrics import Metrics
+from nextstop.evaluation import Metrics, StreamProtocol, first_held_out, graph_for_scoring
 from nextstop.evaluation.predictions import join_predictions
-from nextstop.evaluation.protocols import first_held_out
-from nextstop.evaluation.results import write_results
-from nextstop.evaluation.stream import StreamProtocol
-from nextstop.folders import RUN_FILES, checkpoints_in, staged, write_private
-from nextstop.policy.similarity import read_word_vectors
-from nextstop.repeatable import one_thread
-from nextstop_rllib.learning import algorithm_for
+from nextstop.evaluation.report.pages import write_results
+from nextstop.files.result_folders import checkpoints_in
+from nextstop.numerics.determinism import one_thread
+from nextstop.policy import read_word_vectors
+from nextstop.storage import open_checkpoints, staged_run
+from nextstop_rllib.build import algorithm_for
 
 _CANNOT_WRITE = errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EFBIG
 _NO_ROUTE = errno.ENETDOWN, errno.ENETUNREACH, errno.EHOSTUNREACH
@@ -54,26 +51,26 @@ def train(
         start = checkpoints.latest(config, words)
         with (
             one_thread(),
-            StreamProtocol(checkins, scored_from, config.preset, graph_for_judging(config), words) as scores,
+            StreamProtocol(checkins, scored_from, config.preset, graph_for_scoring(config), words) as scores,
             session_for(Demand.of_training(config), address, out / "ray.log"),
-            algorithm_for(checkins, config, words, start) as algorithm,
+            algorithm_for(checkins, config, words) as algorithm,
         ):
             if start:
+                algorithm.resume(start)
                 scores.restore(checkins[: start.position], start.scores)
             del start
             scores.write_predictions_to(checkpoints.predictions_from(algorithm.position))
-            for block, experience in algorithm.run():
+            for block, experience in algorithm.blocks():
                 scores.add(block, experience)
                 if checkpoints.is_due and algorithm.position < len(checkins):
                     scores.write_predictions_to(None)
-                    checkpoints.save(lambda: Checkpoint(*algorithm.so_far(name), scores.state()))
+                    checkpoints.save(lambda: algorithm.checkpoint(name)._replace(scores=scores.state()))
                     scores.write_predictions_to(checkpoints.predictions_from(algorithm.position))
                 progress(algorithm.position)
+            algorithm.env_runner_group.stop()  # their graphs' memory is better spent on the last fit of discovery
             model = algorithm.to_model(name)
-        with staged(out, RUN_FILES, force=True) as stage:
-            model.write(stage / "model")
+        with staged_run(model, out, force=True) as stage:
             join_predictions(checkpoints.predictions, stage / "predictions.parquet")
-            write_private(stage / "config.yaml", model.config.to_yaml().encode())
             list_any_rejected(checkins.findings, stage)
             return write_results(stage, name, scores)
 

@@ -1,1 +1,1 @@
-"""Serving live recommendations on Ray Serve. Only `actors`, `deployments`, `server` and `sharing` import Ray."""
+"""Serving live recommendations on Ray Serve. Only `deploy` and `deployments` import Ray."""

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import logging
-from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
 
@@ -13,15 +12,15 @@ from pydantic import BaseModel, ConfigDict, Field
 from ray import serve
 from ray.actor import ActorHandle
 from ray.exceptions import ActorUnavailableError, RayError, RayTaskError
-from ray.serve._private.common import StreamingHTTPRequest
 from ray.serve.config import BackpressureConfig
 from starlette.types import ASGIApp
 
-from nextstop_serve import guard
-from nextstop_serve.actors import GraphActor, LearnerActor, remote_graph
-from nextstop_serve.admission import MAX_WRITES, ROOM_FOR_READS
-from nextstop_serve.app import create_app
-from nextstop_serve.replica import Replica
+from nextstop.cluster import ray_internals
+from nextstop_serve.deploy.actors import LearnerActor, LiveGraphActor, remote_graph
+from nextstop_serve.http import guard
+from nextstop_serve.http.admission import MAX_WRITES, ROOM_FOR_READS
+from nextstop_serve.http.app import create_app
+from nextstop_serve.online.replica import Replica
 
 # Beyond these, Serve answers 503 at once.
 REPLICA_OPTIONS: dict[str, Any] = {
@@ -29,10 +28,12 @@ REPLICA_OPTIONS: dict[str, Any] = {
     "max_queued_requests": 256,
     "backpressure_config": BackpressureConfig(retry_after_s=1),  # for a proxy that the service did not start
 }
-_GRAPH_CALLS = 100_000  # at once. The replicas bound their writes, and with Ray's 1,000 those could shut out the feed
+_GRAPH_CALLS = (
+    100_000  # at once. The replicas bound their writes, and with Ray's 1,000 those could shut out the event log
+)
 _OPTIONS: dict[str, Any] = {"health_check_period_s": 1, "graceful_shutdown_wait_loop_s": 0.2}
 # The run and the state are on the head. The keeper and the graph actor ask for no CPU, since they can go nowhere else.
-_ON_THE_HEAD = {"num_cpus": 0, "resources": {"node:__internal_head__": 0.001}}
+_ON_THE_HEAD = {"num_cpus": 0, "resources": ray_internals.ON_THE_HEAD}
 
 
 class Arguments(BaseModel):
@@ -68,7 +69,7 @@ class Keeper(_Supervised):
     """Owns the graph actor and the learner. Ray restarts either if it dies, and both end with this."""
 
     async def __init__(self, run: Path, state: Path, folder: Path, learn: bool) -> None:  # type: ignore[misc]
-        graph_actor = ray.remote(GraphActor).options(max_restarts=-1, max_concurrency=_GRAPH_CALLS, **_ON_THE_HEAD)
+        graph_actor = ray.remote(LiveGraphActor).options(max_restarts=-1, max_concurrency=_GRAPH_CALLS, **_ON_THE_HEAD)
         self._graph = graph_actor.remote(run, state, folder)
         self._learner = ray.remote(LearnerActor).options(max_restarts=-1, num_cpus=1).remote(self._graph, learn)
         await self._graph.status.remote()
@@ -100,24 +101,10 @@ async def _keep_running(actor: ActorHandle) -> None:
 class Api(_Supervised):
     async def __init__(self, keeper: serve.handle.DeploymentHandle, key_digest: str | None) -> None:  # type: ignore[misc]
         torch.set_num_threads(1)
-        _fetch_no_body_for_get()
+        ray_internals.fetch_no_body_for_get()
         logging.getLogger("nextstop_serve").parent = logging.getLogger("ray.serve")
-        # By reference: Serve's own gRPC cannot carry an actor's handle.
-        replica = await Replica.start(remote_graph(keeper.options(method_name="graph", _by_reference=True).remote))
+        replica = await Replica.start(remote_graph(ray_internals.by_reference(keeper, "graph")))
         self._app, self.task = create_app(replica, key_digest), replica.task
 
     def __serve_build_asgi_app__(self) -> ASGIApp:
         return self._app
-
-
-def _fetch_no_body_for_get() -> None:
-    """Serve looks up its proxy and asks it for the body of every request, which costs more than a recommendation.
-
-    A GET has none, so in this process its fetch just waits until Serve cancels it, at the end of the request.
-    """
-    usual = vars(StreamingHTTPRequest)["receive_asgi_messages"].fget
-
-    def fetcher(request: StreamingHTTPRequest) -> Callable[[Any], Awaitable[bytes]]:
-        return (lambda _: asyncio.Future()) if request.asgi_scope.get("method") == "GET" else usual(request)
-
-    StreamingHTTPRequest.receive_asgi_messages = property(fetcher)

@@ -9,9 +9,9 @@ import pytest
 import torch
 
 from builders import checkin
-from nextstop.baselines.learned import Learned
+from nextstop.baselines.next_place.learned import LearnedBaseline
 from nextstop.baselines.registry import BASELINES, find_baseline
-from nextstop.repeatable import one_thread
+from nextstop.numerics.determinism import one_thread
 
 FITTED, SCORED = 1000, 300
 
@@ -78,7 +78,7 @@ def test_it_beats_chance_threefold(baseline, city):
 
 
 def test_only_retraining_moves_weights(baseline, city):
-    if isinstance(baseline, Learned):
+    if isinstance(baseline, LearnedBaseline):
         user_id = first_user(city)
         before = ranking(baseline, user_id)
         for each in city[FITTED : FITTED + SCORED]:

@@ -8,8 +8,8 @@ import os
 import pandas as pd
 import pytest
 
-from nextstop.checkins import rules
 from nextstop.checkins.reader import read_checkins
+from nextstop.checkins.validation import rules
 from nextstop.errors import NextstopError
 
 HEADER = "user_id,poi_id,timestamp,latitude,longitude,category\n"

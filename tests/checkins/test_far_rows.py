@@ -3,8 +3,8 @@
 import pytest
 
 from nextstop.checkins.findings import describe_rejected
-from nextstop.checkins.privacy import PrivacyConfig
-from nextstop.checkins.rules import Cause
+from nextstop.checkins.places.privacy import PrivacyConfig
+from nextstop.checkins.validation.rules import Cause
 from nextstop.errors import NextstopError
 
 NEW_YORK, LOS_ANGELES, NOWHERE = "40.7,-74.0", "34.05,-118.25", ","

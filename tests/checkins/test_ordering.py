@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from nextstop.checkins.reader import read_checkins
 from nextstop.checkins.records import Place
-from nextstop.checkins.rules import Cause
+from nextstop.checkins.validation.rules import Cause
 from nextstop.errors import NextstopError
 
 START_S = 1_333_476_000

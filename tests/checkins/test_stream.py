@@ -10,7 +10,6 @@ import psutil
 import pyarrow as pa
 import pytest
 
-from nextstop.checkins import scratch
 from nextstop.checkins.reader import read_checkins
 from nextstop.checkins.records import Place
 from nextstop.checkins.stream import SCHEMA, Checkins
@@ -36,7 +35,7 @@ def short():
 def folder(tmp_path, monkeypatch):
     """The temporary folder, with every stream long enough to go there."""
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    monkeypatch.setattr(scratch, "IN_MEMORY_BYTES", 1)
+    monkeypatch.setattr(spill, "IN_MEMORY_BYTES", 1)
     return tmp_path
 
 

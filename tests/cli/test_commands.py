@@ -33,7 +33,7 @@ class Again(nextstop.Baseline):
 def nextstop(monkeypatch, capsys, tmp_path, saved_run):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("nextstop.cluster.capacity.ray_session", lambda *_, **__: pytest.fail("Ray was started"))
-    monkeypatch.setattr("nextstop_serve.server.serve_session", lambda *_, **__: pytest.fail("Ray was started"))
+    monkeypatch.setattr("nextstop_serve.deploy.server.serve_session", lambda *_, **__: pytest.fail("Ray was started"))
     monkeypatch.delenv("NEXTSTOP_API_KEY", raising=False)
     (tmp_path / "run").symlink_to(saved_run)
     (tmp_path / "one.csv").write_text("user_id,poi_id,timestamp,latitude,longitude\nu,p,2024-05-06T07:00Z,40,-74\n")
@@ -160,7 +160,7 @@ def test_a_mistake_gives_one_message_and_status_2(nextstop, tmp_path, line, mess
 
 
 def test_a_missing_extra_names_the_command_that_installs_it(nextstop, monkeypatch):
-    monkeypatch.setitem(sys.modules, "nextstop.baselines.light_fm", None)
+    monkeypatch.setitem(sys.modules, "nextstop.baselines.next_place.light_fm", None)
     status, _, err = nextstop("compare one.csv --out new --methods lightfm")
     assert (status, "pip install '.[baselines]'" in err, "'lightfm-next" in err) == (2, True, True)
 

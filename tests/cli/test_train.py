@@ -15,7 +15,7 @@ import torch
 
 from nextstop import NextstopError, Recommender, load_config
 from nextstop.checkins.synthetic import synthetic_city
-from nextstop.folders import checkpoints_in
+from nextstop.files.result_folders import checkpoints_in
 from nextstop_rllib import train
 from real_service import processes
 from watching import Watched

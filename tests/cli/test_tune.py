@@ -12,11 +12,11 @@ import pytest
 
 from builders import experience_of
 from nextstop import load_config, read_checkins
-from nextstop.agent import Agent
 from nextstop.checkins.synthetic import synthetic_city
-from nextstop.evaluation.stream import StreamProtocol
+from nextstop.evaluation import StreamProtocol
 from nextstop.graph.graph import Graph
-from nextstop.repeatable import one_thread
+from nextstop.learning import Agent
+from nextstop.numerics.determinism import one_thread
 from nextstop_rllib import tune
 from watching import Watched
 

@@ -21,7 +21,7 @@ SERVE = "nextstop serve runs/city --state live --address auto"
 # Another application arrives while the service has Serve, and then the service stops.
 NEIGHBOUR = """
 from pathlib import Path
-from nextstop_serve.server import _cluster_session
+from nextstop_serve.deploy.server import _cluster_session
 
 with _cluster_session("auto", "127.0.0.1", 8000, Path("/tmp")):
     from ray import serve

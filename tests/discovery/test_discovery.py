@@ -7,18 +7,16 @@ import pytest
 
 from builders import MONDAY_S, checkin, experience_of, place, quick_config
 from nextstop import Recommender, read_checkins
-from nextstop.agent import Agent
-from nextstop.baselines.geo_alm import GeoALM
-from nextstop.baselines.own_discovery import OwnDiscovery
-from nextstop.checkins.privacy import PrivacyConfig
+from nextstop.baselines.unvisited.geo_alm import GeoALM
+from nextstop.baselines.unvisited.own_discovery import OwnDiscovery
+from nextstop.checkins.places.privacy import PrivacyConfig
 from nextstop.discovery.atlas import Atlas
-from nextstop.evaluation.protocols import task_for
-from nextstop.evaluation.unvisited import UnvisitedJudge
-from nextstop.feed.writer import Writer
+from nextstop.evaluation import UnvisitedScorer, task_for
 from nextstop.graph.entities import Entity
-from nextstop.model import Model
-from nextstop.repeatable import one_thread
-from nextstop_serve.served import ServedModel
+from nextstop.learning import Agent, EmbeddingTrainer
+from nextstop.numerics.determinism import one_thread
+from nextstop.storage import read_model
+from nextstop_serve.online.live_model import LiveModel
 from service import rows_of, service
 
 MONTHS_LATER_S = MONDAY_S + 200 * 86_400
@@ -27,8 +25,8 @@ MONTHS_LATER_S = MONDAY_S + 200 * 86_400
 def fitted(checkins, **settings):
     agent = Agent.untrained(quick_config(**settings))
     for each in checkins:
-        agent.writer.apply(each)
-    agent.writer.refit(now=True)
+        agent.replica.apply(each)
+    agent.replica.refit(now=True)
     return agent
 
 
@@ -48,7 +46,7 @@ def two_crowds():
 
 def test_it_is_fitted_whenever_the_stream_has_doubled(city):
     agent = Agent.untrained(quick_config(discovery__first_fit=200))
-    assert sorted({agent.writer.atlas.position for _ in agent.run(city[:1100])}) == [0, 256, 512, 1024]
+    assert sorted({agent.replica.atlas.position for _ in agent.run(city[:1100])}) == [0, 256, 512, 1024]
 
 
 def test_a_user_who_came_after_the_fit_gets_the_places_of_people_like_them():
@@ -85,29 +83,29 @@ def test_it_starts_from_next_to_nothing(city, length):
 
 def test_its_size_follows_the_places_and_not_their_square():
     def size(count):
-        writer = fitted([checkin(str(n // 20), place(str(n), n / 100), n) for n in range(count)]).writer
-        return sum(array.nbytes for array in writer.atlas.state().values())
+        replica = fitted([checkin(str(n // 20), place(str(n), n / 100), n) for n in range(count)]).replica
+        return sum(array.nbytes for array in replica.atlas.state().values())
 
     assert size(2000) < 4.1 * size(500)
 
 
 def test_the_stored_links_and_densities_keep_nothing_of_an_erased_user(tmp_path):
     gone = [checkin("gone", where, hour) for hour, where in enumerate(["a1", "b7", place("flat", 0.1)], 999)]
-    agent, never = fitted([*two_crowds(), *gone]), fitted(two_crowds()).writer.atlas
+    agent, never = fitted([*two_crowds(), *gone]), fitted(two_crowds()).replica.atlas
 
     def keeps_nothing(atlas):
         return np.array_equal(atlas.related[:24], never.related) and np.allclose(atlas.density[:24], never.density)
 
     (model := Recommender(agent)).save(tmp_path / "run")
-    assert not keeps_nothing(before := agent.writer.atlas.copy())
+    assert not keeps_nothing(before := agent.replica.atlas.copy())
     model.erase("gone")
     assert keeps_nothing(Atlas.restored(agent.to_model().snapshot.atlas))
-    assert len(agent.writer.atlas.factors) == len(agent.writer.atlas.density) == 24
+    assert len(agent.replica.atlas.factors) == len(agent.replica.atlas.density) == 24
     # The service's learner may finish a fit that it began before the erasure.
-    assert keeps_nothing(ServedModel(agent.to_model()).without(before, [(Entity.PLACE, 24)]))
+    assert keeps_nothing(LiveModel(agent.to_model()).without(before, [(Entity.PLACE, 24)]))
     with service(tmp_path / "run", tmp_path / "live") as client:
         client.delete("/v1/users/gone").raise_for_status()
-        assert keeps_nothing(Atlas.restored(Model.read(tmp_path / "live" / "snapshot").snapshot.atlas))
+        assert keeps_nothing(Atlas.restored(read_model(tmp_path / "live" / "snapshot").snapshot.atlas))
         assert keeps_nothing(client.call(client.replica.current()).atlas)
     shutil.rmtree(tmp_path / "live" / "snapshot")
     with service(tmp_path / "run", tmp_path / "live") as client:
@@ -119,7 +117,7 @@ def test_a_fit_at_the_end_of_a_short_run_does_not_upset_a_policy_that_never_saw_
     experience_of(agent, city[:900])
     model, at = Recommender(agent), city[:900].times_s[-1]
     before = new_places(model, "user-1", 10, at)
-    assert agent.writer.refit(now=True)
+    assert agent.replica.refit(now=True)
     assert new_places(model, "user-1", 10, at) == before
 
 
@@ -131,14 +129,17 @@ def test_the_service_fits_it_again_and_keeps_the_result(city, tmp_path):
         client.check_in(*rows_of(city[512:1100]))
         client.settled()
         answer = client.recommended("user-1", new_only=True, at="2026-01-01T08:00")
-    assert Writer((kept := Model.read(tmp_path / "live" / "snapshot")).config, kept.snapshot).atlas.position == 1024
+    assert (
+        EmbeddingTrainer((kept := read_model(tmp_path / "live" / "snapshot")).config, kept.snapshot).atlas.position
+        == 1024
+    )
     assert answer == new_places(Recommender(Agent.of(kept)), "user-1", 10, "2026-01-01T08:00")
 
 
 def test_the_stream_protocol_scores_what_new_only_answers(city):
     agent = Agent.untrained(quick_config())
     experience_of(agent, city[:896])
-    model, said, graph = Recommender(agent), [], agent.writer.graph
+    model, said, graph = Recommender(agent), [], agent.graph
     for each in city[896:990]:
         answer = new_places(model, each.user_id, 20, each.time_s)
         is_first = each.place.poi_id not in {visit.place.poi_id for visit in graph.checkins_of(each.user_id)}
@@ -158,11 +159,11 @@ def test_the_unvisited_protocol_scores_what_new_only_answers_to_a_user_long_away
 
 def test_singapore_reaches_its_precision(real_data):
     train, tune, test = (real_data / "foursquare-singapore" / f"{name}.txt.gz" for name in ("train", "tune", "test"))
-    judge = UnvisitedJudge(
+    scorer = UnvisitedScorer(
         task_for("unvisited", read_checkins([train, tune]), test=read_checkins(test)), PrivacyConfig()
     )
     with one_thread():
-        ours, geo_alm = judge.score(OwnDiscovery()), judge.score(GeoALM())
+        ours, geo_alm = scorer.score(OwnDiscovery()), scorer.score(GeoALM())
     assert ours["precision@5"] >= 0.118
     assert ours["recall@10"] >= 0.125
     assert geo_alm["precision@5"] >= 0.095

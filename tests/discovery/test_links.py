@@ -9,22 +9,27 @@ from scipy.spatial.distance import cdist
 from builders import checkin, graph_of, place
 from nextstop.discovery import links
 from nextstop.discovery.atlas import WIDTHS_KM
-from nextstop.discovery.history import MOST_OWN, History
+from nextstop.discovery.visit_history import MOST_OWN, VisitHistory
 
 
 def test_a_history_counts_visits_in_the_window_and_before_it():
-    history = History.of(graph_of([checkin("u", where, hour) for hour, where in enumerate("aaba")], window=2))
+    history = VisitHistory.of(graph_of([checkin("u", where, hour) for hour, where in enumerate("aaba")], window=2))
     assert history.visits.toarray().tolist() == [[3, 1]]
 
 
 def test_a_move_counts_once_for_each_person_less_for_stops_between_and_not_across_outings():
     hours = {"u": {0: "a", 1: "b", 2: "c", 30: "a", 31: "b", 60: "d"}, "v": {0: "b", 1: "a"}}
     graph = graph_of([checkin(user, where, hour) for user in hours for hour, where in hours[user].items()])
-    assert History.of(graph).moves().toarray().tolist() == [[0, 2, 0.5, 0], [2, 0, 1, 0], [0.5, 1, 0, 0], [0, 0, 0, 0]]
+    assert VisitHistory.of(graph).moves().toarray().tolist() == [
+        [0, 2, 0.5, 0],
+        [2, 0, 1, 0],
+        [0.5, 1, 0, 0],
+        [0, 0, 0, 0],
+    ]
 
 
 def test_a_hidden_pair_leaves_no_visit_visitor_or_move():
-    whole = History.of(graph_of([checkin(user, where, hour) for user in "uv" for hour, where in enumerate("ab")]))
+    whole = VisitHistory.of(graph_of([checkin(user, where, hour) for user in "uv" for hour, where in enumerate("ab")]))
     rest = whole.without(sparse.csr_array(np.array([[False, True], [False, False]])))
     assert rest.visits.toarray().tolist() == [[1, 0], [1, 1]]
     assert (rest.records["visitors"].tolist(), rest.moves()[0, 1]) == ([2, 1], 1)
@@ -33,13 +38,13 @@ def test_a_hidden_pair_leaves_no_visit_visitor_or_move():
 
 def test_a_bot_counts_with_its_most_visited_places_only():
     graph = graph_of([checkin("bot", str(min(hour, 150)), hour) for hour in range(160)])
-    capped = History.of(graph).capped()
+    capped = VisitHistory.of(graph).capped()
     assert (capped.nnz, capped.max()) == (MOST_OWN, 10)
 
 
 @pytest.fixture(scope="module")
 def history(city):
-    return History.of(graph_of(city))
+    return VisitHistory.of(graph_of(city))
 
 
 def test_density_is_close_to_the_sum_over_all_places(history):
@@ -62,7 +67,7 @@ def test_links_hold_the_share_of_outings_and_the_paths_through_visitors(history)
 
 def test_no_link_leads_to_a_home():
     stops = place("bar"), place("flat", 0.1, category="Home"), place("pub", 0.2)
-    history = History.of(graph_of([checkin("u", where, hour) for hour, where in enumerate(stops)]))
+    history = VisitHistory.of(graph_of([checkin("u", where, hour) for hour, where in enumerate(stops)]))
     assert links.related(history, links.density(history.records), 2)["place"][0].tolist() == [2, -1]
 
 
@@ -79,6 +84,6 @@ def test_no_k_d_tree_gets_free_rows_or_a_crowd_of_places_at_one_point(monkeypatc
         graph.add(checkin("u", f"stacked-{n}", n))
     graph.erase(["bot"])
     monkeypatch.setattr(links, "KDTree", checked)
-    history = History.of(graph)
+    history = VisitHistory.of(graph)
     assert (links.related(history, links.density(history.records), 4)["place"][100:] >= 100).all()
     assert max(sizes) == 16

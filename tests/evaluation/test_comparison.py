@@ -7,12 +7,11 @@ import pytest
 
 import nextstop
 from builders import experience_of, graph_of, quick_config
-from nextstop.agent import Agent
-from nextstop.baselines.counting import Markov, Popular
+from nextstop.baselines.next_place.counting import Markov, Popular
+from nextstop.evaluation import StreamProtocol, task_for
 from nextstop.evaluation.comparison import Method, compare
-from nextstop.evaluation.protocols import task_for
-from nextstop.evaluation.results import write_comparison
-from nextstop.evaluation.stream import StreamProtocol
+from nextstop.evaluation.report.pages import write_comparison
+from nextstop.learning import Agent
 
 
 def in_process(checkins, config, word_vectors, on_block):
@@ -34,7 +33,7 @@ def test_the_stream_protocol_gives_the_figures_that_train_does(city, tmp_path):
 
 
 def test_the_paper_protocol_takes_the_first_15_000(city, monkeypatch):
-    monkeypatch.setattr("nextstop.evaluation.protocols.PAPER_CHECKINS", 1500)
+    monkeypatch.setattr("nextstop.evaluation.protocols.tasks.PAPER_CHECKINS", 1500)
     task = task_for("paper", city)
     assert (len(task.stream), task.trained_on, task.scored.sum()) == (1500, 1200, 300)
 

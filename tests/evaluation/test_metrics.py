@@ -4,7 +4,7 @@ from sklearn.metrics import precision_recall_fscore_support
 
 from builders import place
 from nextstop.evaluation.metrics import Scoresheet
-from nextstop.policy.similarity import CategorySimilarity
+from nextstop.policy import CategorySimilarity
 
 
 def test_ranks_and_distances_are_averaged_over_all_queries():

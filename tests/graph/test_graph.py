@@ -7,45 +7,45 @@ from hypothesis import given
 
 from builders import EVENTS, checkin, graph_of, place, quick_config
 from nextstop.checkins.records import Place
-from nextstop.feed.follower import Follower
-from nextstop.graph import layout, snapshot
+from nextstop.graph import schema, snapshot
 from nextstop.graph.export import to_hetero_data
+from nextstop.learning import GraphReplica
 from oracle import Oracle
 
 
 def edges(graph, relation, owners, members):
     """One relation of the tally, under the users' own ids."""
-    rows = np.column_stack(layout.edges(graph.arrays, relation)).tolist()
+    rows = np.column_stack(schema.edges(graph.arrays, relation)).tolist()
     return {(owners.ids[owner] if owners else None, members.ids[member]): count for owner, member, count in rows}
 
 
 def moves(graph):
-    return edges(graph, layout.ALSO_VISIT, graph.places, graph.places)
+    return edges(graph, schema.ALSO_VISIT, graph.places, graph.places)
 
 
 def is_private(graph, poi_id):
-    return layout.is_private(graph.arrays, graph.places.find(poi_id))
+    return schema.is_private(graph.arrays, graph.places.find(poi_id))
 
 
 @given(EVENTS)
 def test_every_count_is_a_sum_over_the_windows(events):
-    follower, oracle = Follower(quick_config(graph__window=4)), Oracle(window=4)
+    replica, oracle = GraphReplica(quick_config(graph__window=4)), Oracle(window=4)
     for event in events:
-        follower.apply(event)
+        replica.apply(event)
         oracle.apply(event)
-    graph, places = follower.graph, follower.graph.places
+    graph, places = replica.graph, replica.graph.places
 
-    assert edges(graph, layout.VISITED_BY, places, graph.users) == Counter(
+    assert edges(graph, schema.VISITED_BY, places, graph.users) == Counter(
         (visit.place.poi_id, visit.user_id) for visit in oracle.visits()
     )
     assert moves(graph) == Counter((a.place.poi_id, b.place.poi_id) for a, b in oracle.moves())
     made = {(a.user_id, a.place.poi_id, b.place.poi_id) for a, b in oracle.moves()}
-    assert edges(graph, layout.ALSO_VISIT_PEOPLE, places, places) == Counter((a, b) for _, a, b in made)
-    assert edges(graph, layout.REACHED_FROM, places, places) == Counter((b, a) for _, a, b in made)
-    assert edges(graph, layout.FORMER, graph.users, places) == {
+    assert edges(graph, schema.ALSO_VISIT_PEOPLE, places, places) == Counter((a, b) for _, a, b in made)
+    assert edges(graph, schema.REACHED_FROM, places, places) == Counter((b, a) for _, a, b in made)
+    assert edges(graph, schema.FORMER, graph.users, places) == {
         (user, poi_id): count for user, former in oracle.former.items() for poi_id, count in former.items()
     }
-    assert edges(graph, layout.ANYWHERE, None, places) == {
+    assert edges(graph, schema.ANYWHERE, None, places) == {
         (None, poi_id): 1 + len({visit.user_id for visit in oracle.visits(poi_id)})
         for poi_id in oracle.offerable("a stranger")
     }
@@ -56,10 +56,10 @@ def test_every_count_is_a_sum_over_the_windows(events):
 
 @given(EVENTS)
 def test_a_restored_snapshot_goes_on_exactly_as_the_original(events):
-    original = Follower(quick_config(graph__window=4))
+    original = GraphReplica(quick_config(graph__window=4))
     for event in events[: len(events) // 2]:
         original.apply(event)
-    copy = Follower(original.config, original.snapshot())
+    copy = GraphReplica(original.config, original.snapshot())
     for event in events[len(events) // 2 :]:
         original.apply(event)
         copy.apply(event)
@@ -69,12 +69,12 @@ def test_a_restored_snapshot_goes_on_exactly_as_the_original(events):
 def test_the_oldest_visit_leaves_a_full_window_with_its_move_but_is_remembered():
     graph = graph_of([checkin("u", where, hour) for hour, where in enumerate("abc")], 0, window=2)
     assert moves(graph) == {("b", "c"): 1}
-    assert layout.has_visited(graph.arrays, graph.users.find("u"), graph.places.find("a"))
+    assert schema.has_visited(graph.arrays, graph.users.find("u"), graph.places.find("a"))
 
 
 def test_former_places_are_capped_and_the_least_visited_goes():
     graph = graph_of([checkin("u", where, hour) for hour, where in enumerate("aabcd")], window=1, former_places=2)
-    assert edges(graph, layout.FORMER, graph.users, graph.places) == {("u", "a"): 2, ("u", "c"): 1}
+    assert edges(graph, schema.FORMER, graph.users, graph.places) == {("u", "a"): 2, ("u", "c"): 1}
     assert graph.arrays.places["visitors"][graph.places.find("b")] == 0
 
 
@@ -98,7 +98,7 @@ def test_a_repeated_check_in_counts_once_and_a_second_visit_twice():
 def test_a_retry_counts_once_even_after_it_has_left_the_window():
     graph = graph_of([checkin("u", "a", hour) for hour in range(4)], window=2)
     assert not graph.add(checkin("u", "a", 0))
-    assert edges(graph, layout.FORMER, graph.users, graph.places) == {("u", "a"): 2}
+    assert edges(graph, schema.FORMER, graph.users, graph.places) == {("u", "a"): 2}
 
 
 def test_at_capacity_one_visit_users_expire_first_and_then_the_least_recently_active():
@@ -178,7 +178,7 @@ def test_moves_are_counted_while_both_places_are_public_however_many_there_are()
     graph.edit(Place("hub", private=False))
     assert len(moves(graph)) == 79
     graph.edit(Place("hub", private=True))
-    assert moves(graph) == edges(graph, layout.REACHED_FROM, graph.places, graph.places) == {}
+    assert moves(graph) == edges(graph, schema.REACHED_FROM, graph.places, graph.places) == {}
 
 
 def test_a_home_is_private_however_many_visit_unless_its_column_says_otherwise():
@@ -204,14 +204,14 @@ def test_a_place_keeps_its_first_position_and_later_check_ins_only_fill_blanks()
 def test_a_corrected_place_moves_between_indexes_and_its_old_visits_still_leave_cleanly():
     graph = graph_of([checkin("u", place("a", category="Bar", private=False), hour) for hour in (1, 2)])
     graph.edit(Place("a", category="Gym"))
-    assert edges(graph, layout.IN_CATEGORY, graph.categories, graph.places) == {("gym", "a"): 2}
+    assert edges(graph, schema.IN_CATEGORY, graph.categories, graph.places) == {("gym", "a"): 2}
     graph.erase(["u"])
     assert not graph.arrays.categories["visits"].any()
 
 
 def test_recent_popularity_stays_exact_over_years_of_daily_check_ins():
     graph = graph_of([checkin("u", "a", 24 * day) for day in range(1500)], window=3)
-    assert layout.recent_visits(graph.arrays, 0, 0) == pytest.approx(1 + 1 / 2 + 1 / 4)
+    assert schema.recent_visits(graph.arrays, 0, 0) == pytest.approx(1 + 1 / 2 + 1 / 4)
 
 
 def test_the_export_has_five_kinds_of_entity_and_four_relations():

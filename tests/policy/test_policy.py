@@ -1,15 +1,15 @@
 import math
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
 
-from nextstop.observation.facts import FEATURE_NAMES, STATE_NAMES
+from nextstop.features.assemble import FEATURE_NAMES, STATE_NAMES
+from nextstop.features.observations import Observations
+from nextstop.policy import Policy
 from nextstop.policy.config import PolicyConfig
 from nextstop.policy.exploration import epsilon_greedy
-from nextstop.policy.head import ScaledLinear
-from nextstop.policy.policy import Policy
+from nextstop.policy.heads import ScaledLinear
 
 
 def policy_reading_the_first_feature(**settings):
@@ -94,7 +94,9 @@ def test_the_td_loss_alone_is_the_same_for_scoring_only_the_action():
 def test_the_feedback_is_the_gradient_of_the_gap_between_expected_and_actual_reward():
     policy = Policy(PolicyConfig(gamma=0.9), seed=0)
     policy.online.of_action = lambda state, features, action: 2 * state[:, 0] + 5 * features[:, 0]
-    seen = SimpleNamespace(state=np.float32([[10]]), action=np.array([1]), table=np.float16([[9], [4]]))
+    seen = Observations(
+        np.float32([[10]]), np.int32([[0, 1]]), np.empty((1, 0, 0)), np.empty((1, 2)), np.float16([[9], [4]])
+    )
     gap = 0.1 * (5 + 0.03 * 40) - 0.7
-    of_state, of_features = policy.input_gradients(seen, np.float32([0.7]))
+    of_state, of_features = policy.input_gradients(seen, np.array([1]), np.float32([0.7]))
     assert [of_state.item(), of_features.item()] == pytest.approx([2 * gap * 0.003 * 2, 2 * gap * 0.003 * 5], rel=1e-4)

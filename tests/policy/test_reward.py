@@ -6,22 +6,23 @@ import pytest
 
 from builders import place
 from nextstop import NextstopError
+from nextstop.policy import CategorySimilarity, Reward, read_word_vectors
 from nextstop.policy.config import RewardConfig
-from nextstop.policy.reward import SlidingReward, reward_terms
-from nextstop.policy.similarity import CategorySimilarity, read_word_vectors
 
-SHARED_WORDS = CategorySimilarity({})
+TERMS = Reward(RewardConfig(), {}).terms
 
 
 def test_the_terms_are_closeness_category_similarity_and_identity():
     shop, bar = place("a", 0, category="Coffee Shop"), place("b", 3, category="Coffee bar")
-    assert reward_terms(shop, bar, SHARED_WORDS) == pytest.approx((1 / 4, 1 / 2, 0))
-    assert reward_terms(shop, shop, SHARED_WORDS) == (1, 1, 1)
-    assert reward_terms(place("c"), place("c"), SHARED_WORDS) == (1, 0, 1)
+    assert TERMS(shop, bar) == pytest.approx((1 / 4, 1 / 2, 0))
+    assert TERMS(shop, shop) == (1, 1, 1)
+    assert TERMS(place("c"), place("c")) == (1, 0, 1)
 
 
 def test_each_term_is_weighed_against_its_mean_over_the_rows_before():
-    reward = SlidingReward(RewardConfig(distance_weight=0.5, category_weight=0.3, place_weight=0.2, baseline_window=2))
+    reward = Reward(
+        RewardConfig(distance_weight=0.5, category_weight=0.3, place_weight=0.2, baseline_window=2), {}
+    ).weigh
     terms = np.array([[1, 1, 1], [0.5, 0, 0], [0.25, 1, 0], [1, 1, 1]])
     advantages = [1, -0.25 - 0.3 - 0.2, -0.25 + 0.15 - 0.1, 0.3125 + 0.15 + 0.2]
     assert [*reward(terms[:3]), *reward(terms[3:])] == pytest.approx([1 / (1 + math.exp(-x)) for x in advantages])
@@ -45,5 +46,5 @@ def test_a_file_that_is_not_glove_is_refused(tmp_path, text):
 
 
 def test_without_a_window_there_are_no_baselines():
-    reward = SlidingReward(RewardConfig(baseline_window=0))
+    reward = Reward(RewardConfig(baseline_window=0), {}).weigh
     assert [*reward(np.ones((2, 3))), *reward(np.ones((1, 3)))] == pytest.approx([1 / (1 + math.exp(-1))] * 3)

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from builders import MONDAY_S, checkin, graph_of, place, quick_config
-from nextstop.feed.writer import Writer
 from nextstop.graph.entities import Relation
+from nextstop.learning import EmbeddingTrainer
 from nextstop.representation.traffic import traffic
 
 BAR, PUB = place("bar", category="Bar", zone="south"), place("pub", category="Bar", zone="north")
@@ -26,14 +26,14 @@ def test_traffic_is_the_last_hours_moves_within_into_and_out_of_each_zone():
 
 @pytest.mark.parametrize("preset", ["rirl", "imup"])
 def test_a_visit_moves_the_user_the_place_its_tails_and_their_other_places(preset):
-    writer = Writer(quick_config(preset, representation__dimensions=3))
+    replica = EmbeddingTrainer(quick_config(preset, representation__dimensions=3))
     for hour, (user, where) in enumerate([("v", BAR), ("v", GYM), ("v", ZOO), ("u", PUB)]):
-        writer.apply(checkin(user, where, 2 * hour))
-    writer.learn()
-    old, rules = writer.vectors.state(), writer.representation.shared_state()
-    writer.apply(checkin("u", BAR, 9))
-    writer.learn()
-    new, w = writer.vectors.state(), {name.removeprefix("encoder."): value for name, value in rules.items()}
+        replica.apply(checkin(user, where, 2 * hour))
+    replica.learn()
+    old, rules = replica.embeddings.state(), replica.representation.shared_state()
+    replica.apply(checkin("u", BAR, 9))
+    replica.learn()
+    new, w = replica.embeddings.state(), {name.removeprefix("encoder."): value for name, value in rules.items()}
 
     def mixed(gate, vector, news):
         alpha = sigmoid(w[f"gates.{gate}.weight"] @ vector + w[f"gates.{gate}.bias"]) if preset == "rirl" else 0.5

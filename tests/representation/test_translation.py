@@ -2,20 +2,20 @@ import numpy as np
 import pytest
 
 from builders import checkin, graph_of, place, quick_config
-from nextstop.feed.events import Erasure
-from nextstop.feed.writer import Writer
-from nextstop.graph import layout
+from nextstop.graph import schema
 from nextstop.graph.entities import Entity, Relation
+from nextstop.graph.events import Erasure
+from nextstop.learning import EmbeddingTrainer
 from nextstop.representation import contexts
-from nextstop.representation.vectors import Rows, Vectors, VectorUpdate
+from nextstop.representation.embeddings import EmbeddingRows, Embeddings, EmbeddingUpdate
 
 BAR, GYM = place("bar", 0, category="Bar"), place("gym", 5, category="Gym")
 
 
 def names(graph, nodes):
-    directories = graph.users, graph.places, graph.places, graph.categories, graph.zones
+    indexes = graph.users, graph.places, graph.places, graph.categories, graph.zones
     pairs = zip(*contexts.kinds_and_rows(nodes[nodes >= 0]), strict=True)
-    return [f"{Entity(kind).name} {directories[kind].ids[row]}".split(" cell")[0] for kind, row in pairs]
+    return [f"{Entity(kind).name} {indexes[kind].ids[row]}".split(" cell")[0] for kind, row in pairs]
 
 
 def test_a_block_touches_the_triples_of_its_own_visits():
@@ -43,65 +43,65 @@ def test_a_context_is_the_entity_and_its_one_hop_neighbours():
 
 
 def test_only_touched_entities_change(city):
-    writer = Writer(quick_config(privacy__min_visitors=0, privacy__categories=[]))
+    replica = EmbeddingTrainer(quick_config(privacy__min_visitors=0, privacy__categories=[]))
     for each in city[:500]:
-        writer.apply(each)
-    writer.learn()
-    before = writer.representation.own.state(), writer.vectors.state()
+        replica.apply(each)
+    replica.learn()
+    before = replica.representation.own.state(), replica.embeddings.state()
     for each in (block := list(city[500:510])):
-        writer.apply(each)
-    writer.learn()
-    touched = {writer.graph.users.find(each.user_id) for each in block}
-    for old, new in zip(before, (writer.representation.own.state(), writer.vectors.state()), strict=True):
+        replica.apply(each)
+    replica.learn()
+    touched = {replica.graph.users.find(each.user_id) for each in block}
+    for old, new in zip(before, (replica.representation.own.state(), replica.embeddings.state()), strict=True):
         assert set(np.flatnonzero((old["user"] != new["user"]).any(1))) == touched
 
 
 def test_users_come_to_fit_the_places_of_their_own_community():
-    writer, random = Writer(quick_config(privacy__min_visitors=0)), np.random.default_rng(0)
+    replica, random = EmbeddingTrainer(quick_config(privacy__min_visitors=0)), np.random.default_rng(0)
     for hour in range(1500):
         user = int(random.integers(10))
-        writer.apply(checkin(f"u{user}", f"p{user % 2}-{random.integers(5)}", hour))
+        replica.apply(checkin(f"u{user}", f"p{user % 2}-{random.integers(5)}", hour))
         if hour % 50 == 49:
-            writer.learn()
+            replica.learn()
     for user in range(10):
-        rows = np.array([writer.graph.places.find(f"p{(user + other) % 2}-{n}") for other in (0, 1) for n in range(5)])
-        fits = writer.vectors.fits(
-            writer.graph.arrays.places, writer.graph.users.find(f"u{user}"), int(rows[0]), rows.astype(np.int32)
+        rows = np.array([replica.graph.places.find(f"p{(user + other) % 2}-{n}") for other in (0, 1) for n in range(5)])
+        fits = replica.embeddings.fits(
+            replica.graph.arrays.places, replica.graph.users.find(f"u{user}"), int(rows[0]), rows.astype(np.int32)
         )
         assert (fits[:5].min(0) > fits[5:].max(0)).all()
 
 
 def test_a_fit_is_one_over_one_plus_the_translation_distance_and_zero_without_an_embedding():
     def rows(*values):
-        return Rows(np.arange(len(values)), np.array(values, np.float32))
+        return EmbeddingRows(np.arange(len(values)), np.array(values, np.float32))
 
-    vectors = Vectors(2)
+    vectors = Embeddings(2)
     entities = {Entity.USER: rows([1, 0]), Entity.PLACE: rows([2, 2], [1, 1]), Entity.RPOI: rows([1, 4])}
-    vectors.apply(VectorUpdate(entities, np.array([[0, 1], [0, 3], [9, 9], [9, 9]], np.float32)))
-    records, candidates = np.ones(501, layout.PLACE), np.array([0, 1, 500, -1], np.int32)
+    vectors.apply(EmbeddingUpdate(entities, np.array([[0, 1], [0, 3], [9, 9], [9, 9]], np.float32)))
+    records, candidates = np.ones(501, schema.PLACE), np.array([0, 1, 500, -1], np.int32)
     assert vectors.fits(records, 0, 1, candidates) == pytest.approx(np.array([[1 / 3, 1], [1, 0], [0, 0], [0, 0]]))
     records["shared"][1] = False  # it has turned private
     assert vectors.fits(records, 0, 1, candidates) == pytest.approx(np.array([[1 / 3, 0], [0, 0], [0, 0], [0, 0]]))
 
 
 def test_an_erased_user_and_their_home_lose_their_vectors():
-    writer = Writer(quick_config(privacy__min_visitors=1))
+    replica = EmbeddingTrainer(quick_config(privacy__min_visitors=1))
     for each in checkin("v", BAR, 0), checkin("u", BAR, 1), checkin("u", place("flat", 9), 2):
-        writer.apply(each)
-    writer.learn()
-    assert writer.vectors.state()["rpoi"][1].any()
-    writer.apply(checkin("u", BAR, 3))
-    writer.apply(Erasure(("u",)))
-    assert writer.learn() is None
-    for tables in writer.vectors.state(), writer.representation.own.state():
+        replica.apply(each)
+    replica.learn()
+    assert replica.embeddings.state()["rpoi"][1].any()
+    replica.apply(checkin("u", BAR, 3))
+    replica.apply(Erasure(("u",)))
+    assert replica.learn() is None
+    for tables in replica.embeddings.state(), replica.representation.own.state():
         assert not any(tables[kind][1:].any() for kind in ("user", "place", "rpoi", "zone"))
 
 
 def test_a_static_graph_has_no_users_or_moves_and_a_visit_to_a_known_place_changes_nothing():
-    writer = Writer(quick_config("drpr-static"))
-    writer.apply(checkin("u", BAR, 1))
-    writer.apply(checkin("u", GYM, 2))
-    embedded = {kind.name: len(rows) for kind, (rows, _) in writer.learn().entities.items()}
+    replica = EmbeddingTrainer(quick_config("drpr-static"))
+    replica.apply(checkin("u", BAR, 1))
+    replica.apply(checkin("u", GYM, 2))
+    embedded = {kind.name: len(rows) for kind, (rows, _) in replica.learn().entities.items()}
     assert embedded == {"USER": 0, "PLACE": 2, "RPOI": 0, "CATEGORY": 2, "ZONE": 2}
-    writer.apply(checkin("v", BAR, 3))
-    assert writer.learn() is None
+    replica.apply(checkin("v", BAR, 3))
+    assert replica.learn() is None

@@ -11,9 +11,9 @@ import pytest
 
 from builders import quick_config
 from nextstop import Recommender
-from nextstop.agent import Agent
-from nextstop_serve.exporting import back_up
-from nextstop_serve.restoring import restore
+from nextstop.learning import Agent
+from nextstop_serve.state.exporting import back_up
+from nextstop_serve.state.restoring import restore
 from service import service
 
 USERS = [f"person-{n}" for n in range(8)]

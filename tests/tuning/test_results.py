@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 
 from nextstop import load_config
-from nextstop.evaluation.protocols import task_for
+from nextstop.evaluation import task_for
+from nextstop.tuning.leaderboard import ranked, standings
 from nextstop.tuning.report import Outcome, write_study
-from nextstop.tuning.standings import ranked, standings
 from nextstop.tuning.study import load_study
 from nextstop.tuning.study_file import study_names
 from nextstop.tuning.trials import trials_csv

@@ -8,9 +8,10 @@ import pyarrow as pa
 import pytest
 
 from builders import quick_config
-from nextstop.agent import Agent
 from nextstop.errors import NextstopError
-from nextstop.evaluation.protocols import first_held_out, places_by_user, task_for
+from nextstop.evaluation import first_held_out, task_for
+from nextstop.evaluation.protocols.tasks import places_by_user
+from nextstop.learning import Agent
 from nextstop.tuning.study import load_study
 from nextstop.tuning.validation import (
     Validator,

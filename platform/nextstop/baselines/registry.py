@@ -10,31 +10,31 @@ from nextstop.errors import NextstopError
 
 # Imported only when chosen: some need the `baselines` extra.
 BASELINES = {
-    "popular": "nextstop.baselines.counting:Popular",
-    "most-visited": "nextstop.baselines.counting:MostVisited",
-    "markov": "nextstop.baselines.counting:Markov",
-    "pmf": "nextstop.baselines.pmf:PMF",
-    "lightfm": "nextstop.baselines.light_fm:LightFM",
-    "poolnet": "nextstop.baselines.sequential:PoolNet",
-    "wavenet": "nextstop.baselines.sequential:WaveNet",
-    "lstmnet": "nextstop.baselines.sequential:LSTMNet",
-    "apoir": "nextstop.baselines.apoir:APOIR",
-    "sasrec": "nextstop.baselines.sequential:SASRec",
+    "popular": "nextstop.baselines.next_place.counting:Popular",
+    "most-visited": "nextstop.baselines.next_place.counting:MostVisited",
+    "markov": "nextstop.baselines.next_place.counting:Markov",
+    "pmf": "nextstop.baselines.next_place.pmf:PMF",
+    "lightfm": "nextstop.baselines.next_place.light_fm:LightFM",
+    "poolnet": "nextstop.baselines.next_place.sequential:PoolNet",
+    "wavenet": "nextstop.baselines.next_place.sequential:WaveNet",
+    "lstmnet": "nextstop.baselines.next_place.sequential:LSTMNet",
+    "apoir": "nextstop.baselines.next_place.apoir:APOIR",
+    "sasrec": "nextstop.baselines.next_place.sequential:SASRec",
 }
 COUNTING = "popular", "most-visited", "markov"
 
 # For the `unvisited` protocol alone. There a name here takes the place of a baseline's or a preset's.
 DISCOVERERS = {
-    "nextstop": "nextstop.baselines.own_discovery:OwnDiscovery",
-    "geo-alm": "nextstop.baselines.geo_alm:GeoALM",
-    "np-alm": "nextstop.baselines.geo_alm:NearestPlacesALM",
-    "nr-alm": "nextstop.baselines.geo_alm:NearestRegionsALM",
-    "alm": "nextstop.baselines.geo_alm:ALM",
-    "bpr": "nextstop.baselines.geo_alm:BPR",
-    "rank-geofm": "nextstop.baselines.rank_geofm:RankGeoFM",
-    "ease": "nextstop.baselines.ease:EASE",
-    "als": "nextstop.baselines.als:ALS",
-    "popular": "nextstop.baselines.discoverer:MostVisitors",
+    "nextstop": "nextstop.baselines.unvisited.own_discovery:OwnDiscovery",
+    "geo-alm": "nextstop.baselines.unvisited.geo_alm:GeoALM",
+    "np-alm": "nextstop.baselines.unvisited.geo_alm:NearestPlacesALM",
+    "nr-alm": "nextstop.baselines.unvisited.geo_alm:NearestRegionsALM",
+    "alm": "nextstop.baselines.unvisited.geo_alm:ALM",
+    "bpr": "nextstop.baselines.unvisited.geo_alm:BPR",
+    "rank-geofm": "nextstop.baselines.unvisited.rank_geofm:RankGeoFM",
+    "ease": "nextstop.baselines.unvisited.ease:EASE",
+    "als": "nextstop.baselines.unvisited.als:ALS",
+    "popular": "nextstop.baselines.unvisited.discoverer:MostVisitors",
 }
 
 

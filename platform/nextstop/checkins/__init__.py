@@ -1,1 +1,1 @@
-"""Reading, validating and ordering check-ins."""
+"""Check-ins, from files or one at a time. Start at `reader.read_checkins`, which gives a `stream.Checkins`."""

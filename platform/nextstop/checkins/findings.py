@@ -7,9 +7,9 @@ from typing import Literal, NamedTuple
 
 import pyarrow as pa
 
-from nextstop.checkins.rules import Cause, quoted
-from nextstop.folders import REJECTED
-from nextstop.table_files import write_table
+from nextstop.checkins.validation.rules import Cause, quoted
+from nextstop.files.result_folders import REJECTED
+from nextstop.files.tables import write_table
 
 Topic = Literal["columns", "dates", "encoding", "ids", "places", "stand_in_calendar", "time_zone"]
 _LISTED = pa.schema(

@@ -6,14 +6,14 @@ from zoneinfo import ZoneInfo
 import numpy as np
 from numpy.typing import NDArray
 
-from nextstop.checkins.clocks import check_times, kinds_of_time, settle
-from nextstop.checkins.positions import lend_positions
+from nextstop.checkins.places.positions import lend_positions
 from nextstop.checkins.rows import Rows
-from nextstop.checkins.rules import Cause
-from nextstop.checkins.source import Mask, Source
+from nextstop.checkins.times.clocks import check_times, kinds_of_time, settle
+from nextstop.checkins.validation.rules import Cause
+from nextstop.checkins.validation.source_file import Mask, SourceFile
 
 
-def stream_order(sources: list[Source], rows: Rows, zone: ZoneInfo | None) -> tuple[NDArray[np.int64], int]:
+def stream_order(sources: list[SourceFile], rows: Rows, zone: ZoneInfo | None) -> tuple[NDArray[np.int64], int]:
     """Settle the sources' rows in place. Returns the good ones by time, without duplicates, and the number of those."""
     spans = [slice(*ends) for ends in pairwise(accumulate((len(source.lines) for source in sources), initial=0))]
     placed = ~np.isnan(rows["latitude"])

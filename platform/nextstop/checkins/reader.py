@@ -6,25 +6,25 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from nextstop.checkins import cells
-from nextstop.checkins.catalogue import as_places, read_catalogue
-from nextstop.checkins.clocks import find_zone
-from nextstop.checkins.date_order import DateOrder, check_date_order
-from nextstop.checkins.far_rows import find_misplaced
-from nextstop.checkins.files import Data, list_parts, open_part
 from nextstop.checkins.findings import Findings, Note
-from nextstop.checkins.headers import Headers, describe_choice
-from nextstop.checkins.names import NAMES_LEFT_OUT, drop_names_of_users
+from nextstop.checkins.formats.files import Data, list_parts, open_part
+from nextstop.checkins.formats.headers import Headers, describe_choice
+from nextstop.checkins.formats.text import check_encoding
 from nextstop.checkins.ordering import stream_order
-from nextstop.checkins.positions import apply_catalogue, far_from_first
-from nextstop.checkins.privacy import PrivacyConfig
+from nextstop.checkins.places.catalogue import as_places, read_catalogue
+from nextstop.checkins.places.positions import apply_catalogue, far_from_first
+from nextstop.checkins.places.privacy import PrivacyConfig
 from nextstop.checkins.rows import RowStore, as_batches
-from nextstop.checkins.rules import Cause
-from nextstop.checkins.scratch import release_memory, stored_table
-from nextstop.checkins.source import Batches, Source, joined
+from nextstop.checkins.spill import release_memory, stored_table
 from nextstop.checkins.stream import SCHEMA, Checkins
-from nextstop.checkins.text import check_encoding
-from nextstop.checkins.timestamps import doubtful_timestamps, read_timestamps
+from nextstop.checkins.times.clocks import find_zone
+from nextstop.checkins.times.date_order import DateOrder, check_date_order
+from nextstop.checkins.times.timestamps import doubtful_timestamps, read_timestamps
+from nextstop.checkins.validation.columns import read_flags, read_ids, read_positions, read_texts
+from nextstop.checkins.validation.far_rows import find_misplaced
+from nextstop.checkins.validation.names import NAMES_LEFT_OUT, drop_names_of_users
+from nextstop.checkins.validation.rules import Cause
+from nextstop.checkins.validation.source_file import Batches, SourceFile, joined
 from nextstop.errors import NextstopError
 
 
@@ -111,7 +111,7 @@ def _read(
     return Checkins(table, () if catalogue is None else as_places(catalogue), findings)
 
 
-def _check_part(batches: Batches, store: RowStore, date_order: str | None, has_catalogue: bool) -> Source:
+def _check_part(batches: Batches, store: RowStore, date_order: str | None, has_catalogue: bool) -> SourceFile:
     """Add a file's rows to the store, and return its account."""
     start, dates = len(store), DateOrder(date_order)
     source = joined([_check(batch, store, dates, has_catalogue) for batch in batches()])
@@ -126,24 +126,24 @@ def _check_part(batches: Batches, store: RowStore, date_order: str | None, has_c
     return source
 
 
-def _check(source: Source, store: RowStore, dates: DateOrder, has_catalogue: bool) -> Source:
+def _check(source: SourceFile, store: RowStore, dates: DateOrder, has_catalogue: bool) -> SourceFile:
     if not has_catalogue and not source.columns.keys() & {"latitude", "position"}:
         raise NextstopError(
             f"{source.name}: there are no columns for latitude and longitude. Add them, say which they are with "
             "--column latitude=HEADER --column longitude=HEADER, or give the places' positions with --places FILE."
         )
-    columns = {column: cells.read_ids(source, column) for column in ("user_id", "poi_id")}
+    columns = {column: read_ids(source, column) for column in ("user_id", "poi_id")}
     readings = read_timestamps(source, dates)
     columns["time_us"], columns["offset_s"], columns["column_offset_s"] = readings
-    columns["latitude"], columns["longitude"] = cells.read_positions(source)
-    columns |= {column: cells.read_texts(source, column) for column in ("category", "name", "zone")}
-    columns["private"] = cells.read_flags(source, "private")
+    columns["latitude"], columns["longitude"] = read_positions(source)
+    columns |= {column: read_texts(source, column) for column in ("category", "name", "zone")}
+    columns["private"] = read_flags(source, "private")
     store.append(columns)
     source.columns = {"timestamp": doubtful_timestamps(source, readings)}
     return source
 
 
-def _notes(sources: list[Source], *, always_named: bool = False) -> tuple[Note, ...]:
+def _notes(sources: list[SourceFile], *, always_named: bool = False) -> tuple[Note, ...]:
     """Each note once. It names a file unless it holds for all of them."""
     names: dict[Note, list[str]] = {}
     for source in sources:

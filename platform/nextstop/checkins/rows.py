@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from nextstop.checkins import rules
 from nextstop.checkins.stream import SCHEMA
+from nextstop.checkins.validation import rules
 
 CODED = ("user_id", "poi_id", "category", "name", "zone", "private")
 # `time_us` and `offset_s` are a clock's reading at first, and the instant and the local offset once settled.

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from nextstop.checkins.findings import Findings
 from nextstop.checkins.records import Checkin, Place
-from nextstop.checkins.scratch import release_memory, release_pages
+from nextstop.checkins.spill import release_memory, release_pages
 
 SCHEMA = pa.schema(
     {

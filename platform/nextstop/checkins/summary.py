@@ -7,11 +7,11 @@ from functools import cache
 import numpy as np
 import pyarrow as pa
 
-from nextstop.checkins.privacy import PrivacyConfig
+from nextstop.checkins.places.privacy import PrivacyConfig
+from nextstop.checkins.places.visitors import count_visitors
 from nextstop.checkins.records import Place, category_key
-from nextstop.checkins.scratch import release_memory
+from nextstop.checkins.spill import release_memory
 from nextstop.checkins.stream import Checkins
-from nextstop.checkins.visitors import count_visitors
 
 _TOP_CATEGORIES = 10
 

@@ -1,1 +1,1 @@
-"""Starting or joining Ray, and the graph actor with its followers. Nothing else in the library imports Ray."""
+"""Starting or joining Ray (`session.ray_session`), and watching it. Nothing else in the library imports Ray."""

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import yaml
 
+from nextstop.cluster.ray_internals import ON_THE_HEAD, cpus_here
 from nextstop.cluster.session import cluster_address, ray_session
 from nextstop.config import Config
 from nextstop.errors import NextstopError
@@ -22,14 +23,13 @@ class Node(NamedTuple):
 
 class Demand(NamedTuple):
     gpus: list[float]  # of each process
-    remedy: str
+    remedy: str = "Lower --runners, --learners, --gpus-per-learner or --graph-gpus"
     cpu_shares: tuple[float, ...] = (1.0, 0.5, 0.25, 0.125)  # a process makes do with the first of these that fits
 
     @classmethod
     def of_training(cls, config: Config) -> "Demand":
         learners = [config.gpus_per_learner] * config.remote_learners
-        remedy = "Lower --runners, --learners, --gpus-per-learner or --graph-gpus"
-        return cls([config.graph_gpus, *[0.0] * config.runners, *learners], remedy)
+        return cls([config.graph_gpus, *[0.0] * config.runners, *learners])
 
 
 @contextlib.contextmanager
@@ -37,10 +37,9 @@ def session_for(demand: Demand, address: str | None, log: Path, all_cores: bool 
     """A `ray_session` that can meet the demand. A local Ray is refused before it starts."""
     import ray
     import torch
-    from ray._private.utils import get_num_cpus  # which knows a container's quota
 
     if not (ray.is_initialized() or cluster_address(address)):
-        here = Node(max(1, get_num_cpus(override_docker_cpu_warning=True)), torch.cuda.device_count())
+        here = Node(cpus_here(), torch.cuda.device_count())
         cpu_share(demand, [here], "this machine has")
     with ray_session(address, cpus=None if all_cores else len(demand.gpus), log=log):
         cpus_each(demand)
@@ -53,7 +52,7 @@ def cpus_each(demand: Demand) -> float:
 
     if _fits(demand, _nodes(), demand.cpu_shares[0]):
         return demand.cpu_shares[0]
-    on_head = ray.remote(_launched_with).options(num_cpus=0, resources={"node:__internal_head__": 0.001})
+    on_head = ray.remote(_launched_with).options(num_cpus=0, resources=ON_THE_HEAD)
     launched_with = ray.get(on_head.remote())
     if not (possible := largest_cluster(launched_with)):
         workers = sum(kind.get("min_workers", 0) for kind in launched_with.get("available_node_types", {}).values())

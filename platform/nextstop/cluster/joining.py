@@ -5,6 +5,7 @@ import socket
 from collections.abc import Iterator
 from pathlib import Path
 
+from nextstop.cluster import ray_internals
 from nextstop.cluster.quiet import init_silently, silenced
 from nextstop.cluster.watchdog import Watchdog
 from nextstop.errors import NextstopError
@@ -32,8 +33,6 @@ def joined(address: str, log: Path | None) -> Iterator[None]:
 def _reachable(address: str) -> str:
     """The head's HOST:PORT, if this machine is one of its nodes. Ray would retry each of these mistakes for minutes."""
     import grpc
-    from ray._private import grpc_utils, ray_constants, services
-    from ray._raylet import GcsClient  # type: ignore[attr-defined]
     from ray.exceptions import AuthenticationError, RayError
 
     def refusal(cause: str) -> NextstopError:
@@ -44,7 +43,7 @@ def _reachable(address: str) -> str:
 
     if address == "auto":
         try:
-            address = services.canonicalize_bootstrap_address(address)
+            address = ray_internals.running_address()
         except ConnectionError:
             raise refusal("no Ray is running on this machine") from None
     host, _, port = address.rpartition(":")
@@ -55,15 +54,14 @@ def _reachable(address: str) -> str:
     except (OSError, UnicodeError) as error:
         raise refusal(f"nothing answers there ({getattr(error, 'strerror', None) or error})") from None
     try:
-        with silenced(), grpc_utils.init_grpc_channel(address, ray_constants.GLOBAL_GRPC_OPTIONS) as channel:
-            grpc.channel_ready_future(channel).result(_JOIN_PATIENCE_S)  # the dashboard, say, speaks no gRPC
-            head = GcsClient(address=address)
+        with silenced():
+            check_node = ray_internals.check_head(address, _JOIN_PATIENCE_S)
     except AuthenticationError:
         raise
     except (grpc.FutureTimeoutError, RayError):
         raise refusal("what answers there is not the head of a Ray cluster") from None
     try:
-        services.get_node_to_connect_for_driver(head, timeout_seconds=_JOIN_PATIENCE_S)
+        check_node()
     except RuntimeError:
         raise refusal("this machine is not one of its nodes") from None
     return address

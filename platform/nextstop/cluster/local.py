@@ -12,7 +12,8 @@ from pathlib import Path
 
 import psutil
 
-from nextstop.cluster.overrides import environment, swap
+from nextstop.cluster import ray_internals
+from nextstop.cluster.overrides import environment
 from nextstop.cluster.quiet import init_silently
 from nextstop.cluster.watchdog import Watchdog
 
@@ -20,9 +21,6 @@ from nextstop.cluster.watchdog import Watchdog
 @contextlib.contextmanager
 def local_ray(cpus: int | None, log: Path | None) -> Iterator[None]:
     """A Ray that listens on loopback only, reaches out to nothing, and leaves no file or process behind."""
-    from ray._private import ray_constants
-    from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
-
     with contextlib.ExitStack() as stack:
         # Not the usual temporary folder if that has a long name: the path of a socket is limited to 107 bytes.
         parent = tempfile.gettempdir() if len(tempfile.gettempdir()) < 20 else "/tmp"
@@ -40,15 +38,12 @@ def local_ray(cpus: int | None, log: Path | None) -> Iterator[None]:
                 RAY_task_events_report_interval_ms="0",  # else the head keeps a record of each call, for a dashboard
             )
         )
-        # This process read both settings when it imported Ray.
-        swap(stack, ray_constants, ENABLE_RAY_CLUSTER=False)
-        stack.callback(AuthenticationTokenLoader.instance().reset_cache)
-        AuthenticationTokenLoader.instance().reset_cache()
+        ray_internals.reread_environment(stack)
 
         stack.callback(_shut_down, processes := _Processes())
         caches = os.environ.get("XDG_CACHE_HOME", str(Path.home() / ".cache"))
         with environment(HOME=str(home), PYTHONUSERBASE=site.getuserbase(), XDG_CACHE_HOME=caches):
-            init_silently("local", num_cpus=cpus, include_dashboard=False, _temp_dir=str(files))
+            init_silently("local", num_cpus=cpus, include_dashboard=False, **ray_internals.local_options(files))
 
         def abandon() -> None:
             processes.kill()
@@ -67,11 +62,8 @@ class _Processes:
         self._seen: set[psutil.Process] = set()
 
     def note(self) -> None:
-        from ray._private import worker
-
         seen = {process for process in self._seen if process.is_running()}
-        started = worker._global_node.all_processes.values() if worker._global_node else ()
-        ours = {each.process.pid for kind in started for each in kind}
+        ours = ray_internals.started_pids()
         for process in psutil.Process().children(recursive=True):
             with contextlib.suppress(psutil.Error):
                 if process.pid in ours or process.parent() in seen:  # parents are listed before their children

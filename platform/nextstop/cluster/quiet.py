@@ -8,15 +8,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from nextstop.cluster import ray_internals
 from nextstop.cluster.overrides import environment, swap
 
 
 def init_silently(address: str, **options: Any) -> None:
     import ray
 
-    # If a call to the raylet fails and the process with this id is gone, Ray's core exits at once, without a word. With
-    # our own id the call raises instead, and the cause can be told. The raylet gives its workers the true one.
-    with silenced(), environment(RAY_RAYLET_PID=str(os.getpid())):
+    with silenced(), environment(**ray_internals.raylet_pid_override()):
         ray.init(address, configure_logging=False, log_to_driver=False, **options)
 
 
@@ -34,20 +33,15 @@ def silenced() -> Iterator[None]:
 
 @contextlib.contextmanager
 def logging_to(log: Path | None) -> Iterator[None]:
-    from ray._private import worker
-
     if log:
         log.touch(mode=0o600)
     handler = logging.FileHandler(log, encoding="utf-8") if log else logging.NullHandler()
     handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(name)s: %(message)s"))
 
-    def log_lines(data: dict[str, Any], ignore_prefix: bool) -> None:
-        logging.getLogger("ray._private").warning("\n".join(data["lines"]))
-
     with contextlib.closing(handler), warnings.catch_warnings(), contextlib.ExitStack() as stack:
         warnings.filterwarnings("ignore", module=r"(ray|gymnasium)\b")
         # `ray.init` clears the handlers of the first, and the last four add their own when they are imported.
-        for name in "ray", "ray._common", "ray._private", "ray.rllib", "ray.serve", "ray.tune", "optuna":
+        for name in "ray", *ray_internals.LOGGERS, "ray.rllib", "ray.serve", "ray.tune", "optuna":
             swap(stack, logging.getLogger(name), handlers=[handler], propagate=False, addHandler=lambda _: None)
-        swap(stack, worker, print_to_stdstream=log_lines)  # news of a lost worker would go to standard output
+        ray_internals.log_worker_output(stack)
         yield

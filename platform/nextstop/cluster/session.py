@@ -11,7 +11,7 @@ from nextstop.cluster.quiet import logging_to
 
 
 @contextlib.contextmanager
-def ray_session(address: str | None = None, *, cpus: int | None = 2, log: Path | None = None) -> Iterator[None]:
+def ray_session(address: str | None = None, *, cpus: int | None = None, log: Path | None = None) -> Iterator[None]:
     """Use the Ray that this process is already in, join the one at `address`, or else run a private local one.
 
     `address` defaults to RAY_ADDRESS. A local Ray has `cpus` CPUs, or with None the machine's. Ray's own messages go

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nextstop.graph.layout import NONE
+from nextstop.graph.schema import NONE
 
 WIDTHS_KM = (0.1, 0.3, 1.0, 3.0)  # of the neighbourhoods that popularity is shared within
 LINK = np.dtype(

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from nextstop.discovery.atlas import Atlas
 from nextstop.discovery.signals import SIGNAL
-from nextstop.kernel import kernel, single
+from nextstop.numerics.kernels import kernel, single
 
 _UNITS, _STEPS, _BATCH, _RATE = 16, 300, 48, 0.03
 _PRIOR = {

@@ -9,12 +9,12 @@ from nextstop.discovery.blend import fit_blend
 from nextstop.discovery.config import DiscoveryConfig
 from nextstop.discovery.geo_alm.config import GeoALMConfig
 from nextstop.discovery.geo_alm.game import fit_geo_alm
-from nextstop.discovery.history import History
 from nextstop.discovery.links import linked
 from nextstop.discovery.pairs import Pairs
 from nextstop.discovery.signals import SIGNAL, profile_of, signals_of
+from nextstop.discovery.visit_history import VisitHistory
 from nextstop.graph.graph import Graph
-from nextstop.graph.layout import NONE
+from nextstop.graph.schema import NONE
 
 _HIDDEN_SHARE = 0.15
 _POOL = 100  # places that the blend learns to rank, for one user
@@ -26,7 +26,7 @@ def fit_atlas(graph: Graph, config: DiscoveryConfig, geo_alm: GeoALMConfig, seed
 
     Geo-ALM is by far the slowest part, so it is not fitted again with the hidden pairs.
     """
-    random, whole = np.random.default_rng([seed, graph.position]), History.of(graph)
+    random, whole = np.random.default_rng([seed, graph.position]), VisitHistory.of(graph)
     if not whole.visits.nnz:
         return unfitted()
     hidden = whole.public().visits.astype(bool)
@@ -46,7 +46,7 @@ def fit_atlas(graph: Graph, config: DiscoveryConfig, geo_alm: GeoALMConfig, seed
 
 
 def _factors(
-    history: History, config: GeoALMConfig, seed: int, device: str
+    history: VisitHistory, config: GeoALMConfig, seed: int, device: str
 ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
     """Places' vectors, less their mean, and the ridge regression that gives a user's vector from their places'."""
     records, shared = history.records, np.flatnonzero(history.records["shared"] & history.records["point"].any(axis=1))
@@ -63,7 +63,7 @@ def _factors(
 
 
 def _examples(
-    atlas: Atlas, history: History, hidden: sparse.csr_array, users: NDArray[np.int64]
+    atlas: Atlas, history: VisitHistory, hidden: sparse.csr_array, users: NDArray[np.int64]
 ) -> tuple[NDArray[np.float32], NDArray[np.bool_], NDArray[np.bool_]]:
     """For each user whose pool holds a hidden place: the pool's signals, its mask, and which are the hidden ones."""
     visits, signals, pools, wanted = history.capped(), [], [], []
@@ -77,5 +77,5 @@ def _examples(
             signals.append(signals_of(atlas, history.records, profile, pool))
             pools.append(pool != NONE)
             wanted.append(found)
-    logs = SIGNAL.logs(signals) if signals else np.empty((0, _POOL, len(SIGNAL.names)), np.float32)
-    return logs, np.array(pools, bool), np.array(wanted, bool)
+    values = np.array([*map(SIGNAL.values_of, signals)], np.float32).reshape(-1, _POOL, len(SIGNAL.names))
+    return SIGNAL.take_logs(values), np.array(pools, bool), np.array(wanted, bool)

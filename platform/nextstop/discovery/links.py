@@ -8,10 +8,10 @@ from scipy import sparse
 from scipy.spatial import KDTree
 
 from nextstop.discovery.atlas import LINK, NO_LINK, WIDTHS_KM, Atlas
-from nextstop.discovery.history import History
-from nextstop.graph import layout
+from nextstop.discovery.visit_history import VisitHistory
+from nextstop.graph import schema
 from nextstop.graph.geometry import falloff, squared_km
-from nextstop.kernel import kernel
+from nextstop.numerics.kernels import kernel
 
 _CELLS = 24  # around a place, for its density
 _NEAREST = 16  # places to link with for their nearness alone, among all and again among the most visited
@@ -38,7 +38,7 @@ class _Paths(NamedTuple):
     visited: _Rows  # user -> places
 
 
-def linked(atlas: Atlas, history: History, count: int, only: NDArray[np.integer] | None = None) -> Atlas:
+def linked(atlas: Atlas, history: VisitHistory, count: int, only: NDArray[np.integer] | None = None) -> Atlas:
     """The atlas with its densities and links counted anew: all places' links, or `only` some. The rest stays."""
     records, densities = history.records, density(history.records)
     factors = np.zeros((len(records), atlas.factors.shape[1]), np.float32)
@@ -62,7 +62,7 @@ def density(records: NDArray[np.void]) -> NDArray[np.float32]:
 
 
 def related(
-    history: History, densities: NDArray[np.float32], count: int, only: NDArray[np.integer] | None = None
+    history: VisitHistory, densities: NDArray[np.float32], count: int, only: NDArray[np.integer] | None = None
 ) -> NDArray[np.void]:
     """For each place, the `count` others that pull hardest, (places, count) LINK. Private ones go by nearness alone."""
     history, records, found = history.public(), history.records.copy(), np.full((len(densities), count), NO_LINK)
@@ -113,7 +113,7 @@ def _link_all(
             )
             link["place"], link["visitors"] = other, link["visitors"] * (record["visitors"] + 1) ** -0.3
             link["pull"] = near * (record["visitors"] + 0.5) + 0.5 * link["moves"] + 3 * link["visitors"]
-            if other != place and record["open"] and record["privacy"] != layout.PRIVATE:
+            if other != place and record["open"] and record["privacy"] != schema.PRIVATE:
                 _keep_if_strong(found[place], link)
             link["pull"] = link["moves"] = link["visitors"] = 0
 

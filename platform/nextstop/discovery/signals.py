@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nextstop.discovery.atlas import LINK, WIDTHS_KM, Atlas
-from nextstop.feature_set import FeatureSet
 from nextstop.graph.geometry import falloff, squared_km
-from nextstop.graph.layout import NONE
-from nextstop.kernel import direct, kernel, single
+from nextstop.graph.schema import NONE
+from nextstop.numerics.feature_set import FeatureSet
+from nextstop.numerics.kernels import direct, kernel, single
 
 SIGNAL = FeatureSet(
     share_100m=1e-5,  # the place's share of the visitors around each of the user's places, averaged over those

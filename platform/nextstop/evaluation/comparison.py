@@ -4,22 +4,23 @@ import functools
 import re
 import statistics
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import cast
 
-from nextstop.acting import act
+import numpy as np
+
 from nextstop.baselines.base import Baseline
+from nextstop.checkins.records import Checkin
 from nextstop.checkins.stream import Checkins
 from nextstop.config import Config
-from nextstop.evaluation.judge import Judge, graph_for_judging
 from nextstop.evaluation.metrics import Metrics
-from nextstop.evaluation.protocols import Task
-from nextstop.evaluation.unvisited import UnvisitedJudge
-from nextstop.feed.follower import Follower
-from nextstop.model import Model
-from nextstop.policy.experience import Experience
-from nextstop.policy.similarity import CategorySimilarity, WordVectors
+from nextstop.evaluation.protocols.tasks import Task
+from nextstop.evaluation.protocols.unvisited import UnvisitedScorer
+from nextstop.evaluation.scorer import Scorer, graph_for_scoring
+from nextstop.learning import GraphReplica, Model, RolloutBuffer
+from nextstop.policy import Experience, Reward, WordVectors
 
 OnBlock = Callable[[Checkins, Experience | None], object]
 Train = Callable[[Checkins, Config, WordVectors, OnBlock], Model]  # tells `OnBlock` what it predicted as it goes
@@ -58,7 +59,7 @@ def compare(
     announce: Callable[[str], object] = lambda run: None,
 ) -> Metrics:
     """Each metric is the mean over the seeds, with `NAME_std` beside it. The first seed's predictions are kept."""
-    results, judge_for = {}, functools.cache(functools.partial(UnvisitedJudge, task))
+    results, scorer_for = {}, functools.cache(functools.partial(UnvisitedScorer, task))
     for method in variants(task, methods):
         runs: list[dict[str, float | None]] = []
         for seed in method.seeds(seeds):
@@ -66,63 +67,54 @@ def compare(
             path = None if runs else predictions / (re.sub(r"[^\w.-]", "_", method.name) + ".parquet")
             seeded = method.with_settings(seed=seed)
             if task.protocol == "unvisited":
-                runs.append(_run_unvisited(judge_for(method.config.privacy), seeded, path))
+                runs.append(_run_unvisited(scorer_for(method.config.privacy), seeded, path))
             else:
                 runs.append(_run(task, seeded, train, word_vectors, path))
         results[method.name] = _summary(runs)
     return {"queries": task.queries, "methods": results}
 
 
-def _run_unvisited(judge: UnvisitedJudge, method: Method, path: Path | None) -> dict[str, float | None]:
+def _run_unvisited(scorer: UnvisitedScorer, method: Method, path: Path | None) -> dict[str, float | None]:
     assert method.baseline, "under this protocol, `nextstop` is a baseline too"
     start = time.perf_counter()
-    return judge.score(method.baseline.from_config(method.config), path) | {"seconds": time.perf_counter() - start}
+    return scorer.score(method.baseline.from_config(method.config), path) | {"seconds": time.perf_counter() - start}
 
 
 def _run(task: Task, method: Method, train: Train, words: WordVectors, path: Path | None) -> dict[str, float | None]:
-    start, graph = time.perf_counter(), graph_for_judging(method.config)
-    for place in task.stream.catalogue:
-        graph.edit(place)
-    with Judge(graph, [method.name], words, path) as judge:
-        if method.baseline:
-            _run_baseline(task, method, method.baseline.from_config(method.config), judge)
-        else:
-            _run_preset(task, method, train, words, judge)
-    return judge.sheets[method.name].metrics() | {"seconds": time.perf_counter() - start}
+    start, config, scored = time.perf_counter(), method.config, set(np.flatnonzero(task.scored).tolist())
+    graph = graph_for_scoring(config, task.stream.catalogue)
+    baseline = method.baseline.from_config(config) if method.baseline else None
 
+    def rank(checkin: Checkin) -> Iterable[str]:
+        asked_at = checkin if config.query_time else graph.checkins_of(checkin.user_id)[-1]
+        return cast(Baseline, baseline).rank(checkin.user_id, asked_at.time_s)
 
-def _run_baseline(task: Task, method: Method, baseline: Baseline, judge: Judge) -> None:
-    baseline.fit(task.stream[: task.trained_on])
-    for position, checkin in enumerate(task.stream):
-        if task.scored[position]:
-            before = None if method.config.query_time else judge.graph.checkins_of(checkin.user_id)[-1]
-            judge.score(checkin, {method.name: baseline.rank(checkin.user_id, (before or checkin).time_s)})
-        else:
-            judge.graph.add(checkin)
-        if position >= task.trained_on:
+    def learn(checkin: Checkin, position: int) -> None:
+        if baseline and position >= task.trained_on:
             baseline.learn(checkin)
-            if not task.frozen and (position + 1) % method.config.block == 0:
+            if not task.frozen and (position + 1) % config.block == 0:
                 baseline.retrain()
 
+    policy, baselines = (None, {method.name: rank}) if baseline else (method.name, None)
+    with Scorer(graph, scored, words, policy, baselines, learn) as scorer:
+        scorer.write_predictions_to(path)
+        if baseline:
+            baseline.fit(task.stream[: task.trained_on])
+            scorer.add(task.stream)
+        elif task.frozen:
+            _run_frozen(task, train(task.stream[: task.trained_on], config, words, scorer.add), scorer)
+        else:
+            train(task.stream, config, words, scorer.add)
+    return scorer.sheets[method.name].metrics() | {"seconds": time.perf_counter() - start}
 
-def _run_preset(task: Task, method: Method, train: Train, words: WordVectors, judge: Judge) -> None:
-    def judge_block(block: Checkins, experience: Experience | None) -> None:
-        for checkin in block:
-            if task.scored[judge.graph.position]:
-                judge.score_policy(checkin, experience)
-            else:
-                judge.graph.add(checkin)
 
-    model = train(task.stream[: task.trained_on] if task.frozen else task.stream, method.config, words, judge_block)
-    if task.frozen:
-        follower, policy, similarity = Follower(model.config, model.snapshot), model.policy(), CategorySimilarity({})
-        for position, checkin in enumerate(task.stream[task.trained_on :], task.trained_on):
-            if task.scored[position]:
-                sighting = follower.observe_and_apply(checkin, is_scored=True)
-                judge.score_policy(checkin, act(policy, follower, [sighting] if sighting else [], similarity))
-            else:
-                follower.apply(checkin)
-                judge.graph.add(checkin)
+def _run_frozen(task: Task, model: Model, scorer: Scorer) -> None:
+    replica, policy = GraphReplica(model.config, model.snapshot), model.policy()
+    rollouts = RolloutBuffer(replica, Reward(model.config.reward, {}))
+    for block in task.stream.blocks(model.config.block, task.trained_on):
+        for position, checkin in enumerate(block, scorer.position):
+            rollouts.add(checkin, is_scored=True) if task.scored[position] else replica.apply(checkin)
+        scorer.add(block, rollouts.collect(policy).experience)
 
 
 def _summary(runs: list[dict[str, float | None]]) -> dict[str, float | None]:

@@ -3,12 +3,12 @@
 import difflib
 from collections.abc import Callable, Sequence
 
-from nextstop.baselines.discoverer import Discoverer
 from nextstop.baselines.registry import BASELINES, DISCOVERERS, find_baseline
+from nextstop.baselines.unvisited.discoverer import Discoverer
 from nextstop.config import Config, preset_names
 from nextstop.errors import NextstopError
 from nextstop.evaluation.comparison import Method
-from nextstop.evaluation.protocols import check_protocol
+from nextstop.evaluation.protocols.tasks import check_protocol
 
 
 def methods_named(

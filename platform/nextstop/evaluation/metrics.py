@@ -1,12 +1,15 @@
-"""The metrics of the `stream` protocol."""
+"""The metrics of a ranking of next places."""
 
 from collections import Counter
 from dataclasses import astuple, dataclass
 from typing import Any, TypedDict
 
+import numpy as np
+from numpy.typing import NDArray
+
 from nextstop.checkins.records import Place, category_key
 from nextstop.graph.places import km_between
-from nextstop.policy.similarity import CategorySimilarity
+from nextstop.policy import CategorySimilarity
 
 
 class Metrics(TypedDict):
@@ -14,6 +17,21 @@ class Metrics(TypedDict):
 
     queries: int
     methods: dict[str, dict[str, float | None]]
+
+
+def ranks_of(rankings: NDArray[np.integer], places: NDArray[np.integer]) -> NDArray[np.float64]:
+    """Return where each true place is in its row of `rankings`, counting from 1, or infinity if it is not there."""
+    is_true = rankings == places[:, None]
+    return np.where(is_true.any(1), is_true.argmax(1) + 1, np.inf)
+
+
+def rank_scores(ranks: NDArray[np.float64]) -> dict[str, NDArray]:
+    """Return what each rank earns in the metrics that go by rank. Each metric is the mean of those.
+
+    >>> {name: float(scores.mean()) for name, scores in rank_scores(np.array([1, 2, 8, np.inf])).items()}
+    {'acc@1': 0.25, 'acc@5': 0.5, 'acc@10': 0.75, 'mrr@20': 0.40625}
+    """
+    return {f"acc@{k}": 1.0 * (ranks <= k) for k in (1, 5, 10)} | {"mrr@20": (ranks <= 20) / ranks}
 
 
 @dataclass
@@ -56,11 +74,10 @@ class Scoresheet:
                 self._likeness.add(self._similarity.between(guess, true.category))
 
     def metrics(self) -> dict[str, float | None]:
-        ranks, queries = self._ranks.items(), self._ranks.total()
+        ranks, counts = np.array(sorted(self._ranks.items())).T
         precision, recall = self._category_precision_and_recall()
         return {
-            **{f"acc@{k}": sum(count for rank, count in ranks if rank <= k) / queries for k in (1, 5, 10)},
-            "mrr@20": sum(count / rank for rank, count in sorted(ranks) if rank <= 20) / queries,
+            **{name: float(np.average(scores, weights=counts)) for name, scores in rank_scores(ranks).items()},
             "candidate_recall": self.candidate_recall.value,
             "first_visit_acc@10": self._first_visits.value,
             "new_only_acc@10": self._new_only.value,

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from nextstop.checkins.records import Checkin
-from nextstop.folders import open_private
+from nextstop.files.atomic import open_private
 
 _SCHEMA = pa.schema(
     {

@@ -9,10 +9,10 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from nextstop.graph import layout, tally
+from nextstop.graph import adjacency, schema
 from nextstop.graph.geometry import CUBE_KM, cube_at, cube_id
-from nextstop.graph.layout import DAY_S, HALF_LIVES_DAYS, NONE, Arrays
-from nextstop.kernel import direct, kernel
+from nextstop.graph.schema import DAY_S, HALF_LIVES_DAYS, NONE, Arrays
+from nextstop.numerics.kernels import direct, kernel
 
 LONGEST_SILENCE_DAYS = 3.0  # a longer pause of the whole stream ages popularity no more than this
 _MOVES_AT_ONCE = 12  # each may add five members to the tally, which has room for 64 between two checks
@@ -43,7 +43,7 @@ def admit(
 
 @kernel
 def note_regular(graph: Arrays, user: int, place: int, window: NDArray[np.void]) -> None:
-    if not graph.places[place]["has_regular"] and layout.is_regular(graph, user, place, window):
+    if not graph.places[place]["has_regular"] and schema.is_regular(graph, user, place, window):
         graph.places[place]["has_regular"] = True
         reindex(graph, place)
 
@@ -62,7 +62,7 @@ def _stamp(graph: Arrays, time_s: float) -> float:
     if clock["stream_day"] > clock["epoch_day"] + _EPOCH_DAYS:
         for scale in range(len(HALF_LIVES_DAYS)):
             for place in range(len(graph.places)):
-                graph.places[place]["recent"][scale] = layout.recent_visits(graph, place, scale)
+                graph.places[place]["recent"][scale] = schema.recent_visits(graph, place, scale)
             clock["decay"][scale] = 1.0
         clock["epoch_day"] = clock["stream_day"]
     return clock["stream_day"]
@@ -103,30 +103,30 @@ def drop_oldest(graph: Arrays, user: int, window: NDArray[np.void]) -> None:
 @kernel
 def _remember(graph: Arrays, user: int, place: int, capacity: int) -> None:
     """Note a visit that is outside the window. When the user has too many former places, the least visited goes."""
-    former = layout.ranked(graph, layout.FORMER, user)
-    if len(former) >= capacity and not layout.count(graph, layout.FORMER, user, place):
+    former = schema.ranked(graph, schema.FORMER, user)
+    if len(former) >= capacity and not schema.count(graph, schema.FORMER, user, place):
         forget_former(graph, user)
-    graph.places[place]["visitors"] += not layout.has_visited(graph, user, place)
-    _add(graph, layout.FORMER, user, place, 1)
+    graph.places[place]["visitors"] += not schema.has_visited(graph, user, place)
+    _add(graph, schema.FORMER, user, place, 1)
     reindex(graph, place)
 
 
 @kernel
 def forget_former(graph: Arrays, user: int) -> None:
     """Forget the user's least visited former place."""
-    last = layout.ranked(graph, layout.FORMER, user)[-1]
+    last = schema.ranked(graph, schema.FORMER, user)[-1]
     place = last["member"]
-    _add(graph, layout.FORMER, user, place, -last["count"])
-    graph.places[place]["visitors"] -= not layout.has_visited(graph, user, place)
+    _add(graph, schema.FORMER, user, place, -last["count"])
+    graph.places[place]["visitors"] -= not schema.has_visited(graph, user, place)
     reindex(graph, place)
 
 
 @kernel
 def reindex(graph: Arrays, place: int) -> None:
     """Bring the indexes up to date with a place's popularity, privacy and closure."""
-    record, is_private = graph.places[place], layout.is_private(graph, place)
-    if record["shared"] == is_private and not layout.count(graph, layout.UNSETTLED, 0, place):
-        _add(graph, layout.UNSETTLED, 0, place, 1)
+    record, is_private = graph.places[place], schema.is_private(graph, place)
+    if record["shared"] == is_private and not schema.count(graph, schema.UNSETTLED, 0, place):
+        _add(graph, schema.UNSETTLED, 0, place, 1)
     wanted = record["people"] + 1 if record["open"] and not is_private else 0
     change = wanted - record["indexed_as"]
     if change == 0:
@@ -134,24 +134,24 @@ def reindex(graph: Arrays, place: int) -> None:
     record["indexed_as"] = wanted
     if not graph.has_paths:
         return
-    _add(graph, layout.ANYWHERE, 0, place, change)
-    _add(graph, layout.IN_ZONE, record["zone"], place, change)
+    _add(graph, schema.ANYWHERE, 0, place, change)
+    _add(graph, schema.IN_ZONE, record["zone"], place, change)
     if record["category"] != NONE:
-        _add(graph, layout.IN_CATEGORY, record["category"], place, change)
+        _add(graph, schema.IN_CATEGORY, record["category"], place, change)
     for level in range(len(CUBE_KM)):
-        x, y, z = cube_at(level, layout.point_of(graph, place), 0.0)
-        _add(graph, layout.IN_CUBE, cube_id(level, x, y, z), place, change)
+        x, y, z = cube_at(level, schema.point_of(graph, place), 0.0)
+        _add(graph, schema.IN_CUBE, cube_id(level, x, y, z), place, change)
 
 
 @direct
 @kernel
 def pop_unsettled(graph: Arrays) -> int:
     """Take a place whose `shared` is out of date off the list of those. Return NONE if there is none."""
-    unsettled = layout.ranked(graph, layout.UNSETTLED, 0)
+    unsettled = schema.ranked(graph, schema.UNSETTLED, 0)
     for at in range(len(unsettled) - 1, -1, -1):
         place = unsettled[at]["member"]
-        _add(graph, layout.UNSETTLED, 0, place, -1)
-        if graph.places[place]["shared"] == layout.is_private(graph, place):
+        _add(graph, schema.UNSETTLED, 0, place, -1)
+        if graph.places[place]["shared"] == schema.is_private(graph, place):
             return place
     return NONE
 
@@ -176,19 +176,19 @@ def _count_visit(graph: Arrays, user: int, window: NDArray[np.void], at: int, si
     place, record = visit["place"], graph.places[visit["place"]]
     local_s = visit["time_s"] + visit["utc_offset_s"]
     record["visits"] += sign
-    record["by_hour"][layout.hour_of(local_s)] += sign
-    record["weekend_visits"] += sign * (layout.weekday_of(local_s) >= 5)
+    record["by_hour"][schema.hour_of(local_s)] += sign
+    record["weekend_visits"] += sign * (schema.weekday_of(local_s) >= 5)
     for scale in range(len(HALF_LIVES_DAYS)):
         weight = 2.0 ** ((visit["stream_day"] - graph.clock[0]["epoch_day"]) / HALF_LIVES_DAYS[scale])
         record["recent"][scale] = record["recent"][scale] + sign * weight if record["visits"] else 0.0
     if visit["category"] != NONE:
         graph.categories[visit["category"]]["visits"] += sign
-        graph.categories[visit["category"]]["by_hour"][layout.hour_of(local_s)] += sign
+        graph.categories[visit["category"]]["by_hour"][schema.hour_of(local_s)] += sign
     if graph.has_paths:
-        _add(graph, layout.ON_DAY, math.floor(visit["stream_day"]), place, sign)
-    if _add(graph, layout.VISITED_BY, place, user, sign) == max(sign, 0):  # the user's first visit, or their last
+        _add(graph, schema.ON_DAY, math.floor(visit["stream_day"]), place, sign)
+    if _add(graph, schema.VISITED_BY, place, user, sign) == max(sign, 0):  # the user's first visit, or their last
         record["people"] += sign
-        record["visitors"] += sign * (layout.count(graph, layout.FORMER, user, place) == 0)
+        record["visitors"] += sign * (schema.count(graph, schema.FORMER, user, place) == 0)
         reindex(graph, place)
 
 
@@ -200,19 +200,19 @@ def _count_move(graph: Arrays, window: NDArray[np.void], at: int, sign: int, unc
     start, end = window[at - 1], window[at]
     if not (graph.places[start["place"]]["shared"] and graph.places[end["place"]]["shared"]):
         return
-    _add(graph, layout.ALSO_VISIT, start["place"], end["place"], sign)
-    if end["time_s"] - start["time_s"] < layout.OUTING_GAP_S:
-        _add(graph, layout.ALSO_VISIT_OUTING, start["place"], end["place"], sign)
+    _add(graph, schema.ALSO_VISIT, start["place"], end["place"], sign)
+    if end["time_s"] - start["time_s"] < schema.OUTING_GAP_S:
+        _add(graph, schema.ALSO_VISIT_OUTING, start["place"], end["place"], sign)
     if start["category"] != NONE and end["category"] != NONE:
-        _add(graph, layout.NEXT_CATEGORY, start["category"], end["category"], sign)
+        _add(graph, schema.NEXT_CATEGORY, start["category"], end["category"], sign)
     for i in range(1, len(window)):
         same = window[i]["place"] == end["place"] and window[i - 1]["place"] == start["place"]
         if same and i != at and i != uncounted:
             return
-    _add(graph, layout.ALSO_VISIT_PEOPLE, start["place"], end["place"], sign)
-    _add(graph, layout.REACHED_FROM, end["place"], start["place"], sign)
+    _add(graph, schema.ALSO_VISIT_PEOPLE, start["place"], end["place"], sign)
+    _add(graph, schema.REACHED_FROM, end["place"], start["place"], sign)
 
 
 @kernel
 def _add(graph: Arrays, relation: int, owner: int, member: int, change: int) -> int:
-    return tally.add(graph.tally, layout.key(relation, owner), member, change)
+    return adjacency.add(graph.adjacency, schema.key(relation, owner), member, change)

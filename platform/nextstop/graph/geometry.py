@@ -8,7 +8,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from nextstop.kernel import kernel
+from nextstop.numerics.kernels import kernel
 
 Point = tuple[float, float, float]
 

@@ -7,13 +7,14 @@ from collections.abc import Callable, Collection, Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from nextstop.checkins.privacy import PrivacyConfig
+from nextstop.checkins.places.privacy import PrivacyConfig
 from nextstop.checkins.records import Checkin, Place, category_key
-from nextstop.graph import counting, erasure, expiry, geometry, layout, places, tally
+from nextstop.graph import adjacency, counting, expiry, geometry, places, schema
 from nextstop.graph.config import GraphConfig
-from nextstop.graph.directory import Directory, with_row
 from nextstop.graph.entities import Entity
-from nextstop.graph.layout import NONE, VISIT, Arrays
+from nextstop.graph.erasure.footprint import footprint
+from nextstop.graph.id_index import IdIndex, with_row
+from nextstop.graph.schema import NONE, VISIT, Arrays
 
 NO_VISITS = np.empty(0, VISIT)
 
@@ -34,15 +35,15 @@ class Graph:
 
     def __init__(self, config: GraphConfig, privacy: PrivacyConfig, has_paths: bool = True) -> None:
         self.config, self.privacy, self._longest_window = config, privacy, config.window or sys.maxsize
-        self.users, self.places, self.categories, self.zones = Directory(), Directory(), Directory(), Directory()
+        self.users, self.places, self.categories, self.zones = IdIndex(), IdIndex(), IdIndex(), IdIndex()
         self.windows: dict[int, NDArray[np.void]] = {}  # by user; VISIT records, oldest first
         self.descriptions: dict[int, Place] = {}  # by place
         self.position = 0  # how many check-ins have been counted
         self.arrays = Arrays(
-            np.zeros(0, layout.PLACE),
-            np.zeros(0, layout.CATEGORY),
-            np.zeros(1, layout.CLOCK),
-            tally.empty(),
+            np.zeros(0, schema.PLACE),
+            np.zeros(0, schema.CATEGORY),
+            np.zeros(1, schema.CLOCK),
+            adjacency.empty(),
             tuple(privacy.visitors_needed),
             has_paths,
         )
@@ -61,7 +62,7 @@ class Graph:
 
     def places_of(self, user: int) -> list[int]:
         """Return the distinct places that a user is known to have visited, in the window or before it."""
-        former = layout.ranked(self.arrays, layout.FORMER, user)["member"]
+        former = schema.ranked(self.arrays, schema.FORMER, user)["member"]
         return np.union1d(self.window(user)["place"], former).tolist()
 
     def checkins_of(self, user_id: str) -> list[Checkin]:
@@ -69,9 +70,10 @@ class Graph:
         visits = self.window(self.users.find(user_id))[["place", "time_s", "utc_offset_s"]].tolist()
         return [Checkin(user_id, self.descriptions[place], *when) for place, *when in visits]
 
-    def is_late(self, checkin: Checkin) -> bool:
-        """Whether the user has a later check-in already."""
-        return self.last_s(checkin.user_id) > checkin.time_s
+    def is_next(self, checkin: Checkin) -> bool:
+        """Return whether a check-in is new, and its user has no later one."""
+        last_s = self.last_s(checkin.user_id)
+        return checkin.time_s > last_s or (checkin.time_s == last_s and not self.is_duplicate(checkin))
 
     def is_duplicate(self, checkin: Checkin) -> bool:
         """Whether the user's window has this very check-in."""
@@ -122,14 +124,14 @@ class Graph:
 
         `private_places` are private places of theirs, whatever this graph says of them.
         """
-        footprint = erasure.footprint(self, user_ids, private_places)
+        personal, private = footprint(self, user_ids, private_places)
         users = [user for user in map(self.users.find, dict.fromkeys(user_ids)) if user != NONE]
-        for poi_id in footprint.private:
+        for poi_id in private:
             if not self.privacy.stated(self.descriptions[self.places.find(poi_id)]):
                 self.meet(Place(poi_id, private=True))
         for user in users:
             self._remove_user(user)
-        for poi_id in footprint.personal:
+        for poi_id in personal:
             self._remove_place(self.places.find(poi_id))
         self._remove_unused_names()
         return len(users)
@@ -155,9 +157,9 @@ class Graph:
         """Whether a check-in is late, no newer than a full window's first, and at a former place of the user's."""
         user = self.users.find(checkin.user_id)
         window = self.window(user)
-        if len(window) < self._longest_window or checkin.time_s > window["time_s"][0] or not self.is_late(checkin):
+        if len(window) < self._longest_window or checkin.time_s > window["time_s"][0] or self.is_next(checkin):
             return False
-        return layout.count(self.arrays, layout.FORMER, user, self.places.find(checkin.place.poi_id)) > 0
+        return schema.count(self.arrays, schema.FORMER, user, self.places.find(checkin.place.poi_id)) > 0
 
     def _describe(self, place: int, description: Place) -> None:
         self.descriptions[place] = description
@@ -177,7 +179,7 @@ class Graph:
 
     def _classify(self, place: int, description: Place) -> None:
         record, stated = self.arrays.places[place], self.privacy.stated(description)
-        record["privacy"] = layout.UNSTATED if stated is None else layout.PRIVATE if stated else layout.PUBLIC
+        record["privacy"] = schema.UNSTATED if stated is None else schema.PRIVATE if stated else schema.PUBLIC
         record["plainly_public"] = self.privacy.is_plainly_public(description.category)
 
     def _settle(self) -> None:
@@ -186,7 +188,7 @@ class Graph:
         while (place := counting.pop_unsettled(self.arrays)) != NONE:
             record = self.arrays.places[place]
             sign, record["shared"] = -1 if record["shared"] else 1, True
-            for user in layout.ranked(self.arrays, layout.VISITED_BY, place)["member"].tolist():
+            for user in schema.ranked(self.arrays, schema.VISITED_BY, place)["member"].tolist():
                 window, at = self.windows[user], 1
                 while at < len(window):
                     at = counting.count_moves_at(self.arrays, window, place, sign, at)
@@ -201,8 +203,8 @@ class Graph:
         return record
 
     def _expire(self, checkin: Checkin) -> None:
-        if self.config.idle_days and checkin.time_s // layout.DAY_S > self.time_s // layout.DAY_S:
-            for user in expiry.idle(self.windows, checkin.time_s - self.config.idle_days * layout.DAY_S):
+        if self.config.idle_days and checkin.time_s // schema.DAY_S > self.time_s // schema.DAY_S:
+            for user in expiry.idle(self.windows, checkin.time_s - self.config.idle_days * schema.DAY_S):
                 self._remove_user(user)
         if len(self.users) >= self.config.max_users and checkin.user_id not in self.users:
             for user in expiry.least_needed(self.windows):
@@ -213,7 +215,7 @@ class Graph:
         for oldest in range(len(window)):
             counting.drop_oldest(self.arrays, user, window[oldest:])
             self._make_room()
-        for _ in range(len(layout.ranked(self.arrays, layout.FORMER, user))):
+        for _ in range(len(schema.ranked(self.arrays, schema.FORMER, user))):
             counting.forget_former(self.arrays, user)
             self._make_room()
         self._settle()
@@ -224,7 +226,7 @@ class Graph:
         description, record = self.descriptions.pop(place), self._withdraw(place)
         is_ruled_private = bool(record["privacy_catalogued"] and description.private)
         self._settle()
-        self.arrays.places[place] = np.zeros((), layout.PLACE)
+        self.arrays.places[place] = np.zeros((), schema.PLACE)
         self._release(self.places, Entity.PLACE, place)
         if is_ruled_private or description.closed:
             self.edit(Place(description.poi_id, private=is_ruled_private or None, closed=description.closed))
@@ -238,11 +240,11 @@ class Graph:
         for zone in np.setdiff1d(list(self.zones.rows.values()), records["zone"]):
             self._release(self.zones, Entity.ZONE, int(zone))
 
-    def _release(self, directory: Directory, kind: Entity, row: int) -> None:
-        directory.remove(row)
+    def _release(self, index: IdIndex, kind: Entity, row: int) -> None:
+        index.remove(row)
         for listener in self.on_exit:
             listener(kind, row)
 
     def _make_room(self) -> None:
-        if tally.is_crowded(self.arrays.tally):
-            self.arrays = self.arrays._replace(tally=tally.rebuilt(self.arrays.tally))
+        if adjacency.is_crowded(self.arrays.adjacency):
+            self.arrays = self.arrays._replace(adjacency=adjacency.rebuilt(self.arrays.adjacency))

@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nextstop.checkins.privacy import PrivacyConfig
+from nextstop.checkins.places.privacy import PrivacyConfig
 from nextstop.checkins.records import Place
-from nextstop.graph import layout, tally
+from nextstop.graph import adjacency, schema
 from nextstop.graph.config import GraphConfig
-from nextstop.graph.directory import Directory
 from nextstop.graph.graph import Graph, joined
+from nextstop.graph.id_index import IdIndex
 
 
 class GraphSnapshot(NamedTuple):
@@ -29,7 +29,7 @@ def take(graph: Graph) -> GraphSnapshot:
     arrays = {
         f"{name}.{field}": array[field].copy() for name, array in records.items() for field in _fields(array.dtype)
     }
-    arrays |= {f"lists.{name}": array for name, array in tally.listed(graph.arrays.tally)._asdict().items()}
+    arrays |= {f"lists.{name}": array for name, array in adjacency.listed(graph.arrays.adjacency)._asdict().items()}
     arrays["windows.length"] = np.array([len(graph.windows[user]) for user in users], np.int64)
     text = {
         "position": graph.position,
@@ -53,21 +53,21 @@ def restore(snapshot: GraphSnapshot, config: GraphConfig, privacy: PrivacyConfig
 
     graph = Graph(config, privacy)
     graph.position = text["position"]
-    graph.users, graph.categories, graph.zones = (Directory(text[name]) for name in ("users", "categories", "zones"))
+    graph.users, graph.categories, graph.zones = (IdIndex(text[name]) for name in ("users", "categories", "zones"))
     graph.descriptions = {
         place: Place(**dict(zip(text["place_fields"], values, strict=True)))
         for place, values in enumerate(text["places"])
         if values
     }
-    graph.places = Directory(values and values[0] for values in text["places"])
-    visits, ends = records("visits", layout.VISIT), arrays["windows.length"].cumsum().tolist()
+    graph.places = IdIndex(values and values[0] for values in text["places"])
+    visits, ends = records("visits", schema.VISIT), arrays["windows.length"].cumsum().tolist()
     users = sorted(graph.users.rows.values())
     graph.windows = {user: visits[start:end].copy() for user, start, end in zip(users, [0, *ends], ends, strict=False)}
     graph.arrays = graph.arrays._replace(
-        places=records("places", layout.PLACE),
-        categories=records("categories", layout.CATEGORY),
-        clock=records("clock", layout.CLOCK),
-        tally=tally.build(tally.Lists._make(arrays[f"lists.{name}"] for name in tally.Lists._fields)),
+        places=records("places", schema.PLACE),
+        categories=records("categories", schema.CATEGORY),
+        clock=records("clock", schema.CLOCK),
+        adjacency=adjacency.build(adjacency.Lists._make(arrays[f"lists.{name}"] for name in adjacency.Lists._fields)),
     )
     return graph
 

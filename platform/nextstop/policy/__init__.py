@@ -1,1 +1,9 @@
-"""The Q-learning policy: its head, reward, loss and replay."""
+"""The Q-learning policy: its heads, reward, loss and replay buffer."""
+
+from nextstop.policy.experience import RANKED, Experience, merge
+from nextstop.policy.heads import QHead
+from nextstop.policy.policy import Policy, Weights
+from nextstop.policy.replay_buffer import Batch, ReplayBuffer
+from nextstop.policy.reward import Reward, RewardFunction
+from nextstop.policy.similarity import CategorySimilarity, WordVectors, read_word_vectors, words_of
+from nextstop.policy.trainer import PolicyTrainer

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field, PositiveInt
 
-from nextstop.observation.config import Inputs
+from nextstop.features.embedding import Inputs
 from nextstop.settings import Settings
 
 
@@ -14,6 +14,9 @@ class PolicyConfig(Settings):
 
     outputs: int = Field(default=0, ge=0)
     """Above 0, the head is a plain DQN with outputs for this many places. Training raises it to fit its data."""
+
+    head: str | None = None
+    """A [Q-head of your own](rllib.md#your-own-q-head), as `my.module:Class`."""
 
     hidden: tuple[PositiveInt, ...] = Field(default=(64, 32), min_length=1)
     """The widths of the Q-head's layers."""
@@ -54,6 +57,9 @@ class RewardConfig(Settings):
 
     baseline_window: int = Field(default=1000, ge=0)
     """Each term's baseline is its mean over this many earlier check-ins. With 0 there are no baselines."""
+
+    function: str | None = None
+    """A [reward of your own](rllib.md#your-own-reward) in place of eq. 1, as `my.module:function`."""
 
 
 class ReplayConfig(Settings):

@@ -1,8 +1,8 @@
 """The policy: three copies of the Q-head, and everything that changes their weights."""
 
 import copy
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -10,13 +10,15 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from nextstop.graph.layout import NONE
-from nextstop.observation.facts import WIDTHS
-from nextstop.observation.observations import Observations, Widths
+from nextstop.errors import NextstopError
+from nextstop.features.assemble import WIDTHS
+from nextstop.features.observations import Observations, Widths
+from nextstop.graph.schema import NONE
+from nextstop.numerics.determinism import seeded
 from nextstop.policy.config import PolicyConfig
-from nextstop.policy.experience import Experience
-from nextstop.policy.head import Head, Layer, PairHead, PlaceHead, ScaledLinear
-from nextstop.repeatable import seeded
+from nextstop.policy.exploration import epsilon_greedy
+from nextstop.policy.heads import PairHead, PlaceHead, QHead, ScaledLinear
+from nextstop.settings import imported
 
 Weights = dict[str, NDArray]
 
@@ -33,33 +35,46 @@ class Policy(nn.Module):
 
     updates: Tensor
 
-    def __init__(self, config: PolicyConfig, seed: int, widths: Widths = WIDTHS) -> None:
+    def __init__(
+        self, config: PolicyConfig, seed: int, widths: Widths = WIDTHS, head: type[QHead] | None = None
+    ) -> None:
         super().__init__()
-        self.settings = config
+        self.settings, self._seed = config, seed
         with seeded(seed):
-            self.online: Head = (
-                PlaceHead(widths.state, config.outputs, config.hidden)
-                if config.outputs
-                else PairHead(*widths, config.hidden)
-            )
-        self.target = copy.deepcopy(self.online).requires_grad_(False)
+            self.online = _new_head(config, widths, head)
+        self.target = copy.deepcopy(self.online).requires_grad_(False).eval()
         self.averaged = copy.deepcopy(self.target)
         self.register_buffer("updates", torch.tensor(0))
-        self._acting: list[Layer] | None = None  # `averaged`, folded once for many queries
+        self._acting: list[Callable[..., Tensor]] = []  # `averaged`, frozen; in a list, or it would be a submodule
         self.register_load_state_dict_post_hook(Policy._weights_changed)
 
+    def train(self, mode: bool = True) -> Self:
+        """Set the mode of the one head that is trained."""
+        self.online.train(mode)
+        return self
+
     @torch.inference_mode()
-    def score(self, observations: Observations | Experience) -> NDArray[np.float32]:
-        """Logits, (batch, candidates). A newcomer's are given by appeal, and those of a query by taste by discovery."""
-        state, features, mask, table = observations.state, observations.features, observations.mask, observations.table
-        if self._acting is None:
-            self._acting = self.averaged.folded()
-        logits = np.empty(mask.shape, np.float32)
-        for start in range(0, len(logits), _CHUNK):
+    def acting_logits(self, state: Tensor, features: Tensor, mask: Tensor, given: Tensor) -> Tensor:
+        """Return the logits to act on, (batch, candidates), on the CPU. Where an observation gives its own, those."""
+        self._acting = self._acting or [self.averaged.frozen()]
+        device, chunks = self.updates.device, []
+        for start in range(0, len(mask), _CHUNK):
             rows = slice(start, start + _CHUNK)
-            chunk: list[NDArray] = [state[rows], table[None] if len(table) else features[rows], mask[rows]]
-            logits[rows] = self.averaged.logits(self._acting, *map(self._tensor, chunk)).cpu().numpy()
-        return np.where(mask & ~np.isnan(observations.given), observations.given, logits)
+            chunk = state[rows], features if len(features) == 1 else features[rows], mask[rows]
+            chunks.append(self._acting[0](*(each.to(device) for each in chunk)).cpu())
+        return torch.where(mask & ~given.isnan(), given, torch.cat(chunks))
+
+    def choose(self, logits: NDArray[np.float32], positions: NDArray[np.int64]) -> NDArray[np.int64]:
+        """Return the candidate that is rewarded in each row: the best, or now and then any."""
+        return epsilon_greedy(logits, positions, self.settings.epsilon, self._seed)
+
+    def score(self, observations: Observations) -> NDArray[np.float32]:
+        """Return the candidates' logits, (rows, candidates)."""
+        return self.acting_logits(**observations.tensors()).numpy()
+
+    def explore(self, observations: Observations, positions: NDArray[np.int64]) -> tuple[NDArray, NDArray]:
+        """Return the candidates' logits, and the candidate that is chosen in each row."""
+        return (logits := self.score(observations)), self.choose(logits, positions)
 
     def q_values(self, logits: Tensor) -> Tensor:
         """One head serves both losses: rewards span about 0.2 where the logits of likely and unlikely places span 7.
@@ -89,17 +104,18 @@ class Policy(nn.Module):
         return Loss(total, td_errors.detach())
 
     def input_gradients(
-        self, experience: Experience, rewards: NDArray[np.float32]
+        self, observations: Observations, actions: NDArray[np.int64], rewards: NDArray[np.float32]
     ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         """Of the squared gap between expected and actual reward: for each state, and each action's features.
 
         `Q` sums discounted rewards, so the reward that it expects of one step is `(1 - gamma) Q`.
         """
-        features = experience.table[None] if len(experience.table) else experience.features
-        state, shown, action = (self._tensor(each.copy()) for each in (experience.state, features, experience.action))
+        seen, device = observations.tensors(), self.updates.device
+        state, shown = (seen[name].to(device, copy=True) for name in ("state", "features"))
+        action = torch.from_numpy(actions).to(device)
         state, chosen = state.requires_grad_(), _of_action(shown, action).requires_grad_()
         expected = (1 - self.settings.gamma) * self.q_values(self.online.of_action(state, chosen, action))
-        gap = (expected - self._tensor(rewards)).square().sum()
+        gap = (expected - torch.from_numpy(rewards).to(device)).square().sum()
         of_state, of_features = torch.autograd.grad(gap, (state, chosen), materialize_grads=True)
         return of_state.cpu().numpy(), of_features.cpu().numpy()
 
@@ -109,9 +125,6 @@ class Policy(nn.Module):
             return 0.0
         best = self.q_values(self.target(batch["next_state"], batch["next_features"], batch["next_mask"]).amax(1))
         return self.settings.gamma * best.where(batch["next_mask"].any(1), 0.0)
-
-    def _tensor(self, array: NDArray) -> Tensor:
-        return torch.from_numpy(array).to(self.updates.device)
 
     def optimizer(self) -> torch.optim.Optimizer:
         return torch.optim.Adam(self.online.parameters(), self.settings.learning_rate, fused=True)
@@ -124,19 +137,29 @@ class Policy(nn.Module):
         for averaged, online in zip(
             self.averaged.state_dict().values(), self.online.state_dict().values(), strict=True
         ):
-            averaged.lerp_(online, rate)
+            averaged.lerp_(online, rate) if averaged.is_floating_point() else averaged.copy_(online)
         self._weights_changed()
         if updates % self.settings.target_every == 0:
             self.target.load_state_dict(self.online.state_dict())
 
     def _weights_changed(self, *_: object) -> None:
-        self._acting = None
+        self._acting = []
 
     def weights(self) -> Weights:
         return {name: value.cpu().numpy().copy() for name, value in self.state_dict().items()}
 
     def set_weights(self, weights: Weights) -> None:
         self.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
+
+
+def _new_head(config: PolicyConfig, widths: Widths, head: Any) -> QHead:
+    if head := head or (config.head and imported("policy.head", config.head)):
+        if not (isinstance(head, type) and issubclass(head, QHead)):
+            raise NextstopError(f"The Q-head {config.head} must be a subclass of nextstop.QHead.")
+        return head(*widths, config.hidden)
+    return (
+        PlaceHead(widths.state, config.outputs, config.hidden) if config.outputs else PairHead(*widths, config.hidden)
+    )
 
 
 def _of_action(features: Tensor, action: Tensor) -> Tensor:

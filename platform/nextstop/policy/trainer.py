@@ -5,19 +5,19 @@ import torch
 from numpy.typing import NDArray
 
 from nextstop.policy.policy import Policy
-from nextstop.policy.replay import Batch
+from nextstop.policy.replay_buffer import Batch
 
 
-class Trainer:
+class PolicyTrainer:
     def __init__(self, policy: Policy) -> None:
-        self._policy, self._optimizer = policy, policy.optimizer()
+        self.policy, self.optimizer = policy, policy.optimizer()
 
     def update(self, batch: Batch) -> NDArray[np.float32]:
         """Take one gradient step, and return the batch's TD errors."""
-        device = self._policy.updates.device
-        loss = self._policy.loss({name: torch.from_numpy(column).to(device) for name, column in batch.items()})
-        self._optimizer.zero_grad()
+        device = self.policy.updates.device
+        loss = self.policy.loss({name: torch.from_numpy(column).to(device) for name, column in batch.items()})
+        self.optimizer.zero_grad()
         loss.total.backward()
-        self._optimizer.step()
-        self._policy.after_update()
+        self.optimizer.step()
+        self.policy.after_update()
         return loss.td_errors.cpu().numpy()

@@ -9,14 +9,14 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from nextstop.files.tensors import Tensors, nested, part_of
 from nextstop.graph.entities import Entity
 from nextstop.graph.graph import Graph
-from nextstop.moments import moments, restore_moments
-from nextstop.repeatable import seeded
+from nextstop.numerics.determinism import seeded
+from nextstop.numerics.optimizer_state import moments, restore_moments
 from nextstop.representation.config import RepresentationConfig
-from nextstop.representation.feedback import Feedback
-from nextstop.representation.vectors import Tables, VectorUpdate
-from nextstop.tensors import Tensors, nested, part_of
+from nextstop.representation.embeddings import EmbeddingUpdate, EntityTables
+from nextstop.representation.reward_gradients import RewardGradients
 
 _Encoder = TypeVar("_Encoder", bound=nn.Module)
 
@@ -27,16 +27,16 @@ class Representation(ABC, Generic[_Encoder]):
     def __init__(
         self, config: RepresentationConfig, seed: int, device: str, width: int, encoder: Callable[[], _Encoder]
     ) -> None:
-        self.config, self._seed, self.device, self.own = config, seed, device, Tables(width)
+        self.config, self._seed, self.device, self.own = config, seed, device, EntityTables(width)
         with seeded(seed):
             self.encoder = encoder().to(device)
         self._optimizers = {"feedback": torch.optim.Adam(self.encoder.parameters(), config.feedback_rate, fused=True)}
 
     @abstractmethod
-    def learn(self, graph: Graph, visits: dict[int, int]) -> VectorUpdate | None:
+    def learn(self, graph: Graph, visits: dict[int, int]) -> EmbeddingUpdate | None:
         """Take in the latest `visits[user]` visits of some users, and give the vectors that changed."""
 
-    def feed_back(self, graph: Graph, feedback: Sequence[Feedback]) -> None:
+    def feed_back(self, graph: Graph, feedback: Sequence[RewardGradients]) -> None:
         """One step of the shared parameters, along the policy's gradients (DRPR section 3.4)."""
         if products := self._products(graph, feedback):
             self._optimizers["feedback"].zero_grad()
@@ -44,7 +44,7 @@ class Representation(ABC, Generic[_Encoder]):
             self._optimizers["feedback"].step()
 
     @abstractmethod
-    def _products(self, graph: Graph, feedback: Sequence[Feedback]) -> list[Tensor]:
+    def _products(self, graph: Graph, feedback: Sequence[RewardGradients]) -> list[Tensor]:
         """Vectors, as functions of the shared parameters, each multiplied by its gradient and summed."""
 
     def forget(self, kind: Entity, row: int) -> None:

@@ -9,11 +9,11 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from nextstop.graph import layout
+from nextstop.graph import schema
 from nextstop.graph.entities import ENDS, Entity, Relation
 from nextstop.graph.graph import Graph
-from nextstop.graph.layout import NONE, Arrays
-from nextstop.kernel import kernel
+from nextstop.graph.schema import NONE, Arrays
+from nextstop.numerics.kernels import kernel
 
 _KINDS = len(Entity)
 _Row = TypeVar("_Row", int, NDArray[np.int64])
@@ -73,13 +73,13 @@ def _fill_from_tally(graph: Arrays, found: NDArray[np.int64]) -> None:
             at = _put(context, 1, Entity.ZONE.value, graph.places[row]["zone"])
             at = _put(context, at, Entity.CATEGORY.value, graph.places[row]["category"])
             half = (len(context) - at) // 2
-            at = _put_all(context, at, Entity.RPOI.value, layout.ranked(graph, layout.ALSO_VISIT_PEOPLE, row)[:half])
+            at = _put_all(context, at, Entity.RPOI.value, schema.ranked(graph, schema.ALSO_VISIT_PEOPLE, row)[:half])
             if graph.places[row]["shared"]:
-                _put_all(context, at, Entity.USER.value, layout.ranked(graph, layout.VISITED_BY, row))
+                _put_all(context, at, Entity.USER.value, schema.ranked(graph, schema.VISITED_BY, row))
         elif kind != Entity.USER:
-            index = layout.IN_ZONE if kind == Entity.ZONE else layout.IN_CATEGORY
-            index = layout.REACHED_FROM if kind == Entity.RPOI else index
-            _put_all(context, 1, Entity.PLACE.value, layout.ranked(graph, index, row))
+            index = schema.IN_ZONE if kind == Entity.ZONE else schema.IN_CATEGORY
+            index = schema.REACHED_FROM if kind == Entity.RPOI else index
+            _put_all(context, 1, Entity.PLACE.value, schema.ranked(graph, index, row))
 
 
 @kernel

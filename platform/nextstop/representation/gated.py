@@ -9,13 +9,13 @@ from torch import Tensor
 
 from nextstop.graph.entities import Entity, Relation
 from nextstop.graph.graph import Graph
-from nextstop.graph.layout import NONE
+from nextstop.graph.schema import NONE
 from nextstop.representation.base import Representation
 from nextstop.representation.config import RepresentationConfig
-from nextstop.representation.feedback import Feedback, gradients
+from nextstop.representation.embeddings import EmbeddingRows, EmbeddingUpdate
 from nextstop.representation.gates import UpdatingRules
+from nextstop.representation.reward_gradients import RewardGradients, gradients
 from nextstop.representation.traffic import traffic
-from nextstop.representation.vectors import Rows, VectorUpdate
 
 _TAILS = (Entity.CATEGORY, Relation.BELONG_TO, "category"), (Entity.ZONE, Relation.LOCATE_AT, "zone")
 
@@ -27,7 +27,7 @@ class GatedModel(Representation[UpdatingRules]):
         )
         self._written: list[tuple[Entity, NDArray[np.int64], Tensor]] = []  # by the last block, in order
 
-    def learn(self, graph: Graph, visits: dict[int, int]) -> VectorUpdate:
+    def learn(self, graph: Graph, visits: dict[int, int]) -> EmbeddingUpdate:
         """Apply the updating rules, one visit after another."""
         self._random, self._written = np.random.default_rng([self._seed, graph.position]), []
         latest = [
@@ -44,8 +44,8 @@ class GatedModel(Representation[UpdatingRules]):
         changed = {}
         for kind in Entity:
             rows = np.unique(np.concatenate([np.empty(0, np.int64), *(r for k, r, _ in self._written if k == kind)]))
-            changed[kind] = Rows(rows, self.own.by_kind[kind][rows])
-        return VectorUpdate(changed, self.encoder.relations.numpy(force=True).copy())
+            changed[kind] = EmbeddingRows(rows, self.own.by_kind[kind][rows])
+        return EmbeddingUpdate(changed, self.encoder.relations.numpy(force=True).copy())
 
     def _visit(self, graph: Graph, user: int, place: int, context: Tensor) -> None:
         rules, old_user, old_place = self.encoder, self._read(Entity.USER, user), self._read(Entity.PLACE, place)
@@ -72,7 +72,7 @@ class GatedModel(Representation[UpdatingRules]):
         self.own.by_kind[kind][rows] = vectors.numpy(force=True)
         self._written.append((kind, np.atleast_1d(rows), vectors))
 
-    def _products(self, graph: Graph, feedback: Sequence[Feedback]) -> list[Tensor]:
+    def _products(self, graph: Graph, feedback: Sequence[RewardGradients]) -> list[Tensor]:
         """The gradient reaches each vector that the last block changed, through the last visit that changed it."""
         written, self._written = self._written, []
         products, is_later = [], {kind: np.zeros(len(table), bool) for kind, table in self.own.by_kind.items()}

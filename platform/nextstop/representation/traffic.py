@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nextstop.graph.graph import Graph
-from nextstop.graph.layout import HOUR_S
+from nextstop.graph.schema import HOUR_S
 
 _WITHIN, _INTO, _OUT_OF = range(3)
 

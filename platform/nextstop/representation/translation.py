@@ -9,13 +9,13 @@ from torch.nn.functional import embedding
 
 from nextstop.graph.entities import Entity, Relation
 from nextstop.graph.graph import Graph
-from nextstop.graph.layout import NONE
+from nextstop.graph.schema import NONE
 from nextstop.representation import contexts
 from nextstop.representation.base import Representation
 from nextstop.representation.config import RepresentationConfig
+from nextstop.representation.embeddings import EmbeddingRows, EmbeddingUpdate
 from nextstop.representation.encoder import ContextEncoder, margin_loss
-from nextstop.representation.feedback import Feedback, gradients
-from nextstop.representation.vectors import Rows, VectorUpdate
+from nextstop.representation.reward_gradients import RewardGradients, gradients
 
 _OF_VISITS = [Relation.VISIT, Relation.ALSO_VISIT]
 
@@ -31,7 +31,7 @@ class TranslationModel(Representation[ContextEncoder]):
             self.encoder.parameters(), config.shared_learning_rate, fused=True
         )
 
-    def learn(self, graph: Graph, visits: dict[int, int]) -> VectorUpdate | None:
+    def learn(self, graph: Graph, visits: dict[int, int]) -> EmbeddingUpdate | None:
         """Train on the visits' triples. Other entities' vectors serve only as context."""
         random = np.random.default_rng([self._seed, graph.position])
         triples = contexts.triples(graph, visits)
@@ -62,9 +62,9 @@ class TranslationModel(Representation[ContextEncoder]):
 
         self.own.write(_by_kind(touched, torch.cat([own, squares], dim=1)))
         with torch.no_grad():
-            return VectorUpdate(_by_kind(touched, joint()), self._relations().numpy(force=True))
+            return EmbeddingUpdate(_by_kind(touched, joint()), self._relations().numpy(force=True))
 
-    def _products(self, graph: Graph, feedback: Sequence[Feedback]) -> list[torch.Tensor]:
+    def _products(self, graph: Graph, feedback: Sequence[RewardGradients]) -> list[torch.Tensor]:
         """The gradient reaches the relations, and the entities that the policy saw singly."""
         products = [(self._relations() * self._tensor(each.pooled)).sum() for each in feedback]
         for kind in feedback[0].entities:
@@ -107,6 +107,6 @@ class TranslationModel(Representation[ContextEncoder]):
         return found
 
 
-def _by_kind(nodes: NDArray[np.int64], values: torch.Tensor) -> dict[Entity, Rows]:
+def _by_kind(nodes: NDArray[np.int64], values: torch.Tensor) -> dict[Entity, EmbeddingRows]:
     (kinds, rows), array = contexts.kinds_and_rows(nodes), values.numpy(force=True)
-    return {kind: Rows(rows[kinds == kind], array[kinds == kind]) for kind in Entity}
+    return {kind: EmbeddingRows(rows[kinds == kind], array[kinds == kind]) for kind in Entity}

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import plotly.graph_objects as go
 
-from nextstop.evaluation.charts import ACCENT, GREYS, blank
-from nextstop.tuning.standings import Standing
+from nextstop.evaluation.report.charts import ACCENT, GREYS, blank
+from nextstop.tuning.leaderboard import Standing
 from nextstop.tuning.study import Study
 from nextstop.tuning.study_file import Range
 from nextstop.tuning.trials import spelled

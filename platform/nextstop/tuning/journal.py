@@ -11,8 +11,10 @@ from pydantic import BaseModel, ValidationError
 
 from nextstop.checkins.stream import Checkins
 from nextstop.errors import NextstopError
-from nextstop.folders import JOURNAL, STUDY_RESULTS, check_study_folder, locked, replace_private
-from nextstop.policy.similarity import WordVectors
+from nextstop.files.atomic import locked, staged, write_private
+from nextstop.files.result_folders import JOURNAL, STUDY_RESULTS, check_study_folder
+from nextstop.policy import WordVectors
+from nextstop.storage import settings_text
 from nextstop.tuning.study import Study
 from nextstop.tuning.trials import Trial, trials_csv
 
@@ -47,8 +49,9 @@ class Journal:
 
     def _write(self) -> None:
         trials = [self.trials[number] for number in sorted(self.trials)]
-        replace_private(self._out / JOURNAL, _Record(digests=self._digests, trials=trials).model_dump_json().encode())
-        replace_private(self._out / "trials.csv", trials_csv(trials, self._study.keys, self._study.file.metrics))
+        with staged(self._out, [JOURNAL, "trials.csv"]) as stage:
+            write_private(stage / JOURNAL, _Record(digests=self._digests, trials=trials).model_dump_json().encode())
+            write_private(stage / "trials.csv", trials_csv(trials, self._study.keys, self._study.file.metrics))
 
 
 @contextlib.contextmanager
@@ -82,7 +85,7 @@ def _digests(study: Study, checkins: Checkins, word_vectors: WordVectors) -> dic
     design = study.file.model_dump(mode="json", exclude={"description", "preset", "settings", "samples", "parallel"})
     contents = {
         "another study": json.dumps([design, study.keys, study.parallel if study.file.search else None]).encode(),
-        "other settings": "".join(config.to_yaml() for config in (study.base, *study.presets.values())).encode(),
+        "other settings": "".join(settings_text(config) for config in (study.base, *study.presets.values())).encode(),
         "other check-ins": checkins.digest().encode(),
         "other word vectors": b"".join(word.encode() + word_vectors[word].tobytes() for word in sorted(word_vectors)),
     }

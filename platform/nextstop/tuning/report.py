@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nextstop.config import Config
-from nextstop.evaluation.metrics import Metrics
-from nextstop.evaluation.protocols import Task
-from nextstop.evaluation.results import embedded, write_report
-from nextstop.folders import write_private
+from nextstop.evaluation import Metrics, Task
+from nextstop.evaluation.report.pages import embedded, write_report
+from nextstop.files.atomic import write_private
 from nextstop.tuning import charts
-from nextstop.tuning.standings import Standing, ranked
+from nextstop.tuning.leaderboard import Standing, ranked
 from nextstop.tuning.study import Study
 from nextstop.tuning.trials import spelled
 

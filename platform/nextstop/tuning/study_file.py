@@ -8,7 +8,7 @@ import yaml
 from pydantic import BeforeValidator, Discriminator, Field, Tag, ValidationError, model_validator
 
 from nextstop.errors import NextstopError
-from nextstop.evaluation.protocols import UNVISITED_METRICS
+from nextstop.evaluation.protocols.tasks import UNVISITED_METRICS
 from nextstop.settings import Settings
 
 _BUNDLED = Path(__file__).with_name("studies")  # in a checkout, a link to tune_configs/

@@ -4,17 +4,13 @@ import hashlib
 
 import numpy as np
 
-from nextstop.baselines.discoverer import MostVisitors
-from nextstop.baselines.geo_alm import GeoALM
+from nextstop.baselines.unvisited.discoverer import MostVisitors
+from nextstop.baselines.unvisited.geo_alm import GeoALM
 from nextstop.checkins.stream import Checkins
 from nextstop.config import Config
 from nextstop.errors import NextstopError
-from nextstop.evaluation.judge import Judge, graph_for_judging
-from nextstop.evaluation.metrics import Metrics, Scoresheet
-from nextstop.evaluation.protocols import Task, first_held_out, task_for
-from nextstop.evaluation.unvisited import UnvisitedJudge
-from nextstop.policy.experience import Experience
-from nextstop.policy.similarity import CategorySimilarity, WordVectors
+from nextstop.evaluation import Metrics, Scorer, Task, UnvisitedScorer, first_held_out, graph_for_scoring, task_for
+from nextstop.policy import Experience, WordVectors
 from nextstop.tuning.study import Study
 from nextstop.tuning.trials import Scores
 
@@ -58,8 +54,8 @@ def validation_task(stream: Checkins) -> Task:
 
 def unvisited_metrics(task: Task, config: Config) -> Metrics:
     """Of Geo-ALM, and of counting."""
-    judge = UnvisitedJudge(task, config.privacy)
-    methods = {"geo-alm": judge.score(GeoALM.from_config(config)), "popular": judge.score(MostVisitors())}
+    scorer = UnvisitedScorer(task, config.privacy)
+    methods = {"geo-alm": scorer.score(GeoALM.from_config(config)), "popular": scorer.score(MostVisitors())}
     return {"queries": task.queries, "methods": methods}
 
 
@@ -81,28 +77,21 @@ class Validator:
     def __init__(self, stream: Checkins, config: Config, word_vectors: WordVectors, early: bool) -> None:
         self.early: tuple[Scores, ...] = ()  # of the early stretches that have ended
         self.scores: Scores | None = None  # of the validation slice, once the stream has ended
-        self._judge = Judge(graph_for_judging(config), ["trial"], word_vectors)
-        self._similarity = CategorySimilarity(word_vectors)
-        self._stretches, self._position = stretches(len(stream), early), 0
-        for place in stream.catalogue:
-            self._judge.graph.edit(place)
+        self._stretches = stretches(len(stream), early)
+        self._scorer = Scorer(graph_for_scoring(config, stream.catalogue), self._stretches[0], word_vectors, "trial")
 
     def add(self, block: Checkins, experience: Experience | None) -> None:
         """Take the next check-ins and the policy's rows for those that it observed."""
-        judge = self._judge
+        scorer = self._scorer
         for checkin in block:
-            if self._position in self._stretches[0] and experience and experience.row_at(self._position) is not None:
-                judge.score_policy(checkin, experience)
-            else:
-                judge.graph.add(checkin)
-            self._position += 1
-            if self._position == self._stretches[0].stop:
+            scorer.add([checkin], experience)
+            if scorer.position == self._stretches[0].stop:
                 del self._stretches[0]
-                sheet, judge.sheets["trial"] = judge.sheets["trial"], Scoresheet(self._similarity)
                 if self._stretches:
-                    self.early += (sheet.metrics(),)
+                    self.early, scorer.scored = (*self.early, scorer.sheets["trial"].metrics()), self._stretches[0]
+                    scorer.clear()
                 else:
-                    self.scores = sheet.metrics()
+                    self.scores = scorer.sheets["trial"].metrics()
 
 
 def _lot(user_id: str, seed: int) -> bytes:

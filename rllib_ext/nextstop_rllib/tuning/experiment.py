@@ -17,14 +17,20 @@ from ray.exceptions import RayActorError
 from nextstop.cluster.overrides import environment
 from nextstop.tuning.journal import Journal
 from nextstop.tuning.trials import Trial
+from nextstop_rllib.curves import CurveWriter
 from nextstop_rllib.tuning.searching import StudySearcher
 from nextstop_rllib.tuning.stopping import JournalASHA
 from nextstop_rllib.tuning.trainable import GeoALMWorker, Material, TrialWorker
 
+CURVES_FOLDER = "tensorboard"
 
-def run_trials(material: Material, journal: Journal, scratch: Path, on_trial: Callable[[Trial], object]) -> None:
-    """Ray must be running. Tune insists on files of its own: they go in `scratch`, and go with it."""
-    study = material.study
+
+def run_trials(material: Material, journal: Journal, out: Path, on_trial: Callable[[Trial], object]) -> None:
+    """Ray must be running. Tune insists on files of its own, which go when it ends. Each trial's curves stay."""
+    study, scratch = material.study, out / ".tune"
+    if not journal.trials:
+        shutil.rmtree(out / CURVES_FOLDER, ignore_errors=True)
+    (out / CURVES_FOLDER).mkdir(mode=0o700, exist_ok=True)
     worker = GeoALMWorker if study.file.protocol == "unvisited" else TrialWorker
     with _contained(scratch):
         # Not a `Tuner`, which would pickle `on_trial` to disk, with whatever check-ins it refers to.
@@ -35,7 +41,7 @@ def run_trials(material: Material, journal: Journal, scratch: Path, on_trial: Ca
             num_samples=len(journal.missing),
             search_alg=StudySearcher(study, journal),
             scheduler=JournalASHA(study, journal) if study.stops_early else None,
-            callbacks=[_Recorder(journal, on_trial)],
+            callbacks=[_Recorder(journal, on_trial), _Curves(out / CURVES_FOLDER)],
             reuse_actors=True,
             raise_on_failed_trial=False,
             storage_path=str(scratch.resolve()),
@@ -86,6 +92,25 @@ class _Recorder(tune.Callback):
     def _record(self, trial: Any, **ending: Any) -> None:
         seconds, early = trial.last_result.get("seconds", 0.0), trial.last_result.get("early", ())
         self._ended.append(Trial(**dict(trial.config["assignment"]), seconds=seconds, early=early, **ending))
+
+
+class _Curves(tune.Callback):
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._curves = folder, dict[int, CurveWriter]()
+
+    def on_trial_result(self, iteration: int, trials: list[Any], trial: Any, result: Any, **info: Any) -> None:
+        number = trial.config["assignment"].number
+        if number not in self._curves:  # an interrupted study runs an unfinished trial again
+            shutil.rmtree(self._folder / f"trial-{number}", ignore_errors=True)
+            self._curves[number] = CurveWriter(self._folder / f"trial-{number}")
+        for position, figures in result["curve"]:
+            self._curves[number].add(position, figures)
+
+    def on_trial_complete(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:
+        if writer := self._curves.pop(trial.config["assignment"].number, None):
+            writer.close()
+
+    on_trial_error = on_trial_complete
 
 
 def _cause(trial: Any) -> str:

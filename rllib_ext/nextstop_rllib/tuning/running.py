@@ -9,20 +9,18 @@ from nextstop.checkins.stream import Checkins
 from nextstop.cluster.capacity import Demand, cpus_each, session_for
 from nextstop.config import Config
 from nextstop.errors import NextstopError
-from nextstop.evaluation.judge import graph_for_judging
-from nextstop.evaluation.metrics import Metrics
-from nextstop.evaluation.protocols import Task, task_for
-from nextstop.evaluation.stream import StreamProtocol
-from nextstop.folders import REJECTED, STUDY_RESULTS, staged
-from nextstop.policy.similarity import WordVectors, read_word_vectors, words_of
-from nextstop.repeatable import one_thread
+from nextstop.evaluation import Metrics, StreamProtocol, Task, graph_for_scoring, task_for
+from nextstop.files.atomic import staged
+from nextstop.files.result_folders import REJECTED, STUDY_RESULTS
+from nextstop.numerics.determinism import one_thread
+from nextstop.policy import WordVectors, read_word_vectors, words_of
 from nextstop.tuning.journal import Journal, open_journal
+from nextstop.tuning.leaderboard import Standing, ranked, standings
 from nextstop.tuning.report import Outcome, write_study
-from nextstop.tuning.standings import Standing, ranked, standings
 from nextstop.tuning.study import Study, load_study
 from nextstop.tuning.trials import Trial, described
 from nextstop.tuning.validation import check_metric, trial_streams, unvisited_metrics
-from nextstop_rllib.learning import learn
+from nextstop_rllib.build import learn
 
 
 def tune(
@@ -54,7 +52,7 @@ def tune(
         announce(f"{len(journal.missing)} of {study.trial_count} trials to run, on {task.trained_on:,} check-ins.")
         if not journal.missing and all((out / name).exists() for name in STUDY_RESULTS):
             return Outcome(study, task, *_judged(study, journal), json.loads((out / "metrics.json").read_bytes()))
-        # A trial's two processes go on one node. The winner's run comes last, and must not be the first to be refused.
+        # The winner's run comes last, and must not be the first to be refused.
         trial = Demand(
             [gpus_per_trial + study.base.graph_gpus], "Lower --gpus-per-trial or graph_gpus", cpu_shares=(1,)
         )
@@ -67,11 +65,11 @@ def tune(
                 from nextstop_rllib.tuning.trainable import Material
 
                 material = Material(study, streams, trial_words, gpus_per_trial)
-                run_trials(material, journal, out / ".tune", lambda trial: announce(_news(study, trial)))
+                run_trials(material, journal, out, lambda trial: announce(_news(study, trial)))
             variants, winner = _judged(study, journal)
             announce(f"Scoring the winner on the held-out part. {task.description}")
             outcome = Outcome(study, task, variants, winner, _held_out(task, study.config(winner.variant), words))
-        with staged(out, (REJECTED, *STUDY_RESULTS), force=True) as stage:
+        with staged(out, (REJECTED, *STUDY_RESULTS)) as stage:
             list_any_rejected(checkins.findings, stage)
             write_study(stage, outcome)
         return outcome
@@ -90,7 +88,7 @@ def _held_out(task: Task, config: Config, words: WordVectors) -> Metrics:
     if task.protocol == "unvisited":
         with one_thread():
             return unvisited_metrics(task, config)
-    graph = graph_for_judging(config)
+    graph = graph_for_scoring(config)
     with one_thread(), StreamProtocol(task.stream, task.trained_on, config.preset, graph, words) as scores:
         learn(task.stream, config, words, scores.add)
     return scores.metrics()

@@ -1,0 +1,1 @@
+"""Baselines that predict the next check-in: by counting, by factorisation, and from sequences."""

@@ -1,0 +1,33 @@
+"""The sequence baselines, which differ only in their encoder."""
+
+from collections.abc import Iterable
+
+from torch import nn
+
+from nextstop.baselines.next_place import encoders
+from nextstop.baselines.next_place.learned import LearnedBaseline
+from nextstop.baselines.next_place.sequence_model import NextPlace
+from nextstop.baselines.next_place.trainable import Trainable
+
+
+class Sequential(LearnedBaseline):
+    encoder: type[nn.Module]
+
+    def learners(self) -> Iterable[Trainable]:
+        return (NextPlace(self.seed, self.encoder, rate, dropout) for rate in (0.01, 0.004) for dropout in (0.2, 0.4))
+
+
+class PoolNet(Sequential):
+    encoder = encoders.Pool
+
+
+class WaveNet(Sequential):
+    encoder = encoders.Convolutions
+
+
+class LSTMNet(Sequential):
+    encoder = encoders.Recurrence
+
+
+class SASRec(Sequential):
+    encoder = encoders.SelfAttention

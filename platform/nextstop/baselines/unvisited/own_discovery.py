@@ -1,0 +1,49 @@
+"""The product's own discovery, behind the baselines' interface."""
+
+from collections.abc import Iterable
+from typing import Self
+
+from nextstop.baselines.base import Baseline
+from nextstop.candidates.filters import query_at
+from nextstop.checkins.records import Checkin
+from nextstop.checkins.stream import Checkins
+from nextstop.config import Config
+from nextstop.graph.schema import NONE
+from nextstop.learning import EmbeddingTrainer, ranking
+
+_SHARED = "graph", "privacy", "geo_alm"
+
+
+class OwnDiscovery(Baseline):
+    """What `new_only` answers when it goes by taste alone. That needs no policy, so none is trained."""
+
+    uses_time = False
+
+    def __init__(self, seed: int = 0, config: Config | None = None) -> None:
+        super().__init__(seed)
+        config = config or Config()
+        discovery = config.discovery.model_copy(update={"enabled": True})
+        self._replica = EmbeddingTrainer(
+            Config(seed=seed, discovery=discovery, **{name: getattr(config, name) for name in _SHARED})
+        )
+
+    @classmethod
+    def from_config(cls, config: Config) -> Self:
+        return cls(config.seed, config)
+
+    def fit(self, checkins: Checkins) -> None:
+        for place in checkins.catalogue:
+            self._replica.apply(place)
+        super().fit(checkins)
+        self._replica.refit(now=True)
+
+    def learn(self, checkin: Checkin) -> None:
+        self._replica.apply(checkin)
+
+    def rank(self, user_id: str, time_s: float) -> Iterable[str]:
+        graph = self._replica.graph
+        query = query_at(graph, user_id, time_s, 0)
+        buffer = self._replica.new_buffer(1)
+        self._replica.observe(query._replace(new_only=True, by_taste=query.user != NONE), buffer)
+        (places,) = ranking(seen := buffer.finish(), seen.given, seen.candidates.shape[1])
+        return [graph.descriptions[place].poi_id for place in places[places != NONE].tolist()]

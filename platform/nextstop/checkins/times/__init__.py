@@ -1,0 +1,1 @@
+"""From timestamps as people write them to instants and local times."""

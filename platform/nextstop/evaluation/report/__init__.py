@@ -1,0 +1,1 @@
+"""The pages that show a run or a comparison. Start at `pages`."""

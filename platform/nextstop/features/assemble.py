@@ -1,0 +1,87 @@
+"""Assembling the default observation: named features, read along the graph's paths straight into a block's columns."""
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from nextstop.candidates.choice import choose_candidates
+from nextstop.candidates.config import CandidatesConfig
+from nextstop.candidates.filters import Query
+from nextstop.features.discovery import DISCOVERY, discovery_features, profile_for
+from nextstop.features.graph import PATH, describe_paths
+from nextstop.features.observations import Observations, Widths, World
+from nextstop.features.user import HABIT, STATE, summarise
+from nextstop.graph.id_index import with_row
+from nextstop.graph.schema import NONE
+from nextstop.representation.embeddings import FITS
+
+COUNTS = HABIT + PATH  # the policy sees their logs, and the scores that follow them as they are
+STATE_NAMES = STATE.names
+FEATURE_NAMES = COUNTS.names + FITS + DISCOVERY
+WIDTHS = Widths(len(STATE_NAMES), len(FEATURE_NAMES))
+_APPEAL, _CHECKINS = FEATURE_NAMES.index("appeal"), STATE_NAMES.index("checkins")
+_CHUNK = 16  # rows whose features are converted at once, within the processor's cache
+
+
+class FeatureBuffer:
+    """An `ObservationBuffer` with room for `rows` queries of `width` candidates. It grows if it gets more queries.
+
+    Features end in half precision, which halves the replay buffer; acting sees the same numbers as learning.
+    """
+
+    def __init__(self, config: CandidatesConfig, rows: int, width: int) -> None:
+        self._config, self._size, self._converted, chunk = config, 0, 0, min(rows, _CHUNK)
+        self.state, self.candidates = STATE.zeros(rows), np.empty((rows, width), np.int32)
+        self._features, self._given = (
+            np.empty((rows, width, WIDTHS.features), np.float16),
+            np.empty((rows, width), "f4"),
+        )
+        # Of the latest rows, in plain units.
+        self.counts = COUNTS.zeros(chunk * width).reshape(chunk, width)
+        self.scores = np.empty((chunk, width, len(FITS + DISCOVERY)), np.float32)
+        self._values = COUNTS.values_of(self.counts)
+
+    def add(self, world: World, query: Query, candidates: NDArray[np.int32] | None = None) -> None:
+        """Write the next row. Its candidates are the sources' choice, unless they are given."""
+        (graph, embeddings, atlas), (row, slot) = world, self._next_row()
+        habits = summarise(graph.arrays, graph.window(query.user), query, self.state[row : row + 1])
+        profile, chosen = profile_for(graph, atlas, query.user, habits), self.candidates[row]
+        if candidates is None:
+            choose_candidates(graph.arrays, habits, profile.pool, query, self._config, chosen)
+        else:
+            chosen[:] = candidates
+        own = describe_paths(graph.arrays, habits, query, chosen, self.counts[slot])
+        self._values[slot, :, : len(HABIT.names)] = HABIT.values_of(habits.features)[own]
+        is_new = (chosen != NONE) & (own == len(habits.places)) & (self.counts[slot]["former_visits"] == 0)
+        last = int(habits.places[0]) if len(habits.places) else NONE
+        self.scores[slot, :, : len(FITS)] = embeddings.fits(graph.arrays.places, query.user, last, chosen)
+        self.scores[slot, :, len(FITS) :] = discovery = discovery_features(graph, atlas, profile, chosen, is_new)
+        self._given[row] = discovery[:, DISCOVERY.index("discovery")] if query.by_taste else np.nan
+
+    def finish(self) -> Observations:
+        """Return the rows. A newcomer's candidates go by their appeal, since the Q-head has seen few newcomers."""
+        self._convert()
+        columns: list[NDArray] = [self.state, self.candidates, self._features, self._given]
+        state, candidates, features, given = (column[: self._size] for column in columns)
+        state = STATE.take_logs(STATE.values_of(state))
+        is_newcomer = (state[:, _CHECKINS, None] == 0) & np.isnan(given)
+        return Observations(state, candidates, features, np.where(is_newcomer, features[..., _APPEAL], given))
+
+    def _next_row(self) -> tuple[int, int]:
+        """The row, and its slot among the latest ones."""
+        if (row := self._size) - self._converted == len(self.counts):
+            self._convert()
+            self._values[:] = 0
+        if row == len(self.state):
+            columns: list[NDArray] = [self.state, self.candidates, self._features, self._given]
+            self.state, self.candidates, self._features, self._given = (with_row(column, row) for column in columns)
+        self._size += 1
+        return row, row - self._converted
+
+    def _convert(self) -> None:
+        features, count = torch.from_numpy(self._features[self._converted : self._size]), self._size - self._converted
+        features[..., : len(COUNTS.names)] = torch.from_numpy(
+            COUNTS.take_logs(self._values[:count])
+        )  # NumPy's cast is slow
+        features[..., len(COUNTS.names) :] = torch.from_numpy(self.scores[:count])
+        self._converted = self._size

@@ -1,0 +1,72 @@
+"""Discovery's part in an observation: a user's profile from the graph, and features from the atlas."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nextstop.discovery import blend
+from nextstop.discovery.atlas import Atlas
+from nextstop.discovery.signals import SIGNAL, Profile, profile_of, signals_of
+from nextstop.discovery.visit_history import MOST_OWN
+from nextstop.features.user import Habits
+from nextstop.graph import schema
+from nextstop.graph.graph import Graph
+from nextstop.graph.schema import Arrays
+from nextstop.numerics.kernels import direct, kernel
+
+DISCOVERY = "discovery", "same_outing", "same_visitors", "taste"
+_LEAST_CHANCE = 1e-4  # differences below it fade
+_SHOWN = tuple(SIGNAL.names.index(name) for name in DISCOVERY[1:])
+
+
+def profile_for(graph: Graph, atlas: Atlas, user: int, habits: Habits) -> Profile:
+    """From the places of the window, latest first, and then the most visited of the former ones."""
+    places, visits = np.empty(MOST_OWN, np.int32), np.empty(MOST_OWN, np.float32)
+    count = _own_places(graph.arrays, user, habits, places, visits) if atlas.position else 0
+    return profile_of(atlas, graph.arrays.places, places[:count], visits[:count])
+
+
+def discovery_features(
+    graph: Graph, atlas: Atlas, profile: Profile, candidates: NDArray[np.int32], is_new: NDArray[np.bool_]
+) -> NDArray[np.float32]:
+    """(candidates, DISCOVERY), as the policy takes them: zeros for visited places, and with nothing to go by.
+
+    `discovery` is the log of a place's chance among these new ones, so it means the same under any atlas.
+    """
+    found = np.zeros((len(candidates), len(DISCOVERY)), np.float32)
+    if len(profile.places) and len(new := candidates[is_new]):
+        logs = SIGNAL.take_logs(SIGNAL.values_of(signals_of(atlas, graph.arrays.places, profile, new)))
+        _blend(atlas, logs, is_new.nonzero()[0], np.empty(atlas.hidden.shape[1], np.float32), found)
+    return found
+
+
+@direct
+@kernel
+def _blend(atlas: Atlas, logs: NDArray, rows: NDArray[np.int64], hidden: NDArray, found: NDArray) -> None:
+    """`logs` are of the candidates in those `rows`."""
+    best, total = -math.inf, 0.0
+    for i, row in enumerate(rows):
+        found[row, 0] = blend.score(atlas, logs[i], hidden)
+        best = max(best, found[row, 0])
+        for column, signal in enumerate(_SHOWN):
+            found[row, 1 + column] = logs[i, signal]
+    for row in rows:
+        found[row, 0] = math.exp(found[row, 0] - best)
+        total += found[row, 0]
+    for row in rows:
+        found[row, 0] = math.log1p(found[row, 0] / (_LEAST_CHANCE * total))
+
+
+@direct
+@kernel
+def _own_places(graph: Arrays, user: int, habits: Habits, places: NDArray[np.int32], visits: NDArray) -> int:
+    count = min(len(habits.places), len(places))
+    for row in range(count):
+        places[row] = habits.places[row]
+        visits[row] = habits.features[row]["visits"] + schema.count(graph, schema.FORMER, user, places[row])
+    for entry in schema.ranked(graph, schema.FORMER, user)[: 2 * len(places)]:
+        if count < len(places) and not schema.count(graph, schema.VISITED_BY, entry["member"], user):
+            places[count], visits[count] = entry["member"], entry["count"]
+            count += 1
+    return count

@@ -1,0 +1,82 @@
+"""What the policy sees for a block of queries, in columns."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from nextstop.candidates.filters import Query
+from nextstop.discovery.atlas import Atlas, unfitted
+from nextstop.graph.graph import Graph
+from nextstop.graph.schema import NONE
+from nextstop.representation.embeddings import Embeddings
+
+NO_TABLE = np.empty((0, 0), np.float16)
+
+
+class World(NamedTuple):
+    """All that an observation is read from."""
+
+    graph: Graph
+    embeddings: Embeddings
+    atlas: Atlas = unfitted()
+
+
+class Widths(NamedTuple):
+    state: int
+    features: int  # of one candidate
+
+
+class Observations(NamedTuple):
+    state: NDArray[np.float32]  # (rows, state)
+    candidates: NDArray[np.int32]  # (rows, candidates); rows of places, or NONE
+    features: NDArray[np.float16]  # (rows, candidates, features), or empty if there is a table
+    given: NDArray[np.float32]  # (rows, candidates): logits in place of the policy's, or NaN
+    table: NDArray[np.float16] = NO_TABLE  # (candidates, features), when every place is every query's candidate
+
+    @property
+    def mask(self) -> NDArray[np.bool_]:
+        return self.candidates != NONE
+
+    def take(self, rows: NDArray) -> "Observations":
+        return Observations._make([*(column[rows] for column in self[:-1]), self.table])
+
+    def tensors(self) -> dict[str, torch.Tensor]:
+        """Return what a Q-head takes, in the same memory. A table becomes features that all rows share."""
+        features = self.table[None] if len(self.table) else self.features
+        columns = {"state": self.state, "features": features, "mask": self.mask, "given": self.given}
+        return {name: torch.from_numpy(column) for name, column in columns.items()}
+
+
+class ObservationBuffer(Protocol):
+    """A block of observations that is being written, one row for each query."""
+
+    def add(self, world: World, query: Query) -> None:
+        """Choose a query's candidates, and write down what the policy is to know of it and of them."""
+
+    def finish(self) -> Observations:
+        """Return the rows. There must be at least one."""
+
+
+def concatenated(parts: Sequence[Observations]) -> Observations:
+    """Return the rows of several blocks, with the newest table."""
+    state, candidates, features, given, tables = zip(*parts, strict=True)
+    table = max(reversed(tables), key=len)
+    return Observations(
+        np.concatenate(state), stacked(candidates, NONE), np.concatenate(features), stacked(given), table
+    )
+
+
+def widened(rows: NDArray, width: int, padding: int = 0) -> NDArray:
+    """Return rows with at least that many columns. Where every place is a candidate, they grow as places arrive."""
+    if rows.ndim != 2 or rows.shape[1] >= width:
+        return rows
+    return np.pad(rows, ((0, 0), (0, width - rows.shape[1])), constant_values=padding)
+
+
+def stacked(parts: Sequence[NDArray], padding: int = 0) -> NDArray:
+    """Return rows of different widths as one array."""
+    width = max(part.shape[-1] for part in parts)
+    return np.concatenate([widened(part, width, padding) for part in parts])

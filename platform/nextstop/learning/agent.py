@@ -1,0 +1,107 @@
+"""A model that goes on learning within one process."""
+
+import math
+from collections.abc import Collection, Iterator
+
+from nextstop.checkins.records import Checkin, Place
+from nextstop.checkins.stream import Checkins
+from nextstop.config import Config
+from nextstop.graph.erasure.footprint import footprint
+from nextstop.graph.erasure.tombstones import Tombstone, TombstoneMatcher, Tombstones, tombstones_for
+from nextstop.graph.events import Erasure, NewPlace
+from nextstop.learning.embedding_trainer import EmbeddingTrainer
+from nextstop.learning.environment import LocalEnvironment
+from nextstop.learning.loop import Loop
+from nextstop.learning.model import Model, new_policy
+from nextstop.policy import Experience, Policy, PolicyTrainer, ReplayBuffer, Reward, WordVectors
+
+
+class Agent:
+    """Every check-in changes the graph at once. Embeddings and policy learn whenever a block of them is complete."""
+
+    def __init__(self, replica: EmbeddingTrainer, policy: Policy, words: WordVectors, name: str, revision: int) -> None:
+        self.replica, self.policy, self._words, self.name, self.revision = replica, policy, words, name, revision
+        self.config, self.graph, reward = replica.config, replica.graph, Reward(replica.config.reward, words)
+        self.environment, self.trainer = LocalEnvironment(replica, policy, reward), PolicyTrainer(policy)
+        replay = ReplayBuffer(self.config.replay, with_next=self.config.policy.gamma > 0)
+        self.loop = Loop(self.config, self.environment, self.trainer, reward, replay, self.graph.position)
+        self.tombstones, self._has_erased = Tombstones(), False
+
+    @classmethod
+    def untrained(cls, config: Config, word_vectors: WordVectors | None = None) -> "Agent":
+        """Return an agent that has seen nothing."""
+        return cls(EmbeddingTrainer(config), new_policy(config), word_vectors or {}, config.preset, 0)
+
+    @classmethod
+    def of(cls, model: Model) -> "Agent":
+        """Return an agent that goes on from a model, with an empty replay buffer."""
+        replica = EmbeddingTrainer(model.config, model.snapshot, model.representation)
+        agent = cls(replica, model.policy(), model.word_vectors, model.name, model.revision)
+        agent.tombstones.extend(model.tombstones)
+        return agent
+
+    def to_model(self) -> Model:
+        """Return a copy of all that it has learned."""
+        self._relink()
+        learned = self.replica.snapshot(), self.policy.weights(), self.replica.representation.state()
+        return Model(self.name, self.revision, self.config, *learned, self._words, tuple(self.tombstones))
+
+    def run(self, checkins: Checkins, scored_from: float = math.inf) -> Iterator[tuple[Checkins, Experience | None]]:
+        """Go through a stream, and yield each block's check-ins with what was predicted for them."""
+        for place in checkins.catalogue:
+            self.apply(place)
+        for number, block in enumerate(checkins.blocks(self.config.block)):
+            for position, checkin in enumerate(block, number * self.config.block):
+                self.observe(checkin, position >= scored_from)
+            yield block, self.learn()
+
+    def observe(self, checkin: Checkin, is_scored: bool = False) -> bool:
+        """Note what could have been recommended, then apply the check-in. Return whether it was news."""
+        position = self.graph.position
+        self.environment.rollouts.add(checkin, is_scored)
+        return self.graph.position > position
+
+    def apply(self, event: Checkin | Place | NewPlace | Erasure) -> None:
+        """Change the graph without learning from the change."""
+        if isinstance(event, Erasure):
+            self.loop.predict()
+            self.replica.apply(event)
+            self.loop.predict()  # which wipes them from the replay buffer
+            self._has_erased = True
+        else:
+            self.replica.apply(event)
+
+    def erase(self, user_ids: Collection[str]) -> int:
+        """Erase users as of now, and return how many of them were known."""
+        known = sum(user_id in self.graph.users for user_id in set(user_ids))
+        erasure = Erasure(tuple(user_ids), tuple(footprint(self.graph, user_ids).private))
+        self.tombstones.extend(tombstones_for(self.graph, erasure, self.tombstones.salt))
+        self.apply(erasure)
+        return known
+
+    def adopt(self, stones: Collection[Tombstone]) -> int:
+        """Carry out erasures that were made elsewhere, and return how many of their users were known."""
+        known = 0
+        for event in TombstoneMatcher(self.graph).events([stone for stone in stones if stone not in self.tombstones]):
+            known += sum(each in self.graph.users for each in event.user_ids) if isinstance(event, Erasure) else 0
+            self.apply(event)
+        self.tombstones.extend(stones)
+        return known
+
+    @property
+    def is_due(self) -> bool:
+        return self.graph.position - self.loop.position >= self.config.block
+
+    def learn(self) -> Experience | None:
+        """Predict the check-ins observed so far with the weights from before them, then learn from them."""
+        experience = self.loop.predict()
+        self._relink()
+        self.loop.learn(self.graph.position - self.loop.position)
+        self.revision += 1
+        return experience
+
+    def _relink(self) -> None:
+        """Once for many erasures, and always before the atlas is stored."""
+        if self._has_erased and (atlas := self.replica.relinked()):
+            self.replica.apply(atlas)
+        self._has_erased = False

@@ -1,0 +1,144 @@
+"""Q-heads. Their `features` are (batch, candidates, width), or (1, candidates, width) for a table that all share."""
+
+import functools
+import itertools
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from typing import cast
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import linear, pad
+
+Layer = tuple[Tensor, Tensor]  # weight and bias
+
+TRACKED_ROWS = 16  # of each batch, for the statistics of the features
+
+
+class ScaledLinear(nn.Linear):
+    """A linear layer's weights, for inputs standardised by running statistics of what it was trained on."""
+
+    mean: Tensor
+    variance: Tensor
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__(inputs, outputs)
+        self.register_buffer("mean", torch.zeros(inputs))
+        self.register_buffer("variance", torch.ones(inputs))
+
+    def folded(self) -> Layer:
+        """Scaling the weights is the same as scaling the inputs, and there are far fewer of them."""
+        weight = self.weight * (self.variance + 0.01).rsqrt()
+        return weight, self.bias - weight @ self.mean
+
+    @torch.no_grad()
+    def track(self, rows: Tensor, rate: float) -> None:
+        if len(rows):
+            self.mean.lerp_(rows.mean(0), rate)
+            self.variance.lerp_((rows - self.mean).square().mean(0), rate)
+
+    @torch.no_grad()
+    def mute_constants(self) -> None:
+        """An input that has never varied still has its random weights, and would swamp the rest on the day it did."""
+        self.weight[:, self.variance < 1e-8] = 0
+
+
+class QHead(nn.Module, ABC):
+    """Gives each candidate a logit. A subclass takes `(state_width, feature_width, hidden)`, and has `forward`."""
+
+    @abstractmethod
+    def forward(self, state: Tensor, features: Tensor, mask: Tensor) -> Tensor:
+        """Return logits, (batch, candidates), with minus infinity where `mask` is false.
+
+        `state` is (batch, state_width), and `features` are in half precision.
+        """
+
+    def frozen(self) -> Callable[[Tensor, Tensor, Tensor], Tensor]:
+        """Return `forward` for many calls with the weights as they are now."""
+        return self
+
+    def of_action(self, state: Tensor, features: Tensor, action: Tensor) -> Tensor:
+        """Return one candidate's logit for each query, from that candidate's features, (batch, width)."""
+        return self(state, features[:, None], torch.ones_like(action[:, None], dtype=torch.bool))[:, 0]
+
+    def track(self, state: Tensor, features: Tensor, mask: Tensor, rate: float) -> None:
+        """See a training batch before its update, to keep statistics of the inputs."""
+
+
+class _ScaledHead(QHead):
+    def __init__(self, state_width: int, hidden: tuple[int, ...]) -> None:
+        super().__init__()
+        self.state = ScaledLinear(state_width, hidden[0])
+
+    @abstractmethod
+    def folded(self) -> list[Layer]: ...
+
+    @staticmethod
+    @abstractmethod
+    def logits(layers: list[Layer], state: Tensor, features: Tensor, mask: Tensor) -> Tensor: ...
+
+    def forward(self, state: Tensor, features: Tensor, mask: Tensor) -> Tensor:
+        return self.frozen()(state, features, mask)
+
+    def frozen(self) -> Callable[[Tensor, Tensor, Tensor], Tensor]:
+        return functools.partial(self.logits, self.folded())
+
+    def track(self, state: Tensor, features: Tensor, mask: Tensor, rate: float) -> None:
+        self.state.track(state, rate)
+
+
+class PairHead(_ScaledHead):
+    """Scores each (state, candidate) pair on its own, so the number of candidates is free to vary (DRPR figure 5)."""
+
+    def __init__(self, state_width: int, feature_width: int, hidden: tuple[int, ...]) -> None:
+        super().__init__(state_width, hidden)
+        self.features = ScaledLinear(feature_width, hidden[0])
+        self.layers = nn.ModuleList(nn.Linear(*widths) for widths in itertools.pairwise((*hidden, 1)))
+
+    def folded(self) -> list[Layer]:
+        return [self.state.folded(), self.features.folded(), *_unscaled(self.layers)]
+
+    @staticmethod
+    def logits(layers: list[Layer], state: Tensor, features: Tensor, mask: Tensor) -> Tensor:
+        of_state, of_features, *later = layers
+        hidden = linear(features.float(), *of_features) + linear(state, *of_state).unsqueeze(1)
+        return _through(later, hidden).squeeze(-1).where(mask, -torch.inf)
+
+    def track(self, state: Tensor, features: Tensor, mask: Tensor, rate: float) -> None:
+        super().track(state, features, mask, rate)
+        features = features[:TRACKED_ROWS]
+        self.features.track(features[mask[: len(features)]].float(), rate)
+
+
+class PlaceHead(_ScaledHead):
+    """A plain DQN, with an output for each place (DRPR section 3.2.1). A place that has none keeps a logit of 0."""
+
+    def __init__(self, state_width: int, places: int, hidden: tuple[int, ...]) -> None:
+        super().__init__(state_width, hidden)
+        self.layers = nn.ModuleList(nn.Linear(*widths) for widths in itertools.pairwise((*hidden, places)))
+        for parameter in self.layers[-1].parameters():
+            nn.init.zeros_(parameter)  # so that spare outputs change nothing
+
+    def folded(self) -> list[Layer]:
+        return [self.state.folded(), *_unscaled(self.layers)]
+
+    @staticmethod
+    def logits(layers: list[Layer], state: Tensor, features: Tensor, mask: Tensor) -> Tensor:
+        (first, *later, (weight, bias)), width = layers, mask.shape[1]
+        logits = _through([*later, (weight[:width], bias[:width])], linear(state, *first))
+        return pad(logits, (0, width - logits.shape[1])).where(mask, -torch.inf)
+
+    def of_action(self, state: Tensor, features: Tensor, action: Tensor) -> Tensor:
+        first, *later, (weight, bias) = self.folded()
+        hidden, output = _through(later, linear(state, *first)).relu(), action.clamp(max=len(bias) - 1)
+        return ((hidden * weight[output]).sum(1) + bias[output]) * (output == action)
+
+
+def _unscaled(layers: nn.ModuleList) -> list[Layer]:
+    return [(layer.weight, layer.bias) for layer in cast(Iterable[nn.Linear], layers)]
+
+
+def _through(layers: list[Layer], hidden: Tensor) -> Tensor:
+    for layer in layers:
+        hidden = linear(hidden.relu_(), *layer)
+    return hidden

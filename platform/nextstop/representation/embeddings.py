@@ -1,0 +1,139 @@
+"""The joint embeddings, as followers hold them."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nextstop.graph.entities import Entity, Relation
+from nextstop.graph.id_index import with_row
+from nextstop.graph.schema import NONE
+from nextstop.numerics.kernels import kernel
+
+FITS = ("visit_fit", "also_visit_fit")
+
+
+class EmbeddingRows(NamedTuple):
+    rows: NDArray[np.int64]
+    values: NDArray[np.float32]  # (rows, width)
+
+
+class EmbeddingUpdate(NamedTuple):
+    """New joint embeddings for the entities that a block of check-ins touched."""
+
+    entities: dict[Entity, EmbeddingRows]
+    relations: NDArray[np.float32]  # (Relation, dimensions)
+
+
+class EntityTables:
+    """One row of floats for each entity. A row that was never written, or whose entity has left, is zeros."""
+
+    def __init__(self, width: int) -> None:
+        self.by_kind = {kind: np.zeros((0, width), np.float32) for kind in Entity}
+
+    def write(self, entities: dict[Entity, EmbeddingRows]) -> None:
+        for kind, (rows, values) in entities.items():
+            self.reaching(kind, rows)[rows] = values
+
+    def read(self, kind: Entity, rows: NDArray[np.integer]) -> NDArray[np.float32]:
+        """Zeros for NONE, too."""
+        table = self.by_kind[kind]
+        found, is_there = np.zeros((len(rows), table.shape[1]), np.float32), (rows >= 0) & (rows < len(table))
+        found[is_there] = table[rows[is_there]]
+        return found
+
+    def reaching(self, kind: Entity, rows: NDArray[np.int64]) -> NDArray[np.float32]:
+        """One kind's table, made long enough for those rows."""
+        self.by_kind[kind] = with_row(self.by_kind[kind], int(rows.max(initial=NONE)))
+        return self.by_kind[kind]
+
+    def forget(self, kind: Entity, row: int) -> None:
+        for each in (kind, Entity.RPOI) if kind == Entity.PLACE else (kind,):
+            self.by_kind[each][row : row + 1] = 0
+
+    def state(self) -> dict[str, NDArray[np.float32]]:
+        return {kind.name.lower(): table.copy() for kind, table in self.by_kind.items()}
+
+    def restore(self, state: dict[str, NDArray[np.float32]]) -> None:
+        self.by_kind = {kind: state[kind.name.lower()].copy() for kind in Entity}
+
+
+class Embeddings(EntityTables):
+    """The default policy sees them as scores, which are small and cannot memorise the answer."""
+
+    _pools: dict[tuple[Entity, ...], tuple[NDArray[np.float32], int]]
+    _first_places: NDArray[np.float16]
+
+    def __init__(self, dimensions: int) -> None:
+        super().__init__(dimensions)
+        self.relations = np.zeros((len(Relation), dimensions), np.float32)
+        self._changed()
+
+    def apply(self, update: EmbeddingUpdate) -> None:
+        self.write(update.entities)
+        self.relations = update.relations.copy()
+        self._changed()
+
+    def forget(self, kind: Entity, row: int) -> None:
+        super().forget(kind, row)
+        self._changed()
+
+    def pooled(self, kinds: tuple[Entity, ...]) -> tuple[NDArray[np.float32], int]:
+        """The mean embedding of the relations and of all entities of some kinds, and how many those are."""
+        if kinds not in self._pools:
+            tables = [self.relations, *(self.by_kind[kind] for kind in kinds)]
+            count = max(1, sum(int(np.count_nonzero(table[:, 0])) for table in tables))
+            self._pools[kinds] = np.sum([table.sum(0) for table in tables], axis=0) / np.float32(count), count
+        return self._pools[kinds]
+
+    def first_places(self, count: int) -> NDArray[np.float16]:
+        """A copy that the queries between two changes share."""
+        if len(self._first_places) != count:
+            self._first_places = self.read(Entity.PLACE, np.arange(count)).astype(np.float16)
+        return self._first_places
+
+    def _changed(self) -> None:
+        self._pools, self._first_places = {}, np.empty((0, 0), np.float16)
+
+    def fits(
+        self, records: NDArray[np.void], user: int, last_place: int, candidates: NDArray[np.int32]
+    ) -> NDArray[np.float32]:
+        """How well (user, visit, candidate) and (last place, also visit, candidate) translate: (candidates, FITS).
+
+        A private place fits nothing: its vector may have been learned from others' moves while it was public.
+        """
+        fits, tables = np.zeros((len(FITS), len(candidates)), np.float32), self.by_kind
+        if not len(tables[Entity.PLACE]):
+            return fits.T
+        visit, also_visit = self.relations[Relation.VISIT], self.relations[Relation.ALSO_VISIT]
+        candidates = np.where(records["shared"][candidates], candidates, NONE)
+        _fit(tables[Entity.USER], user, visit, tables[Entity.PLACE], candidates, fits[0])
+        if last_place != NONE and records["shared"][last_place]:
+            _fit(tables[Entity.PLACE], last_place, also_visit, tables[Entity.RPOI], candidates, fits[1])
+        return fits.T
+
+    def state(self) -> dict[str, NDArray[np.float32]]:
+        return super().state() | {"relations": self.relations.copy()}
+
+    def restore(self, state: dict[str, NDArray[np.float32]]) -> None:
+        super().restore(state)
+        self.relations = state["relations"].copy()
+        self._changed()
+
+
+@kernel
+def _fit(heads: NDArray, head: int, relation: NDArray, tails: NDArray, candidates: NDArray, fits: NDArray) -> None:
+    """`1 / (1 + f)` for the distance `f` of DRPR eq. 9. It stays 0 where either end has no embedding yet."""
+    if not _is_embedded(heads, head):
+        return
+    for i, tail in enumerate(candidates):
+        if _is_embedded(tails, tail):
+            distance = np.float32(0)
+            for axis in range(len(relation)):
+                distance += abs(heads[head, axis] + relation[axis] - tails[tail, axis])
+            fits[i] = 1 / (1 + distance)
+
+
+@kernel
+def _is_embedded(table: NDArray, row: int) -> bool:
+    return 0 <= row < len(table) and table[row, 0] != 0

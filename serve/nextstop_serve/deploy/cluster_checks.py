@@ -1,0 +1,37 @@
+"""Whether the service can run on the cluster that this process has joined, without disturbing what is there."""
+
+import ray
+
+from nextstop.cluster.ray_internals import ON_THE_HEAD, serve_address, serve_reporter
+from nextstop.errors import NextstopError
+
+
+def check_on_the_head() -> None:
+    """Serve can keep its proxy to one node only if that is the head."""
+    head = next(node for node in ray.nodes() if node["Alive"] and ON_THE_HEAD.keys() & node["Resources"])
+    if head["NodeID"] != ray.get_runtime_context().get_node_id():
+        raise NextstopError(
+            f"The service listens and keeps its state on the cluster's head. Run this on {head['NodeManagerAddress']}."
+        )
+
+
+def serve_is_running() -> bool:
+    return serve_address() is not None
+
+
+def check_room(name: str, host: str, port: int) -> None:
+    """A cluster has one Serve. It ignores a newcomer's host and port, and replaces an application of the same name."""
+    details, theirs = serve_reporter()(None), serve_address() or (host, port)
+    for other, application in details.applications.items():
+        if other == name or application.route_prefix == "/":
+            raise NextstopError(f"This cluster already serves the application `{other}`. Stop that first.")
+    if details.proxy_location != "HeadOnly":
+        raise NextstopError(
+            "Serve is running on this cluster, with a proxy that is not on the head alone. "
+            "End it with `serve shutdown`, or start it with `--proxy-location HeadOnly`."
+        )
+    if theirs != (host, port):
+        raise NextstopError(
+            f"Serve is running on this cluster, at another address. Share it with --host {theirs[0]} "
+            f"--port {theirs[1]}, or end it with `serve shutdown`."
+        )

@@ -1,0 +1,169 @@
+"""Running the service on this machine or a cluster, until it is told to stop."""
+
+import contextlib
+import os
+import signal
+import socket
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from nextstop.cluster.capacity import Demand, cpus_each
+from nextstop.cluster.session import cluster_address, ray_session
+from nextstop.cluster.watchdog import ray_is_lost
+from nextstop.errors import NextstopError
+from nextstop_serve.http import guard
+from nextstop_serve.online.switching import read_run
+from nextstop_serve.state.records import DATABASE
+from nextstop_serve.state.store import Store
+
+# The fastest mode with one address on loopback. Direct ingress gives each replica a port of its own, which changes
+# when it restarts, and HAProxy listens on every interface.
+SERVE_MODE = {
+    "RAY_SERVE_THROUGHPUT_OPTIMIZED": "1",
+    "RAY_SERVE_ENABLE_DIRECT_INGRESS": "0",
+    "RAY_SERVE_HTTP_PROXY_CALLBACK_IMPORT_PATH": "nextstop_serve.http.proxy.middlewares",
+}
+_NAME = "nextstop"  # of the application
+
+
+def run_server(
+    run: Path,
+    state: Path,
+    host: str,
+    port: int,
+    replicas: int,
+    learn: bool,
+    on_ready: Callable[[Path, str], object],
+    address: str | None = None,
+) -> None:
+    """Serve until Ctrl-C or SIGTERM. `on_ready` is given the served run and the URL.
+
+    Raise `NextstopError` if the service cannot start, or breaks beyond what Ray can mend.
+    """
+    if cluster := cluster_address(address):
+        _check_key(host)  # the port may be held by a Serve that can be shared
+    else:
+        check_address(host, port)
+    served = _checked_run(run, state)
+    session = (
+        _cluster_session(cluster, host, port, state) if cluster else serve_session(host, port, state, replicas + 3)
+    )
+    with contextlib.suppress(KeyboardInterrupt), session:
+        from ray import serve
+
+        from nextstop_serve.deploy.supervision import failure_of, supervise
+        from nextstop_serve.deployments import Arguments, build
+
+        cpus_each(Demand([0] * (replicas + 1), "Lower --replicas", cpu_shares=(1,)))  # the learner takes one too
+        application = build(Arguments(run=run, state=state, replicas=replicas, learn=learn))
+        try:
+            serve.run(application, name=_NAME, logging_config=logging_config(None if cluster else state))
+        except RuntimeError as error:
+            raise NextstopError(f"The service did not start. {failure_of(_NAME) or error}") from None
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # Serve has just set its own
+        on_ready(served, f"http://{f'[{host}]' if ':' in host else host}:{port}")
+        supervise(_NAME)
+
+
+def _checked_run(run: Path, state: Path) -> Path:
+    """The one that will be served. No state is made for a run that does not load."""
+    chosen = None
+    if (state / DATABASE).exists():
+        with contextlib.closing(Store(state)) as store:
+            chosen = store.chosen_over(run.resolve())
+    try:
+        read_run(chosen or run, state)
+    except NextstopError as error:
+        was_switched = (
+            f" The service was switched to it from {run}. To leave it, start with another run, or rename {run}."
+        )
+        raise NextstopError(f"{error}{was_switched if chosen else ''}") from None
+    Store(state).close()
+    return chosen or run
+
+
+def check_address(host: str, port: int) -> None:
+    _check_key(host)
+    try:
+        socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
+    except OSError as error:
+        raise NextstopError(f"Cannot listen on {host}, port {port}: {error.strerror}. Try another --port.") from None
+
+
+def _check_key(host: str) -> None:
+    if not guard.is_loopback(host) and not guard.key_digest():
+        raise NextstopError(
+            f"Serving on {host} would show everyone's whereabouts to the network. "
+            f"Set {guard.KEY_VARIABLE} to a long secret, or leave out --host."
+        )
+
+
+def logging_config(folder: Path | None) -> dict[str, object]:
+    """Without a folder, each node keeps Serve's logs with Ray's."""
+    return {"logs_dir": str(folder.resolve() / "logs") if folder else None, "enable_access_log": False}
+
+
+@contextlib.contextmanager
+def serve_session(host: str, port: int, folder: Path, cpus: int) -> Iterator[None]:
+    """A local Ray with Serve on it, whose logs go in `folder`."""
+    os.environ.update(SERVE_MODE)  # read when Serve is imported, here and in Ray's processes
+    os.environ["RAY_AUTH_MODE"] = "token"  # each replica has a gRPC port on every interface, which Ray hard-codes
+    os.environ["RAY_worker_niceness"] = "0"  # noqa: SIM112 - at Ray's 15, the learner could hardly yield to the rest
+    os.umask(0o077)
+    from ray import serve
+
+    with ray_session("local", cpus=cpus, log=folder / "ray.log"):
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        try:
+            serve.start(http_options={"host": host, "port": port}, logging_config=logging_config(folder))
+            yield
+        finally:
+            if _can_ask_serve():
+                serve.shutdown()
+
+
+@contextlib.contextmanager
+def _cluster_session(address: str, host: str, port: int, folder: Path) -> Iterator[None]:
+    """Serve on a running cluster. At the end the application goes, and Serve too if it was started for that alone."""
+    os.environ.update(SERVE_MODE)
+    from ray import serve
+
+    from nextstop_serve.deploy import cluster_checks
+
+    with ray_session(address, log=folder / "ray.log"):
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
+            signal.signal(signal.SIGHUP, _hang_up)
+        cluster_checks.check_on_the_head()
+        if is_shared := cluster_checks.serve_is_running():
+            cluster_checks.check_room(_NAME, host, port)
+        else:
+            check_address(host, port)
+        try:
+            if not is_shared:
+                serve.start(
+                    proxy_location="HeadOnly",
+                    http_options={"host": host, "port": port},
+                    logging_config=logging_config(None),
+                    controller_options={"runtime_env": {"env_vars": SERVE_MODE}},  # its proxy and replicas inherit them
+                )
+            yield
+        finally:
+            if _can_ask_serve() and cluster_checks.serve_is_running():
+                serve.delete(_NAME)
+                if not is_shared and not serve.status().applications:
+                    serve.shutdown()
+
+
+def _can_ask_serve() -> bool:
+    """In a `finally` block: return whether a call to Serve would be answered."""
+    from nextstop_serve.deploy.supervision import ControllerLostError
+
+    return not (ray_is_lost() or isinstance(sys.exception(), ControllerLostError))
+
+
+def _hang_up(*_: object) -> None:
+    """A lost SSH connection is a Ctrl-C. Otherwise the application would stay, with no command left to remove it."""
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)  # the shell sends it again, which would cut the removal short
+    raise KeyboardInterrupt

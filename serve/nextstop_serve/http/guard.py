@@ -1,0 +1,93 @@
+"""What every request passes before it reaches a route, and every answer after."""
+
+import hashlib
+import hmac
+import ipaddress
+import logging
+import os
+import traceback
+from urllib.parse import urlsplit
+
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from nextstop.errors import NextstopError
+from nextstop_serve.http.deadlines import route_path
+from nextstop_serve.refusal import Refusal, answer, failed
+
+KEY_VARIABLE = "NEXTSTOP_API_KEY"
+_HEADERS = [
+    (b"cache-control", b"no-store"),
+    (b"x-content-type-options", b"nosniff"),
+    (b"x-frame-options", b"DENY"),
+    (b"cross-origin-resource-policy", b"same-origin"),
+]
+_log = logging.getLogger(__name__)
+
+
+def key_digest() -> str | None:
+    """Of the API key in the environment. Only the digest is handed to Ray, which shows arguments in its dashboard."""
+    key = os.environ.get(KEY_VARIABLE, "").strip()
+    return hashlib.sha256(os.fsencode(key)).hexdigest() if key else None
+
+
+def is_loopback(host: str | None) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address((host or "").removeprefix("::ffff:")).is_loopback
+    except ValueError:
+        return False
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, key_digest: str | None) -> None:
+        self._app, self._key_digest = app, key_digest
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+
+        started = False
+
+        async def send_with_headers(message: Message) -> None:
+            nonlocal started
+            if message["type"] == "http.response.start":
+                started = True
+                message = {**message, "headers": [*message["headers"], *_HEADERS]}
+            await send(message)
+
+        try:
+            if route_path(scope).startswith("/v1"):
+                self._admit(scope, Headers(scope=scope))
+            await self._app(scope, receive, send_with_headers)
+        except NextstopError as error:
+            if not started:  # a deadline can pass while a file is being sent
+                await answer(error)(scope, receive, send_with_headers)
+        except Exception as error:
+            # Not the error's message, which may hold an id or a position.
+            route, frames = getattr(scope.get("route"), "path_format", "?"), traceback.format_tb(error.__traceback__)
+            _log.error("%s %s failed with %s\n%s", scope["method"], route, type(error).__name__, "".join(frames))
+            if not started:  # FastAPI sends its own 500 before it passes an error on
+                await answer(failed())(scope, receive, send_with_headers)
+        return None
+
+    def _admit(self, scope: Scope, headers: Headers) -> None:
+        if self._key_digest:
+            scheme, _, key = headers.get("authorization", "").partition(" ")
+            given = hashlib.sha256(key.strip().encode("latin-1")).hexdigest()
+            if scheme.lower() != "bearer" or not hmac.compare_digest(given, self._key_digest):
+                raise Refusal(401, "Send the API key as `Authorization: Bearer KEY`.")
+            return
+        # The Host header stops a page whose own name was pointed at this machine; the others stop all other pages.
+        host = headers.get("host", "")
+        if not (is_loopback((scope.get("client") or [None])[0]) and is_loopback(_name_in(host))):
+            raise Refusal(403, f"Without {KEY_VARIABLE}, this server answers only on localhost.")
+        same_origin = headers.get("origin", f"//{host}").partition("//")[2] == host
+        if not same_origin or headers.get("sec-fetch-site", "none") not in ("none", "same-origin"):
+            raise Refusal(403, "A page from another origin may not use this server.")
+
+
+def _name_in(host: str) -> str | None:
+    try:
+        return urlsplit(f"//{host}").hostname
+    except ValueError:
+        return None

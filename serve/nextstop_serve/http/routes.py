@@ -1,0 +1,110 @@
+"""The routes under /v1: all that reads or writes personal data."""
+
+import heapq
+from typing import Annotated, Any, TypeVar
+
+import fastapi
+from fastapi import Depends, FastAPI, Path, Query
+from fastapi.responses import JSONResponse
+from pydantic import ValidationError
+from starlette.convertors import PathConvertor, register_url_convertor
+from starlette.types import Scope
+
+from nextstop.answers import Recommendations, Request
+from nextstop.checkins.records import Checkin
+from nextstop.checkins.validation.rules import MAX_ID_CHARS
+from nextstop.checkins.validation.values import make_id
+from nextstop_serve.http import schemas
+from nextstop_serve.http.queries import read_query
+from nextstop_serve.online.messages import Status
+from nextstop_serve.online.replica import Replica
+from nextstop_serve.refusal import Refusal
+
+RECOMMENDATIONS = "/v1/recommendations"
+_Result = TypeVar("_Result")
+_PathId = Annotated[str, Path(min_length=1, max_length=MAX_ID_CHARS)]
+
+
+class _IdConvertor(PathConvertor):
+    regex = r"[\s\S]+"  # an id may hold a slash or a line break, and its owner may still ask to be erased
+
+
+register_url_convertor("id", _IdConvertor())
+
+
+async def recommendations(replica: Replica, scope: Scope) -> JSONResponse:
+    try:
+        wanted = schemas.Wanted.model_validate(read_query(scope["query_string"], schemas.Wanted.model_fields))
+    except ValidationError as invalid:
+        error = invalid.errors()[0]
+        raise Refusal(422, f"{error['loc'][0]}: {error['msg']}.") from None
+    return JSONResponse(await replica.recommend(Request(**vars(wanted))))
+
+
+def _taking(*names: str) -> list[Any]:
+    """Return the dependencies of a route that takes these query parameters and no others."""
+
+    async def check(http: fastapi.Request) -> None:
+        read_query(http.scope["query_string"], names)
+
+    return [Depends(check)]
+
+
+def add_routes(app: FastAPI, replica: Replica) -> None:
+    @app.get(RECOMMENDATIONS, response_model=Recommendations, openapi_extra=schemas.Wanted.as_parameters())
+    async def recommend(http: fastapi.Request) -> JSONResponse:
+        """Where a user is likely to go next."""
+        return await recommendations(replica, http.scope)
+
+    @app.post("/v1/checkins", dependencies=_taking())
+    async def check_in(batch: schemas.CheckinBatch) -> schemas.Receipt:
+        """Record check-ins, all or none. The answer comes once they are on disk. A retried one counts once."""
+        accepted = _granted(await replica.graph.check_in(batch.model_dump(exclude_none=True)["checkins"]))
+        return schemas.Receipt(accepted=accepted, duplicates=len(batch.checkins) - accepted)
+
+    @app.put("/v1/places/{poi_id:id}", dependencies=_taking())
+    async def edit_place(poi_id: _PathId, edit: schemas.PlaceEdit) -> schemas.PlaceDescription:
+        """Add or correct a place. `{"closed": true}` withdraws it."""
+        return schemas.PlaceDescription(**_granted(await replica.graph.edit(poi_id, edit.model_dump()))._asdict())
+
+    @app.get("/v1/users", dependencies=_taking("prefix", "limit"))
+    async def find_users(
+        prefix: Annotated[str, Query(max_length=MAX_ID_CHARS)] = "", limit: Annotated[int, Query(ge=1, le=1000)] = 20
+    ) -> schemas.Users:
+        """The first ids that start with `prefix`."""
+        known = (await replica.current()).graph.users.rows
+        return schemas.Users(users=heapq.nsmallest(limit, (each for each in known if each.startswith(prefix))))
+
+    @app.get("/v1/users/{user_id:id}", dependencies=_taking())
+    async def user(user_id: _PathId) -> schemas.User:
+        """The check-ins in a user's window."""
+        user_id = make_id("user_id", user_id)
+        if not (checkins := (await replica.current()).graph.checkins_of(user_id)):
+            raise Refusal(404, "There is no such user.")
+        return schemas.User(user_id=user_id, checkins=[_recent(each) for each in reversed(checkins)])
+
+    @app.delete("/v1/users/{user_id:id}", dependencies=_taking())
+    async def erase(user_id: _PathId) -> schemas.Erased:
+        """Erase a person from the live state, on disk too, with the private places that only they visited."""
+        user_id = make_id("user_id", user_id)
+        return schemas.Erased(user_id=user_id, known_user=_granted(await replica.graph.erase(user_id)))
+
+    @app.put("/v1/model", dependencies=_taking())
+    async def switch(choice: schemas.ModelChoice) -> Status:
+        """Serve another run, with the live state on top. If it does not load, the old one goes on."""
+        return _granted(await replica.graph.switch(choice.run))
+
+    @app.get("/v1/status", dependencies=_taking())
+    async def status() -> Status:
+        """Counts, the model's version, and its accuracy on the latest live check-ins."""
+        return await replica.graph.status()
+
+
+def _granted(result: _Result | Refusal) -> _Result:
+    if isinstance(result, Refusal):
+        raise result
+    return result
+
+
+def _recent(checkin: Checkin) -> schemas.RecentCheckin:
+    return schemas.RecentCheckin(**checkin.place._asdict(), timestamp=checkin.local_time.isoformat())

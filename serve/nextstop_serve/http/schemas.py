@@ -1,0 +1,125 @@
+"""The bodies of requests and answers, and their limits."""
+
+import re
+from typing import Annotated, Any
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    StrictBool,
+    StrictFloat,
+    StrictInt,
+    StringConstraints,
+    field_validator,
+)
+
+from nextstop.answers import MAX_K
+from nextstop.checkins.validation.rules import MAX_ID_CHARS, MAX_TEXT_CHARS
+
+MAX_BODY_BYTES = 2_000_000
+MAX_CHECKINS = 5_000
+
+Id = Annotated[str, StringConstraints(min_length=1, max_length=MAX_ID_CHARS)]
+Text = Annotated[str, StringConstraints(max_length=MAX_TEXT_CHARS)]
+
+
+class Wanted(BaseModel):
+    """The query of a request for recommendations."""
+
+    user_id: Id
+    k: int = Field(default=10, ge=1, le=MAX_K)
+    at: str | None = Field(default=None, max_length=64, description="ISO 8601, or an epoch number. Now by default.")
+    near: str | None = Field(default=None, max_length=64, description="LAT,LON. The last check-in by default.")
+    radius_km: float | None = Field(default=None, gt=0)
+    category: Text | None = None
+    new_only: bool = False
+
+    @field_validator("at")
+    @classmethod
+    def _with_its_plus(cls, at: str) -> str:
+        """In a URL, the unescaped + of an offset arrives as a space."""
+        return re.sub(r"([T ][0-9]{2}:[0-9:.]+) ([0-9]{2}:?[0-9]{2})$", r"\1+\2", at)
+
+    @classmethod
+    def as_parameters(cls) -> dict[str, Any]:
+        """For OpenAPI."""
+        fields = cls.model_json_schema()["properties"].items()
+        return {"parameters": [{"name": n, "in": "query", "required": n == "user_id", "schema": s} for n, s in fields]}
+
+
+class _PlaceColumns(BaseModel):
+    # A misspelt `private` must not pass unnoticed.
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    latitude: StrictFloat | Text | None = None
+    longitude: StrictFloat | Text | None = None
+    category: Text | None = None
+    name: Text | None = None
+    zone: Text | StrictInt | None = None
+    private: bool | None = None
+
+
+class CheckinRow(_PlaceColumns):
+    """A known place needs no coordinates."""
+
+    user_id: Id | StrictInt
+    poi_id: Id | StrictInt
+    timestamp: Text | StrictFloat = Field(
+        description="ISO 8601, or an epoch number.", examples=["2025-02-17T09:30+01:00"]
+    )
+
+
+class CheckinBatch(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    checkins: list[CheckinRow] = Field(max_length=MAX_CHECKINS)
+
+
+class Receipt(BaseModel):
+    accepted: int
+    duplicates: int
+
+
+class PlaceEdit(_PlaceColumns):
+    """What is left out stays as it was."""
+
+    closed: StrictBool | None = None
+
+
+class PlaceDescription(PlaceEdit):
+    poi_id: str
+
+
+class RecentCheckin(BaseModel):
+    poi_id: str
+    name: str | None
+    category: str | None
+    latitude: float
+    longitude: float
+    timestamp: str = Field(description="ISO 8601, in local time with its offset.")
+
+
+class User(BaseModel):
+    user_id: str
+    checkins: list[RecentCheckin] = Field(description="The latest first.")
+
+
+class Users(BaseModel):
+    users: list[str]
+
+
+class Erased(BaseModel):
+    user_id: str
+    known_user: bool
+
+
+class ModelChoice(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    run: str = Field(min_length=1, max_length=4096, description="A run folder on the server's machine.")
+
+
+class Problem(BaseModel):
+    detail: str
+    row: int | None = Field(default=None, description="Of a refused batch: the index of the first bad check-in.")

@@ -1,0 +1,108 @@
+"""Learning from the live check-ins, off the request path, through the library's own steps."""
+
+import copy
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nextstop.checkins.records import Checkin, Place
+from nextstop.discovery.atlas import Atlas
+from nextstop.evaluation import ranks_of
+from nextstop.graph.entities import Entity
+from nextstop.graph.events import Erasure, NewPlace
+from nextstop.learning import Agent, Model
+from nextstop.policy import Experience, Weights
+from nextstop.representation.embeddings import EmbeddingRows, EmbeddingUpdate
+from nextstop_serve.online.messages import NOTHING_SCORED, EmbeddingRound, Lesson, LiveEvent
+from nextstop_serve.online.promotion import Challenge, Seniority
+from nextstop_serve.online.scoreboard import Scoreboard, by_most_visited
+
+USER_SHARE = 1 / 16  # the most that one user gives to a round of learning
+NEWCOMER_SHARE = 1 / 2  # and all who are not established, together
+
+
+class OnlineLearner:
+    """Runs the library's loop over the event log. The served weights act, and a copy of them learns."""
+
+    def __init__(self, model: Model, learn: bool) -> None:
+        self._agent, self._learn, self._block = Agent.of(model), learn, model.config.block
+        self._environment, self.loop, self._graph = self._agent.environment, self._agent.loop, self._agent.graph
+        self._environment.actor = model.policy()
+        self._seniority, self._scoreboard = Seniority(self._graph), Scoreboard()
+        self._challenge: Challenge | None = None
+        self._round: Counter[int] = Counter()  # by user: rows put in the replay buffer since the last updates
+        self._newcomers, self._embedded_to = 0, self._graph.position  # of those rows; the position of the last round
+        self._counted: list[float] = []  # the ranks that counting gave the check-ins that were observed
+        self._graph.on_exit.append(self._forget)
+
+    def take(self, events: Sequence[LiveEvent]) -> Lesson:
+        """Return what it makes of the next events. It passes over embeddings and weights, which are its own."""
+        replica, lesson = self._agent.replica, Lesson([], None, None, [], NOTHING_SCORED)
+        for event in events:
+            if isinstance(event, Checkin):
+                counted = by_most_visited(self._graph, event)
+                self._counted += [counted] * self._environment.rollouts.add(event)
+            elif isinstance(event, Place | NewPlace | Erasure):
+                self._predict()  # while the places that were observed are all still there
+                replica.apply(event)
+            elif isinstance(event, Atlas) and event.position >= replica.atlas.position:
+                replica.apply(event)  # counted again after an erasure
+            if self._learn and self._graph.position - self._embedded_to >= self._block:
+                self._predict()
+                lesson = self._learn_round(lesson)
+        self._predict()
+        return lesson._replace(scores=self._scoreboard.scores())
+
+    def _predict(self) -> None:
+        if experience := self.loop.predict(self._admit):
+            self._scoreboard.add(ranks_of(experience.ranking, experience.place), self._counted)
+        self._counted = []
+
+    def _admit(self, experience: Experience, kept: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """Let established users vote on the new weights, and keep only as many rows as each user's share allows."""
+        established, kept = self._seniority.of(experience.user), kept & self._learn
+        if self._challenge:
+            self._challenge.add(experience, established)
+        for row in np.flatnonzero(kept):
+            user, has_room = int(experience.user[row]), self._newcomers < NEWCOMER_SHARE * self._block
+            kept[row] = self._round[user] < USER_SHARE * self._block and (established[row] or has_room)
+            self._round[user] += int(kept[row])
+            self._newcomers += bool(kept[row] and not established[row])
+        return kept
+
+    def _learn_round(self, lesson: Lesson) -> Lesson:
+        """Embeddings learn from every block, and the policy once a round has enough rows: late check-ins give none."""
+        self._embedded_to, rows = self._graph.position, self._round.total()
+        is_complete, representation = rows >= 0.9 * self._block, self._agent.replica.representation
+        for event in self.loop.learn(rows * is_complete):
+            if isinstance(event, EmbeddingUpdate):
+                tables = representation.own.by_kind
+                own = {kind: EmbeddingRows(each.rows, tables[kind][each.rows]) for kind, each in event.entities.items()}
+                lesson.embeddings.append(EmbeddingRound(event, own, representation.shared_state()))
+            elif isinstance(event, Atlas):
+                lesson = lesson._replace(atlas=event)
+        if is_complete:
+            self._round, self._newcomers = Counter(), 0
+            lesson = lesson._replace(weights=self._settle_challenge(lesson.verdicts) or lesson.weights)
+        return lesson
+
+    def _settle_challenge(self, verdicts: list[bool]) -> Weights | None:
+        """Return the challenger's weights if they have won. Once there is a verdict, the newest weights challenge."""
+        last = self._challenge
+        if (verdict := last.verdict() if last else False) is None:
+            return None
+        verdicts += [verdict] if last else []
+        self._challenge = Challenge(copy.deepcopy(self._agent.policy))
+        if not (last and verdict):
+            return None
+        self._environment.actor = last.challenger
+        return last.challenger.weights()
+
+    def _forget(self, kind: Entity, row: int) -> None:
+        if kind == Entity.USER:
+            self._round.pop(row, None)
+            self._seniority.forget(row)
+            if self._challenge:
+                self._challenge.forget(row)

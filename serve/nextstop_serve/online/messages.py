@@ -1,0 +1,104 @@
+"""What the graph actor, its replicas and the learner tell each other."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from typing_extensions import TypedDict
+
+from nextstop.checkins.records import Checkin, Place
+from nextstop.discovery.atlas import Atlas
+from nextstop.graph.entities import Entity
+from nextstop.learning import Event, Model
+from nextstop.policy import Weights
+from nextstop.representation.embeddings import EmbeddingRows, EmbeddingUpdate
+from nextstop_serve.online.traffic import Traffic
+
+
+class NewWeights(NamedTuple):
+    weights: Weights
+    revision: int
+
+
+LiveEvent = Event | NewWeights
+
+
+class Cursor(NamedTuple):
+    """A place in the event log. Each life of the graph actor numbers its feed anew."""
+
+    life: str
+    number: int
+
+
+class Changes(NamedTuple):
+    start_from: Model | None  # if the follower's own copy is of no more use
+    events: list[LiveEvent]
+    cursor: Cursor  # after those events
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Check-ins travel as plain tuples, which pickle several times faster than named ones."""
+        packed = [(each[0], tuple(each[1]), *each[2:]) if isinstance(each, Checkin) else each for each in self.events]
+        return _unpacked, (self.start_from, packed, self.cursor)
+
+
+def _unpacked(start_from: Model | None, packed: list[Any], cursor: Cursor) -> Changes:
+    events = [Checkin(each[0], Place._make(each[1]), *each[2:]) if type(each) is tuple else each for each in packed]
+    return Changes(start_from, events, cursor)
+
+
+class EmbeddingRound(NamedTuple):
+    """One round of the representation: what followers need, and what a restarted learner would."""
+
+    update: EmbeddingUpdate
+    own: dict[Entity, EmbeddingRows]
+    shared: dict[str, NDArray[np.float32]]
+
+
+Accuracy = TypedDict("Accuracy", {"scored": int, "acc@1": float | None, "acc@10": float | None, "mrr@20": float | None})
+
+
+class Stretch(TypedDict):
+    """acc@1 over the check-ins since the stretch before."""
+
+    scored: int  # up to its end
+    served: float
+    most_visited: float
+
+
+class Scores(TypedDict):
+    live_accuracy: Accuracy
+    most_visited_accuracy: Accuracy  # on the same check-ins
+    accuracy_curve: list[Stretch]
+
+
+_NO_ACCURACY: Accuracy = {"scored": 0, "acc@1": None, "acc@10": None, "mrr@20": None}
+NOTHING_SCORED: Scores = {"live_accuracy": _NO_ACCURACY, "most_visited_accuracy": _NO_ACCURACY, "accuracy_curve": []}
+
+
+class Lesson(NamedTuple):
+    """What the learner made of some events."""
+
+    embeddings: list[EmbeddingRound]
+    atlas: Atlas | None  # if discovery was fitted again
+    weights: Weights | None  # if they passed the gate
+    verdicts: list[bool]  # of the gate
+    scores: Scores
+
+
+class Status(Scores):
+    live_checkins: int
+    users: int
+    places: int
+    run: str
+    model_version: str
+    weight_updates: dict[str, int]  # taken and refused
+    learner_lag: int  # events of the event log that the learner has yet to get through
+
+
+class Health(NamedTuple):
+    """All that /metrics shows."""
+
+    status: Status
+    traffic: list[Traffic]  # of each replica, those that have ended too
+    replica_lags: dict[str, int]
+    checkin_age_s: float | None

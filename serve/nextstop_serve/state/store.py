@@ -1,0 +1,173 @@
+"""Writing the live state."""
+
+import contextlib
+import sqlite3
+from collections.abc import Collection, Container, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from nextstop.checkins.records import Checkin, Place
+from nextstop.errors import NextstopError
+from nextstop.files.atomic import recover, staged
+from nextstop.graph.erasure.tombstones import Tombstone
+from nextstop.graph.events import NewPlace
+from nextstop_serve.state.records import DATABASE, DamagedStateError, Records, explained, migrate
+
+SNAPSHOT = "snapshot"
+_LOCK_WAIT_S = 4  # long enough for the processes of a killed server to go
+_READER_WAIT_S = 60  # of an erasure, for an export or a backup to take its copy
+_MEET_PLACE = """
+INSERT INTO places VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (poi_id) DO UPDATE SET
+    category = coalesce(category, excluded.category), name = coalesce(name, excluded.name),
+    zone = coalesce(zone, excluded.zone), private = coalesce(nullif(excluded.private, 0), private, excluded.private)
+"""
+_KEEP_ONLY_RULINGS = """
+UPDATE place_edits SET latitude = NULL, longitude = NULL, category = NULL, name = NULL, zone = NULL, is_new = 0
+WHERE poi_id IN chosen
+"""
+
+
+@contextlib.contextmanager
+def held(folder: Path) -> Iterator[None]:
+    """Make a state's folder if need be, and keep every server and restore out of it."""
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    try:
+        lock = filelock.FileLock(folder / "lock", _LOCK_WAIT_S, mode=0o600, thread_local=False).acquire()
+    except filelock.Timeout:
+        raise NextstopError(f"Another server is using {folder}. Stop it, or name another folder.") from None
+    with lock:
+        recover(folder)
+        yield
+
+
+class Writes(Records):
+    """Changes to a live state's database. Each is whole when it returns, or else raises `sqlite3.Error`."""
+
+    def add_checkins(self, checkins: Sequence[Checkin], in_graph: Container[Checkin] = ()) -> list[Checkin]:
+        """Store all or none, and return the new ones. Those `in_graph` are not new, but another run may lack them."""
+        number, new, places = self.last, [], dict[tuple[Any, ...], None]()
+        with self._db:
+            for each in checkins:
+                is_new = each not in in_graph
+                row = number + 1, each.user_id, _micros(each.time_s), each.utc_offset_s, each.place.poi_id, is_new
+                if self._db.execute(
+                    "INSERT INTO checkins VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING", row
+                ).rowcount:
+                    number += 1
+                    if is_new:
+                        new.append(each)
+                    places[each.place[:7]] = None
+            self._db.executemany(_MEET_PLACE, places)
+        self.last = number
+        self.checkins += len(new)
+        return new
+
+    def add_edit(self, edit: Place | NewPlace) -> None:
+        row = (*edit.place, True) if isinstance(edit, NewPlace) else (*edit, False)
+        with self._db:
+            self._db.execute("INSERT INTO place_edits VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", (self.last + 1, *row))
+        self.last += 1
+
+    def describe(self, places: Iterable[Place]) -> None:
+        """Replace what check-ins said of some places."""
+        with self._db:
+            self._db.executemany("REPLACE INTO places VALUES (?, ?, ?, ?, ?, ?, ?)", (place[:7] for place in places))
+
+    def users(self) -> list[str]:
+        return [user_id for (user_id,) in self._db.execute("SELECT DISTINCT user_id FROM checkins")]
+
+    def visited_by_others(self, user_ids: Collection[str]) -> set[str]:
+        """Return the places that anyone but these users has a check-in at."""
+        with self._db:
+            self._choose(user_ids)
+            found = self._db.execute("SELECT DISTINCT poi_id FROM checkins WHERE user_id NOT IN chosen")
+            return {poi_id for (poi_id,) in found}
+
+    def erase(
+        self, user_ids: Collection[str], stones: Sequence[Tombstone], gone: Collection[str], private: Collection[str]
+    ) -> None:
+        """Delete users' check-ins, and all that is said of the places that are `gone` but the operator's rulings.
+
+        Other places that are `private` stay so. The bytes remain in the file until it is scrubbed.
+        """
+        with self._db:
+            self._choose(user_ids)
+            accepted = self._db.execute("DELETE FROM checkins WHERE user_id IN chosen AND accepted").rowcount
+            self._db.execute("DELETE FROM checkins WHERE user_id IN chosen")
+            self._choose(private)
+            self._db.execute("UPDATE places SET private = 1 WHERE poi_id IN chosen")
+            self._choose(gone)
+            self._db.execute("DELETE FROM places WHERE poi_id IN chosen")
+            self._db.execute(_KEEP_ONLY_RULINGS)
+            self._db.execute(
+                "DELETE FROM place_edits WHERE poi_id IN chosen AND poi_id NOT IN "
+                "(SELECT poi_id FROM place_edits WHERE private OR closed)"
+            )
+            rows = [
+                (number, stone.user_hash, _micros(stone.until_s), b"".join(stone.place_hashes), stone.salt)
+                for number, stone in enumerate(stones, self.last + 1)
+            ]
+            self._db.executemany("INSERT INTO erasures VALUES (?, ?, ?, ?, ?)", rows)
+            self._choose(())
+        self.last += len(stones)
+        self.checkins -= accepted
+
+    def _choose(self, ids: Iterable[str]) -> None:
+        """Fill the table `chosen`, which is in memory. A statement could take only so many parameters."""
+        self._db.execute("CREATE TEMP TABLE IF NOT EXISTS chosen (id TEXT PRIMARY KEY)")
+        self._db.execute("DELETE FROM chosen")
+        self._db.executemany("INSERT OR IGNORE INTO chosen VALUES (?)", ((each,) for each in ids))
+
+
+class Store(Writes):
+    """The live state in its folder, held against others until `close`. A write returns once it is on disk."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder, path = folder, folder / DATABASE
+        with explained(folder, "open"), contextlib.ExitStack() as stack:
+            stack.enter_context(held(folder))
+            if not path.exists():
+                _create(folder)
+            if not path.stat().st_size:  # before SQLite takes it for a new one
+                raise DamagedStateError(folder, "its database is empty")
+            database = sqlite3.connect(path, _READER_WAIT_S, check_same_thread=False)
+            stack.callback(database.close)
+            database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;")
+            super().__init__(database, folder)
+            self.close = stack.pop_all().close
+
+    def scrub(self) -> None:
+        """Rewrite the files without what was deleted. `secure_delete` misses copies left by moves between pages."""
+        if not self._value("SELECT count(*) FROM erasures, facts WHERE number > scrubbed_to"):
+            return
+        with staged(self._folder, []) as stage:  # as VACUUM does, which would use the system's temporary folder
+            self.write_to(stage / DATABASE)
+            with contextlib.closing(sqlite3.connect(stage / DATABASE)) as clean:
+                clean.backup(self._db)
+        if self._value("PRAGMA wal_checkpoint(TRUNCATE)"):
+            raise sqlite3.OperationalError("another program is reading the database")
+        with self._db:
+            self._db.execute("UPDATE facts SET scrubbed_to = ?", [self.last])
+
+    def choose(self, started_with: Path, chosen: Path) -> None:
+        paths = str(started_with), str(chosen)
+        with self._db:  # where nothing changes nothing is written, so a server starts on a full disk too
+            self._db.execute("DELETE FROM choice WHERE (started_with, chosen) != (?, ?)", paths)
+            if chosen not in (started_with, self.chosen_over(started_with)):
+                self._db.execute("INSERT INTO choice VALUES (?, ?)", paths)
+
+
+def _create(folder: Path) -> None:
+    """It gets its name once it is whole, so an empty database is always a damaged one."""
+    if (folder / SNAPSHOT).exists() or (folder / f"{DATABASE}-wal").exists():
+        raise DamagedStateError(folder, f"{DATABASE} is missing")
+    with staged(folder, [DATABASE]) as stage:
+        (stage / DATABASE).touch(mode=0o600)  # SQLite's other files take its mode
+        with contextlib.closing(sqlite3.connect(stage / DATABASE)) as database:
+            migrate(database)
+
+
+def _micros(time_s: float) -> int:
+    return round(time_s * 1e6)
