@@ -43,7 +43,10 @@ class Oracle:
             if is_older and self.former[event.user_id][event.place.poi_id]:
                 return
             self.places[event.place.poi_id], self.now = event.place, max(self.now, event.time_s)
-            window[:] = sorted([*window, event], key=lambda visit: visit.time_s)
+            if len(window) == self.size and event.time_s < window[0].time_s:
+                self.former[event.user_id][event.place.poi_id] += 1
+            else:
+                window[:] = sorted([*window, event], key=lambda visit: visit.time_s)
             if self.is_regular(event.user_id, event.place.poi_id):
                 self.with_regular.add(event.place.poi_id)
             if len(window) > self.size:

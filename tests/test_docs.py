@@ -1,7 +1,10 @@
 """The manual says what the code does."""
 
+import doctest
+import importlib
 import re
 import runpy
+import shutil
 from pathlib import Path
 
 import pytest
@@ -11,6 +14,12 @@ from nextstop_cli.main import app
 
 CHECKOUT = Path(__file__).parents[1]
 PAGES = [*sorted(CHECKOUT.glob("*.md")), *sorted(CHECKOUT.glob("docs/*.md"))]
+WITH_EXAMPLES = [
+    path
+    for root in ("platform", "rllib_ext", "serve")
+    for path in sorted((CHECKOUT / root).rglob("*.py"))
+    if b">>>" in path.read_bytes()
+]
 
 
 def text_of(path):
@@ -44,8 +53,28 @@ def test_every_option_is_in_the_manual():
 
 
 def test_each_change_that_contributing_shows_has_its_place_in_the_code():
-    files = [*CHECKOUT.glob("platform/nextstop/*/*.py"), CHECKOUT / "tests" / "oracle.py"]
+    files = [*CHECKOUT.glob("platform/nextstop/**/*.py"), CHECKOUT / "tests" / "oracle.py"]
     lines = {line for path in files for line in text_of(path).splitlines()}
     after = re.findall(r"```diff\n (.+)", text_of(CHECKOUT / "CONTRIBUTING.md"))
     assert after
     assert set(after) <= lines
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_source_files_that_a_page_names_exist(page):
+    files = [
+        path.as_posix()
+        for root in ("platform", "rllib_ext", "serve", "tests", "benchmarks", "docs")
+        for path in (CHECKOUT / root).rglob("*.py")
+    ]
+    named = set(re.findall(r"`([\w/]+\.py)`", text_of(page))) - {"latest.py"}  # which the reader writes
+    assert {name for name in named if not any(file.endswith(f"/{name}") for file in files)} == set()
+
+
+@pytest.mark.parametrize("path", WITH_EXAMPLES, ids=lambda path: path.stem)
+def test_the_examples_in_docstrings_run(path, saved_run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(saved_run, "runs/city")
+    module = importlib.import_module(".".join(path.relative_to(CHECKOUT).with_suffix("").parts[1:]))
+    failed, tried = doctest.testmod(module, optionflags=doctest.ELLIPSIS)
+    assert (failed, tried > 0) == (0, True)

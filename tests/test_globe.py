@@ -34,7 +34,9 @@ def trained(cities):
         for user in range(6)
     ]
     agent = Agent.untrained(quick_config(replay__early_updates=3))
-    table = pd.DataFrame(rows, columns=["user_id", "poi_id", "timestamp", "latitude", "longitude"])
+    table = pd.DataFrame(rows, columns=["user_id", "poi_id", "timestamp", "latitude", "longitude"]).assign(
+        category="Pub"
+    )
     experience_of(agent, read_checkins(table))
     return agent
 

@@ -81,7 +81,8 @@ def test_only_the_past_decides_a_prediction(config, trained, city):
     table.loc[CUT:, place_columns] = table.loc[:49, place_columns].to_numpy()
     changed = experience_of(Agent.untrained(config()), Checkins(pa.Table.from_pandas(table, city.table.schema)))
     rows = changed.row_at(CUT) + 1
-    for column in "state", "ranking", "chosen":
+    np.testing.assert_array_equal(changed.observations.state[:rows], trained[1].observations.state[:rows])
+    for column in "ranking", "action":
         np.testing.assert_array_equal(getattr(changed, column)[:rows], getattr(trained[1], column)[:rows])
 
 

@@ -174,7 +174,7 @@ def test_a_save_that_fails_leaves_the_earlier_run_whole(model, tmp_path, monkeyp
     model.save(tmp_path / "run")
     before = {path: path.read_bytes() for path in tmp_path.rglob("*.*")}
     model.check_in("user-1", "place-1", AT)
-    monkeypatch.setattr("nextstop.recommender.write_private", lambda *_: 1 / 0)
+    monkeypatch.setattr("nextstop.storage.model_files.write_private", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         model.save(tmp_path / "run", force=True)
     assert {path: path.read_bytes() for path in tmp_path.rglob("*.*")} == before

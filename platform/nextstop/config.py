@@ -91,7 +91,7 @@ class Config(Settings):
         return self.learners if self.learners > 1 or self.gpus_per_learner else 0
 
     def with_room_for(self, places: int) -> "Config":
-        """Where the head has an output for each place: enough for these, and then for a tenth more to come."""
+        """Return these settings, with a head that has an output for each place widened to these and a tenth more."""
         if not 0 < self.policy.outputs < places:
             return self
         return self.model_copy(update={"policy": self.policy.model_copy(update={"outputs": places + places // 10})})
@@ -103,7 +103,11 @@ class Config(Settings):
 def load_config(
     preset: str | None = None, file: str | Path | None = None, settings: Mapping[str, Any] | None = None
 ) -> Config:
-    """A preset, then a YAML file over it, then single settings such as `{"graph.window": 100}` over both.
+    """Return a preset, with a YAML file over it, and single settings over both.
+
+    >>> load_config("large", settings={"graph.window": 100}).graph.window
+    100
+
 
     With no preset named, the one that the file or the settings name is the start.
     """
@@ -127,7 +131,7 @@ def load_config(
 
 
 def differences(config: Config, other: Config) -> list[tuple[str, Any]]:
-    """The settings of `config` that the other does not share."""
+    """Return the settings of `config` that the other does not share."""
     theirs = dict(flat(other.model_dump(mode="json")))
     return [(key, value) for key, value in flat(config.model_dump(mode="json")) if value != theirs[key]]
 

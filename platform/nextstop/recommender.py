@@ -13,13 +13,23 @@ from nextstop.storage import read_model, staged_run
 
 
 class Recommender:
-    """A trained model that goes on learning. It needs no Ray. Use it from one thread at a time."""
+    """A trained model that goes on learning. It needs no Ray. Use it from one thread at a time.
+
+    >>> model = Recommender.load("runs/city")
+    >>> model.check_in("ann", "kiosk", "2025-01-27T08:00", latitude=45.07, longitude=9.36, category="Kiosk")
+    True
+    >>> [place["poi_id"] for place in model.recommend("ann", category="Kiosk")["recommendations"]]
+    ['kiosk']
+    >>> model.erase("ann"), model.recommend("ann")["known_user"]
+    (True, False)
+    """
 
     def __init__(self, agent: Agent) -> None:
         self._agent = agent
 
     @classmethod
     def load(cls, run: str | Path) -> "Recommender":
+        """Open a run folder, or its `model/` alone."""
         return cls(Agent.of(read_model(run)))
 
     def recommend(
@@ -33,7 +43,7 @@ class Recommender:
         category: str | None = None,
         new_only: bool = False,
     ) -> Recommendations:
-        """The `k` places that pass the filters and that the user is most likely to go to next.
+        """Return the `k` places that pass the filters and that the user is most likely to go to next.
 
         `at` defaults to now, and `near`, which `radius_km` is around, to the user's last check-in.
         """

@@ -21,7 +21,7 @@ def console(stderr: bool = False) -> Console:
 
 
 def printable(text: str) -> str:
-    """A user's text with its control characters spelled out, so that a terminal shows them and does not obey them."""
+    """Return a user's text with its control characters spelled out, so that a terminal does not obey them."""
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 
 def ungrouped(command: Callable[..., None]) -> Callable[..., None]:
-    """The command as Typer must see it: with each dataclass parameter replaced by that class's fields."""
+    """Return the command as Typer must see it: with each dataclass parameter replaced by that class's fields."""
     given = inspect.signature(command).parameters.values()
     groups: dict[str, Any] = {each.name: each.annotation for each in given if is_dataclass(each.annotation)}
     members = {name: inspect.signature(group).parameters for name, group in groups.items()}

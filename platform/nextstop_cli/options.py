@@ -51,7 +51,7 @@ class SettingsOptions:
     seed: Seed = None
 
     def singles(self, **flags: object) -> dict[str, Any]:
-        """Those of `--set`, and over them the settings that have an option of their own, if it was given."""
+        """Return the settings of `--set`, and over them those that were given by an option of their own."""
         from nextstop.config import parse_settings
 
         given = {key: value for key, value in {"seed": self.seed, **flags}.items() if value is not None}

@@ -12,7 +12,6 @@ from nextstop_cli import display, options
 
 if TYPE_CHECKING:
     from nextstop.learning import GraphReplica, Model
-    from nextstop.storage import read_model
 
 
 def recommend(
@@ -42,6 +41,7 @@ def recommend(
 
     from nextstop.answers import campaign, recommendations
     from nextstop.files.tables import check_table_file
+    from nextstop.storage import read_model
 
     if out:
         check_table_file(out, force)

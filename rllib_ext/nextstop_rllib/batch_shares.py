@@ -7,7 +7,7 @@ from nextstop.policy.heads import TRACKED_ROWS
 
 
 def shares(batch: Batch, learners: int) -> list[Batch]:
-    """Each also gets the rows that input scaling goes by, so that all scale alike, and as one learner would."""
+    """Split a batch. Each share gets the rows that input scaling goes by, so all scale as one learner would."""
     if learners == 1:
         return [batch]
     size = len(batch["action"])

@@ -39,7 +39,7 @@ class OneProcess(LocalEnvironment):
         return state_of(self.replica, is_final)
 
     def close(self) -> None:
-        """It has no process to end."""
+        """Do nothing, as there is no process to end."""
 
 
 class Distributed:

@@ -17,7 +17,7 @@ from nextstop.cluster.ray_internals import set_learner_backend
 
 @contextlib.contextmanager
 def meeting_privately() -> Iterator[None]:
-    """On a local Ray, learners that start in this context meet through a file, and talk over loopback.
+    """Make learners that start in this context on a local Ray meet through a file, and talk over loopback.
 
     PyTorch's usual meeting point listens on every interface and asks no password, and RLlib has no setting for it.
     """

@@ -10,6 +10,7 @@ import psutil
 import pyarrow as pa
 import pytest
 
+from nextstop.checkins import spill
 from nextstop.checkins.reader import read_checkins
 from nextstop.checkins.records import Place
 from nextstop.checkins.stream import SCHEMA, Checkins

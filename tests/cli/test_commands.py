@@ -166,7 +166,7 @@ def test_a_missing_extra_names_the_command_that_installs_it(nextstop, monkeypatc
 
 
 def test_the_version_is_the_changelogs_latest(nextstop):
-    latest = re.search(r"## (\S+)", (Path(__file__).parents[2] / "CHANGELOG.md").read_text())[1]
+    latest = re.search(r"## (\d\S+)", (Path(__file__).parents[2] / "CHANGELOG.md").read_text())[1]
     assert nextstop("--version")[:2] == (0, f"nextstop {latest}\n")
 
 

@@ -100,7 +100,7 @@ def test_without_the_querys_time_a_prediction_does_not_depend_on_it(city):
         a, b = (
             experience_of(Agent.untrained(quick_config(query_time=query_time)), each) for each in (city[:600], later)
         )
-        assert np.array_equal(a.features, b.features) != query_time
+        assert np.array_equal(a.observations.features, b.observations.features) != query_time
 
 
 def test_several_seeds_give_a_mean_and_a_spread_and_the_report_shows_both(city, tmp_path):

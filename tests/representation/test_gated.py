@@ -8,8 +8,14 @@ from nextstop.graph.entities import Relation
 from nextstop.learning import EmbeddingTrainer
 from nextstop.representation.traffic import traffic
 
-BAR, PUB = place("bar", category="Bar", zone="south"), place("pub", category="Bar", zone="north")
-GYM, ZOO = place("gym", category="Gym", zone="south"), place("zoo", category="Zoo", zone="east")
+BAR, PUB = (
+    place("bar", category="Bar", zone="south", private=False),
+    place("pub", category="Bar", zone="north", private=False),
+)
+GYM, ZOO = (
+    place("gym", category="Gym", zone="south", private=False),
+    place("zoo", category="Zoo", zone="east", private=False),
+)
 
 
 def sigmoid(x):

@@ -4,13 +4,15 @@ The folders in tests/formats were written, from a synthetic city, by the first c
 them again: a new format gets a migration, and a folder of its own.
 """
 
+import itertools
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from builders import FORMATS, graph_of
+from builders import FORMATS
 from nextstop import Recommender
 from nextstop.evaluation import StreamProtocol, graph_for_scoring
 from nextstop.files.tensors import part_of
@@ -116,17 +118,20 @@ def test_a_checkpoint_from_before_a_feature_was_added_has_zeros_for_it(monkeypat
 
 @pytest.mark.parametrize("run", ["run-1", "run-2-nextstop"])
 def test_an_older_run_is_held_to_todays_privacy_rule(run):
-    """Its graph is what counting its check-ins today would give."""
-    stored = Recommender.load(FORMATS / run)._agent.graph
-    counted = graph_of(each for user_id in stored.users.rows for each in stored.checkins_of(user_id))
-
-    def shared(graph):
-        rows = np.column_stack(schema.edges(graph.arrays, schema.ALSO_VISIT)).tolist()
-        public = {graph.places.ids[row] for row in schema.edges(graph.arrays, schema.ANYWHERE).members}
-        return public, {(graph.places.ids[start], graph.places.ids[end]): count for start, end, count in rows}
-
-    assert shared(stored) == shared(counted)
-    assert 0 < len(shared(stored)[0]) < np.count_nonzero(stored.arrays.places["visitors"] >= 3)
+    """Only the places that are public today are listed, and only the moves between two of them are counted."""
+    graph = Recommender.load(FORMATS / run)._agent.graph
+    records, listed = graph.arrays.places, set(schema.edges(graph.arrays, schema.ANYWHERE).members.tolist())
+    assert listed == {
+        row
+        for row, place in graph.descriptions.items()
+        if not graph.privacy.is_private(place, records["visitors"][row], records["has_regular"][row])
+    }
+    assert 0 < len(listed) < np.count_nonzero(records["visitors"] >= 3)
+    moves = (move for window in graph.windows.values() for move in itertools.pairwise(window["place"].tolist()))
+    counted = {
+        (start, end): count for start, end, count in zip(*schema.edges(graph.arrays, schema.ALSO_VISIT), strict=True)
+    }
+    assert counted == Counter(move for move in moves if listed.issuperset(move))
 
 
 def test_a_study_journal_of_format_1_can_be_gone_on_from(city, tmp_path):

@@ -33,7 +33,7 @@ _ROWS = 8192  # in a batch, about
 def write_campaign(
     replica: GraphReplica, policy: Policy, request: Request, out: Path, progress: Callable[[int], object]
 ) -> int:
-    """A row for each user and place, as if each had sent `request`. `progress` is told how many users are done."""
+    """Write a row for each user and place, as if each had sent `request`. `progress` gets the users done."""
     request = request._replace(at=time.time() if request.at is None else request.at)
     with one_thread():
         return write_table(out, SCHEMA, _batches(replica, policy, request, progress), before_formula="'")

@@ -22,7 +22,7 @@ class Baseline(ABC):
 
     @classmethod
     def from_config(cls, config: "Config") -> Self:
-        """How a comparison makes one for each seed. Override it to read other settings."""
+        """Return a new baseline, as a comparison does for each seed. Override it to read other settings."""
         return cls(seed=config.seed)
 
     def fit(self, checkins: Checkins) -> None:

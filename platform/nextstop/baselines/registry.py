@@ -39,7 +39,7 @@ DISCOVERERS = {
 
 
 def find_baseline(name: str, ours: Mapping[str, str] = BASELINES) -> type[Baseline]:
-    """One of ours, or yours as `my.module:Class`."""
+    """Return a bundled baseline by its name, or yours by `my.module:Class`."""
     try:
         found = pkgutil.resolve_name(ours.get(name, name))
     except (ImportError, AttributeError, ValueError) as error:

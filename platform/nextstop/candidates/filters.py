@@ -35,7 +35,7 @@ def query_at(graph: Graph, user_id: str, time_s: float, utc_offset_s: int) -> Qu
 
 @kernel
 def clipped(gap_s: float) -> float:
-    """A gap moved by whole weeks, so that hours and weekdays still agree, into the range that the policy knows."""
+    """Move a gap by whole weeks, so that hours and weekdays still agree, into the range that the policy knows."""
     if gap_s < 0:
         return gap_s % WEEK_S
     return min(gap_s, (_LONGEST_GAP_WEEKS - 1) * WEEK_S + gap_s % WEEK_S)
@@ -48,7 +48,7 @@ def distance_km(graph: Arrays, query: Query, place: int) -> float:
 
 @kernel
 def passes(graph: Arrays, query: Query, place: int) -> bool:
-    """Whether a place meets the query's filters and may be offered to its user."""
+    """Return whether a place meets the query's filters and may be offered to its user."""
     return (
         (query.category == NONE or graph.places[place]["category"] == query.category)
         and distance_km(graph, query, place) <= query.reach_km

@@ -16,7 +16,7 @@ from nextstop.numerics.kernels import kernel
 
 @kernel
 def by_popularity(graph: Arrays, own: NDArray[np.int32], query: Query, quotas: tuple[int, ...], top_k: TopK) -> None:
-    """`own` has the user's distinct places. What the four paths leave empty goes to the most popular of all."""
+    """Fill from the four paths, and then with the most popular of all. `own` has the user's distinct places."""
     if open_span(top_k, quotas[Source.OWN.value]):
         for place in own:
             offer(graph, query, top_k, place, graph.places[place]["visits"])

@@ -60,7 +60,7 @@ class Findings:
 
 
 def describe_cause(cause: Cause, count: int, examples: list[tuple[str, str, str]]) -> str:
-    """One line on the rows left out for one cause. An example is where it is, its column and its value."""
+    """Return one line on the rows left out for one cause. An example is where it is, its column and its value."""
     shown = [
         f"{where} ({column} {quoted(value)})"
         if column and value
@@ -72,7 +72,7 @@ def describe_cause(cause: Cause, count: int, examples: list[tuple[str, str, str]
 
 
 def describe_rejected(rejected: Iterable[RejectedRow]) -> list[str]:
-    """A line for each cause, the commonest first, naming its first rows."""
+    """Return a line for each cause, the commonest first, naming its first rows."""
     by_cause: dict[Cause, list[RejectedRow]] = {}
     for row in rejected:
         by_cause.setdefault(row.cause, []).append(row)
@@ -89,6 +89,6 @@ def write_rejected(rejected: Iterable[RejectedRow], path: Path) -> None:
 
 
 def list_any_rejected(findings: Findings, folder: Path) -> None:
-    """In a folder of results."""
+    """Write `rejected.csv` in a folder of results, if any row was left out."""
     if findings.all_rejected:
         write_rejected(findings.all_rejected, folder / REJECTED)

@@ -9,7 +9,7 @@ from nextstop.checkins.stream import Checkins
 
 
 def split_latest_places(checkins: Checkins, share: float, shuffled: bool = False) -> tuple[Checkins, Checkins]:
-    """The check-ins to keep, and all those at the last `share` of each user's places, by first visit, rounded down.
+    """Return the check-ins to keep, and those at the last `share` of each user's places, by first visit.
 
     With `shuffled`, the places count as found in a random order, which is the same every time.
     """

@@ -20,7 +20,7 @@ _mappings: weakref.WeakSet[mmap.mmap] = weakref.WeakSet()  # each lives as long 
 
 @contextmanager
 def scratch_file() -> Iterator[IO[bytes]]:
-    """A file that stays in memory while it is small."""
+    """Return a file that stays in memory while it is small."""
     try:
         with tempfile.SpooledTemporaryFile(IN_MEMORY_BYTES) as file:
             yield file
@@ -34,7 +34,7 @@ def scratch_file() -> Iterator[IO[bytes]]:
 
 
 def stored_table(batches: Iterable[pa.RecordBatch], schema: pa.Schema) -> pa.Table:
-    """One table of the batches. A large one is mapped from a file, and takes memory only where it is read."""
+    """Return one table of the batches. A large one is mapped from a file, and takes memory only where it is read."""
     with scratch_file() as file:
         with pa.ipc.new_stream(file, schema) as writer:
             for batch in batches:

@@ -59,14 +59,14 @@ class Checkins:
         return chain.from_iterable(map(_records, self.table.to_batches(max_chunksize=4096)))
 
     def blocks(self, size: int, start: int = 0) -> Iterator["Checkins"]:
-        """The check-ins from position `start` on, `size` at a time: copies, without the catalogue and the findings."""
+        """Yield copies of the check-ins from position `start` on, `size` at a time, without catalogue or findings."""
         for first in range(start, len(self), size):
             batch = pa.concat_batches(self.table.slice(first, size).to_batches())
             release_pages()
             yield Checkins(pa.Table.from_batches([batch]))
 
     def digest(self) -> str:
-        """A hash of the rows and the catalogue, however they were read or are stored."""
+        """Return a hash of the rows and the catalogue, however they were read or are stored."""
         digest = hashlib.sha256(json.dumps([len(self), self.catalogue]).encode())
         for block in self.blocks(_HASHED_ROWS):
             for column in block.table.columns:

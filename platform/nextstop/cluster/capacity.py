@@ -34,7 +34,7 @@ class Demand(NamedTuple):
 
 @contextlib.contextmanager
 def session_for(demand: Demand, address: str | None, log: Path, all_cores: bool = False) -> Iterator[None]:
-    """A `ray_session` that can meet the demand. A local Ray is refused before it starts."""
+    """Open a `ray_session` that can meet the demand. A local Ray is refused before it starts."""
     import ray
     import torch
 
@@ -47,7 +47,7 @@ def session_for(demand: Demand, address: str | None, log: Path, all_cores: bool 
 
 
 def cpus_each(demand: Demand) -> float:
-    """What each process should ask of the running Ray. Nodes that its autoscaler may yet start count too."""
+    """Return what each process should ask of the running Ray. Nodes that its autoscaler may yet start count too."""
     import ray
 
     if _fits(demand, _nodes(), demand.cpu_shares[0]):
@@ -75,7 +75,7 @@ def cpu_share(demand: Demand, nodes: Sequence[Node], having: str) -> float:
 
 
 def largest_cluster(launched_with: dict) -> list[Node]:
-    """The nodes that a cluster file allows, or none if it does not say what they hold."""
+    """Return the nodes that a cluster file allows, or none if it does not say what they hold."""
     nodes = []
     for name, kind in launched_with.get("available_node_types", {}).items():
         if "CPU" not in (resources := kind.get("resources", {})):

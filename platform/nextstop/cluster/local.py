@@ -20,7 +20,7 @@ from nextstop.cluster.watchdog import Watchdog
 
 @contextlib.contextmanager
 def local_ray(cpus: int | None, log: Path | None) -> Iterator[None]:
-    """A Ray that listens on loopback only, reaches out to nothing, and leaves no file or process behind."""
+    """Run a Ray that listens on loopback only, reaches out to nothing, and leaves no file or process behind."""
     with contextlib.ExitStack() as stack:
         # Not the usual temporary folder if that has a long name: the path of a socket is limited to 107 bytes.
         parent = tempfile.gettempdir() if len(tempfile.gettempdir()) < 20 else "/tmp"

@@ -28,7 +28,7 @@ def ray_session(address: str | None = None, *, cpus: int | None = None, log: Pat
 
 
 def cluster_address(address: str | None) -> str | None:
-    """The cluster to join, or None. As in Ray, `local` overrides RAY_ADDRESS and `auto` yields to it."""
+    """Return the cluster to join, or None. As in Ray, `local` overrides RAY_ADDRESS and `auto` yields to it."""
     if address in (None, "", "auto"):
         address = os.environ.get("RAY_ADDRESS") or address
     return None if address in ("", "local") else address

@@ -34,7 +34,7 @@ class Atlas(NamedTuple):
         return copy.deepcopy(self)
 
     def forget(self, place: int) -> None:
-        """Its row may go to another place. Links to it go when the atlas is linked again."""
+        """Drop a place, whose row may go to another. Links to it go when the atlas is linked again."""
         self.related[place : place + 1] = NO_LINK
         self.density[place : place + 1] = self.factors[place : place + 1] = 0
 

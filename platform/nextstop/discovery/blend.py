@@ -19,7 +19,7 @@ _PRIOR = {
 
 @kernel
 def score(atlas: Atlas, logs: NDArray[np.float32], hidden: NDArray[np.float32]) -> float:
-    """One place's logit, up to a constant for each user. `hidden` is room for the first layer's units."""
+    """Return one place's logit, up to a constant for each user. `hidden` is room for the first layer's units."""
     total = single(0)
     for unit in range(len(hidden)):
         hidden[unit] = atlas.hidden[-1, unit]
@@ -35,7 +35,7 @@ def score(atlas: Atlas, logs: NDArray[np.float32], hidden: NDArray[np.float32]) 
 def fit_blend(
     logs: NDArray[np.float32], mask: NDArray[np.bool_], wanted: NDArray[np.bool_], random: np.random.Generator
 ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-    """An atlas's `hidden` and `output`. `logs` is (users, pool, signals), and the other two are (users, pool)."""
+    """Fit an atlas's `hidden` and `output`. `logs` is (users, pool, signals), and the other two are (users, pool)."""
     count, prior = len(SIGNAL.names), np.array([_PRIOR.get(name, 0) for name in SIGNAL.names], np.float32)
     steps = min(_STEPS, int(wanted.sum()) // 4)
     if not steps:

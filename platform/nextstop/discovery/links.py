@@ -39,7 +39,7 @@ class _Paths(NamedTuple):
 
 
 def linked(atlas: Atlas, history: VisitHistory, count: int, only: NDArray[np.integer] | None = None) -> Atlas:
-    """The atlas with its densities and links counted anew: all places' links, or `only` some. The rest stays."""
+    """Return the atlas with its densities and links counted anew: all places' links, or `only` some. The rest stays."""
     records, densities = history.records, density(history.records)
     factors = np.zeros((len(records), atlas.factors.shape[1]), np.float32)
     factors[: len(atlas.factors)] = atlas.factors[: len(records)]
@@ -48,7 +48,7 @@ def linked(atlas: Atlas, history: VisitHistory, count: int, only: NDArray[np.int
 
 
 def density(records: NDArray[np.void]) -> NDArray[np.float32]:
-    """The visitors of all places, falling off with their distance from each place. Near ones are taken cell by cell."""
+    """Sum the visitors of all places, falling off with distance from each. Near ones are taken cell by cell."""
     found, placed = np.zeros((len(records), len(WIDTHS_KM)), np.float32), records["point"].any(axis=1)
     points, weights = records["point"][placed], records["visitors"][placed] + 0.5
     for column, width_km in enumerate(WIDTHS_KM if len(points) else ()):
@@ -64,7 +64,7 @@ def density(records: NDArray[np.void]) -> NDArray[np.float32]:
 def related(
     history: VisitHistory, densities: NDArray[np.float32], count: int, only: NDArray[np.integer] | None = None
 ) -> NDArray[np.void]:
-    """For each place, the `count` others that pull hardest, (places, count) LINK. Private ones go by nearness alone."""
+    """Return each place's `count` strongest links, (places, count) LINK. Private ones go by nearness alone."""
     history, records, found = history.public(), history.records.copy(), np.full((len(densities), count), NO_LINK)
     placed = np.flatnonzero(densities[:, 0])
     if not len(placed):

@@ -53,7 +53,7 @@ def profile_of(
 def signals_of(
     atlas: Atlas, records: NDArray[np.void], profile: Profile, places: NDArray[np.int32]
 ) -> NDArray[np.void]:
-    """(places,) SIGNAL. `records` are the graph's of all places."""
+    """Return the places' signals, (places,) SIGNAL. `records` are the graph's of all places."""
     signals = SIGNAL.zeros(len(places))
     _describe(atlas, records, profile, places, signals, np.empty((4 + len(WIDTHS_KM), len(profile.places)), np.float32))
     return signals

@@ -32,28 +32,28 @@ class VisitHistory(NamedTuple):
         return cls(visits, rows, windows["place"], windows["time_s"], records)
 
     def without(self, hidden: sparse.csr_array) -> Self:
-        """As if some pairs, a boolean matrix, had never been."""
+        """Return the history as if some pairs, a boolean matrix, had never been."""
         kept, records = ~hidden[self.users, self.places], self.records.copy()
         records["visitors"] -= np.bincount(hidden.indices, minlength=len(records))
         visits = self.visits - self.visits * hidden
         return type(self)(visits, self.users[kept], self.places[kept], self.times_s[kept], records)
 
     def public(self) -> Self:
-        """Without the visits to private places, which must not link one visitor to where another goes."""
+        """Leave out the visits to private places, which must not link one visitor to where another goes."""
         shared = self.records["shared"]
         visits, kept = sparse.csr_array(self.visits * shared), shared[self.places]
         visits.eliminate_zeros()
         return type(self)(visits, self.users[kept], self.places[kept], self.times_s[kept], self.records)
 
     def capped(self) -> sparse.csr_array:
-        """`visits`, with each user's most visited places only."""
+        """Return `visits`, with each user's most visited places only."""
         table = self.visits.tocoo()
         order = np.lexsort((-table.data, table.row))
         kept = order[np.arange(len(order)) - self.visits.indptr[table.row] < MOST_OWN]
         return sparse.csr_array((table.data[kept], (table.row[kept], table.col[kept])), shape=table.shape)
 
     def moves(self) -> sparse.csr_array:
-        """(places, places), symmetric: the people who took in both on one outing, less for each stop between."""
+        """Count the people who took in two places on one outing, less for each stop between: (places, places)."""
         found = []
         for steps in range(1, _OUTING_STEPS + 1):
             (user, later_user), (start, end), (start_s, end_s) = (

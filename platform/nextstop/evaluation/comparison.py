@@ -58,7 +58,7 @@ def compare(
     predictions: Path,
     announce: Callable[[str], object] = lambda run: None,
 ) -> Metrics:
-    """Each metric is the mean over the seeds, with `NAME_std` beside it. The first seed's predictions are kept."""
+    """Return each metric's mean over the seeds, with `NAME_std` beside it. The first seed's predictions are kept."""
     results, scorer_for = {}, functools.cache(functools.partial(UnvisitedScorer, task))
     for method in variants(task, methods):
         runs: list[dict[str, float | None]] = []

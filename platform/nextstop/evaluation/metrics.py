@@ -59,7 +59,7 @@ class Scoresheet:
         self._likeness, self._km = Mean(), Mean()
 
     def add(self, recommended: list[Place], true: Place, new: list[Place] | None) -> None:
-        """`new` is what the method gives when asked for new places only, if this is a first visit."""
+        """Score one ranking. `new` is what the method gives when asked for new places, if this is a first visit."""
         rank = next((i + 1 for i, place in enumerate(recommended) if place.poi_id == true.poi_id), float("inf"))
         self._ranks[rank] += 1
         if new is not None:

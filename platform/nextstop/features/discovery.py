@@ -21,7 +21,7 @@ _SHOWN = tuple(SIGNAL.names.index(name) for name in DISCOVERY[1:])
 
 
 def profile_for(graph: Graph, atlas: Atlas, user: int, habits: Habits) -> Profile:
-    """From the places of the window, latest first, and then the most visited of the former ones."""
+    """Return a user's profile, from the places of the window, latest first, and then the most visited former ones."""
     places, visits = np.empty(MOST_OWN, np.int32), np.empty(MOST_OWN, np.float32)
     count = _own_places(graph.arrays, user, habits, places, visits) if atlas.position else 0
     return profile_of(atlas, graph.arrays.places, places[:count], visits[:count])
@@ -30,7 +30,7 @@ def profile_for(graph: Graph, atlas: Atlas, user: int, habits: Habits) -> Profil
 def discovery_features(
     graph: Graph, atlas: Atlas, profile: Profile, candidates: NDArray[np.int32], is_new: NDArray[np.bool_]
 ) -> NDArray[np.float32]:
-    """(candidates, DISCOVERY), as the policy takes them: zeros for visited places, and with nothing to go by.
+    """Return (candidates, DISCOVERY) as the policy takes them: zeros for visited places, or with nothing to go by.
 
     `discovery` is the log of a place's chance among these new ones, so it means the same under any atlas.
     """

@@ -25,5 +25,5 @@ def nested(parts: Mapping[str, Tensors]) -> Tensors:
 
 
 def part_of(tensors: Tensors, part: str) -> Tensors:
-    """What `nested` took under that name."""
+    """Return what `nested` took under that name."""
     return {name.removeprefix(f"{part}/"): array for name, array in tensors.items() if name.startswith(f"{part}/")}

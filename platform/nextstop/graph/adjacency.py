@@ -49,13 +49,13 @@ def build(lists: Lists) -> Adjacency:
 
 
 def rebuilt(adjacency: Adjacency) -> Adjacency:
-    """The same lists, without the space that they have moved out of, and with new room to grow."""
+    """Return the same lists, without the space that they have moved out of, and with new room to grow."""
     _copy_all(adjacency, new := _with_room(adjacency.heads["length"][adjacency.heads["key"] != 0]))
     return new
 
 
 def listed(adjacency: Adjacency, first_key: int = 1, last_key: int = 2**63 - 1) -> Lists:
-    """The lists with those keys. Nothing that was removed leaves a trace in them."""
+    """Return the lists with those keys. Nothing that was removed leaves a trace in them."""
     heads = adjacency.heads[(adjacency.heads["key"] >= first_key) & (adjacency.heads["key"] <= last_key)]
     heads, total = heads[np.argsort(heads["key"])], heads["length"].sum()
     lists = Lists(heads["key"].copy(), heads["length"].copy(), np.empty(total, np.int32), np.empty(total, np.int32))
@@ -75,7 +75,7 @@ def _with_room(lengths: NDArray[np.integer]) -> Adjacency:
 @direct
 @kernel
 def is_crowded(adjacency: Adjacency) -> bool:
-    """Whether the tally must be rebuilt before the graph's next step."""
+    """Return whether the lists must be rebuilt before the graph's next step."""
     usage = adjacency.usage[0]
     spare = len(adjacency.entries) - usage["entries"]
     return usage["heads"] + _CHANGES > 0.7 * len(adjacency.heads) or spare < 2 * _CHANGES * (usage["longest"] + 4)
@@ -90,7 +90,7 @@ def count(adjacency: Adjacency, key: int, member: int) -> int:
 
 @kernel
 def bounds(adjacency: Adjacency, key: int) -> tuple[int, int]:
-    """Where one list starts and stops in `entries`."""
+    """Return where one list starts and stops in `entries`."""
     head = adjacency.heads[_find(adjacency, key)]
     return head["start"], head["start"] + head["length"]
 

@@ -70,7 +70,7 @@ def _stamp(graph: Arrays, time_s: float) -> float:
 
 @kernel
 def position_for(window: NDArray[np.void], place: int, time_s: float) -> int:
-    """Where a visit belongs in a window, or NONE if it is there already."""
+    """Return where a visit belongs in a window, or NONE if it is there already."""
     at = len(window)
     while at and window[at - 1]["time_s"] > time_s:
         at -= 1

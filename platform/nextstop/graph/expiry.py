@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 
 def least_needed(windows: Mapping[int, NDArray[np.void]]) -> list[int]:
-    """One user in a hundred, so that choosing is rare: those with one visit first, then the least recently active."""
+    """Return one user in a hundred, so that choosing is rare: those with one visit, then the least recently active."""
     order = sorted(windows, key=lambda user: (len(windows[user]) > 1, windows[user]["time_s"][-1], user))
     return order[: max(1, len(order) // 100)]
 

@@ -23,19 +23,19 @@ def point(latitude: float, longitude: float) -> Point:
 
 
 def distance_km(a: Point, b: Point) -> float:
-    """The great-circle distance."""
+    """Return the great-circle distance."""
     return 2 * EARTH_RADIUS_KM * math.asin(min(1.0, math.dist(a, b) / (2 * EARTH_RADIUS_KM)))
 
 
 def chord_of(arc_km: float) -> float:
-    """The straight-line distance between two points `arc_km` apart on the surface."""
+    """Return the straight-line distance between two points `arc_km` apart on the surface."""
     if arc_km >= math.pi * EARTH_RADIUS_KM:
         return math.inf
     return 2 * EARTH_RADIUS_KM * math.sin(arc_km / (2 * EARTH_RADIUS_KM))
 
 
 def cell_centre(latitude: float, longitude: float, width_km: float) -> tuple[float, float]:
-    """The centre of the roughly square map cell that holds a position."""
+    """Return the centre of the roughly square map cell that holds a position."""
     height = math.degrees(width_km / EARTH_RADIUS_KM)
     north = (math.floor(latitude / height) + 0.5) * height
     width = height / max(math.cos(math.radians(north)), height / 360)
@@ -55,7 +55,7 @@ def squared_km(a: Point, b: Point) -> float:
 
 @kernel
 def falloff(squared_km: float, width_km: float) -> float:
-    """1 at no distance, and a quarter at `width_km`."""
+    """Return 1 at no distance, and a quarter at `width_km`."""
     root = width_km * width_km / (width_km * width_km + squared_km)
     return root * root
 
@@ -67,7 +67,7 @@ def cube_id(level: int, x: int, y: int, z: int) -> int:
 
 @kernel
 def cube_at(level: int, at: Point, shift_km: float) -> tuple[int, int, int]:
-    """The coordinates of the cube that holds a point, after shifting the point along all three axes."""
+    """Return the coordinates of the cube that holds a point, after shifting the point along all three axes."""
     edge_km = CUBE_KM[level]
     return (
         math.floor((at[0] + shift_km) / edge_km),

@@ -66,7 +66,7 @@ class Graph:
         return np.union1d(self.window(user)["place"], former).tolist()
 
     def checkins_of(self, user_id: str) -> list[Checkin]:
-        """The user's window, oldest first."""
+        """Return the user's window, oldest first."""
         visits = self.window(self.users.find(user_id))[["place", "time_s", "utc_offset_s"]].tolist()
         return [Checkin(user_id, self.descriptions[place], *when) for place, *when in visits]
 
@@ -76,7 +76,7 @@ class Graph:
         return checkin.time_s > last_s or (checkin.time_s == last_s and not self.is_duplicate(checkin))
 
     def is_duplicate(self, checkin: Checkin) -> bool:
-        """Whether the user's window has this very check-in."""
+        """Return whether the user's window has this very check-in."""
         window, place = self.window(self.users.find(checkin.user_id)), self.places.find(checkin.place.poi_id)
         return counting.position_for(window, place, checkin.time_s) == NONE
 

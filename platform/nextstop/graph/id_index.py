@@ -27,11 +27,11 @@ class IdIndex:
         return id_ in self.rows
 
     def find(self, id_: str) -> int:
-        """The id's row, or NONE."""
+        """Return the id's row, or NONE."""
         return self.rows.get(id_, NONE)
 
     def add(self, id_: str) -> int:
-        """The id's row, which is made if it has none."""
+        """Return the id's row, which is made if it has none."""
         if id_ not in self.rows:
             if not self._free:
                 self._free.append(len(self.ids))
@@ -48,7 +48,7 @@ class IdIndex:
 
 
 def with_row(array: NDArray[_Scalar], row: int) -> NDArray[_Scalar]:
-    """The array itself if it has that row, or else a longer copy that ends in zeros."""
+    """Return the array itself if it has that row, or else a longer copy that ends in zeros."""
     if row < len(array):
         return array
     longer = np.zeros((row + row // 2 + 16, *array.shape[1:]), array.dtype)

@@ -5,12 +5,12 @@ from nextstop.graph.geometry import cell_centre, distance_km, point
 
 
 def edited(known: Place, edit: Place) -> Place:
-    """The operator's word replaces what was known."""
+    """Return a place's description, with the operator's word replacing what was known."""
     return _first_said(edit, known)
 
 
 def completed(known: Place, said: Place, privacy_catalogued: bool) -> Place:
-    """A check-in only fills blanks, except that it can make a place private unless the operator has ruled on that."""
+    """Fill a description's blanks from a check-in, which can also make it private unless the operator has ruled."""
     place = _first_said(known, said)
     return place._replace(private=True) if said.private and not privacy_catalogued else place
 
@@ -27,7 +27,7 @@ def zone_key(place: Place, zone_km: float) -> str:
 
 
 def position(place: Place) -> tuple[float, float]:
-    """The latitude and longitude of a place that is known to have them."""
+    """Return the latitude and longitude of a place that is known to have them."""
     assert place.latitude is not None
     assert place.longitude is not None
     return place.latitude, place.longitude

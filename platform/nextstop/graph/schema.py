@@ -114,7 +114,7 @@ def count(graph: Arrays, relation: int, owner: int, member: int) -> int:
 
 @inlined
 def ranked(graph: Arrays, relation: int, owner: int) -> NDArray[np.void]:
-    """A view of one list, highest count first."""
+    """Return a view of one list, highest count first."""
     start, stop = adjacency.bounds(graph.adjacency, key(relation, owner))
     return graph.adjacency.entries[start:stop]
 
@@ -135,7 +135,7 @@ def is_private(graph: Arrays, place: int) -> bool:
 
 @kernel
 def is_regular(graph: Arrays, user: int, place: int, window: NDArray[np.void]) -> bool:
-    """Whether the user has come on enough days. A visit that has left their window counts as a day."""
+    """Return whether the user has come on enough days. A visit that has left their window counts as a day."""
     days, latest = count(graph, FORMER, user, place), 0
     if days + count(graph, VISITED_BY, place, user) < REGULAR_DAYS:
         return False
@@ -171,7 +171,7 @@ def keep_offerable(graph: Arrays, user: int, places: NDArray[np.int32], new_only
 
 @kernel
 def recent_visits(graph: Arrays, place: int, scale: int) -> float:
-    """A place's visits, each halved for every `HALF_LIVES_DAYS[scale]` that the stream has run since."""
+    """Return a place's visits, each halved for every `HALF_LIVES_DAYS[scale]` that the stream has run since."""
     return max(0.0, graph.places[place]["recent"][scale] * graph.clock[0]["decay"][scale])
 
 

@@ -65,7 +65,7 @@ class EmbeddingTrainer(GraphReplica):
         return [event for event in (self.learn(), self.refit()) if event]
 
     def learns_at(self, position: int) -> bool:
-        """Whether `learn` or `refit` may have something to give when the stream has come that far."""
+        """Return whether `learn` or `refit` may have something to give when the stream has come that far."""
         return self.config.representation.enabled or self._is_fit_due(position)
 
     def refit(self, now: bool = False) -> Atlas | None:

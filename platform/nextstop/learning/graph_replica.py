@@ -76,13 +76,13 @@ class GraphReplica:
         buffer.add(self.world, query)
 
     def for_new_places(self, query: Query, says_where: bool = False) -> Query:
-        """Where a user was weeks ago, and the hour when someone asks about them, say little of their next outing."""
+        """Narrow a query to new places. For a user who has been away for weeks, hour and position say little."""
         last_s = self.graph.window(query.user)["time_s"][-1:]
         is_away = bool((query.time_s - last_s > self.config.discovery.away_days * schema.DAY_S).any())
         return query._replace(new_only=True, by_taste=bool(is_away and not says_where and self.atlas.position > 0))
 
     def relinked(self, atlas: Atlas | None = None) -> Atlas | None:
-        """The atlas counted again, if there is one. Set against the graph, the old counts would show who was erased."""
+        """Return the atlas counted again, if there is one. Beside the graph, old counts would show who was erased."""
         if not (atlas := atlas or self.atlas).position:
             return None
         return linked(atlas, VisitHistory.of(self.graph), self.config.discovery.related)
@@ -91,7 +91,7 @@ class GraphReplica:
         return Snapshot(snapshot.take(self.graph), self.embeddings.state(), self.atlas.state())
 
     def release(self) -> None:
-        """Before dropping it. The graph and its listeners hold each other, and would stay in memory for long."""
+        """Call this before dropping it. The graph and its listeners hold each other, and would stay in memory."""
         self.graph.on_exit.clear()
 
     def _forget(self, kind: Entity, row: int) -> None:

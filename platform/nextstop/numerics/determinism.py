@@ -20,7 +20,7 @@ def one_thread() -> Iterator[None]:
 
 @contextlib.contextmanager
 def seeded(seed: int | np.random.Generator) -> Iterator[None]:
-    """For layers and dropout, which take no generator. On the CPU alone: `torch.manual_seed` would reseed every GPU."""
+    """Seed layers and dropout, which take no generator. `torch.manual_seed` would reseed every GPU too."""
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed if isinstance(seed, int) else int(seed.integers(2**63)))
         yield

@@ -21,7 +21,7 @@ def kernel(function: _Function) -> _Function:
 
 
 def direct(function: _Function) -> _Function:
-    """For a kernel that Python calls for every query: go straight to the code that its first call compiled.
+    """Make a kernel that Python calls for every query go straight to the code that its first call compiled.
 
     Every call must have the types of the first, array layouts included, as tests/numerics/test_kernels.py checks.
     """

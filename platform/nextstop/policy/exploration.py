@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 def epsilon_greedy(
     logits: NDArray[np.float32], positions: NDArray[np.int64], epsilon: float, seed: int
 ) -> NDArray[np.int64]:
-    """The chosen candidate of each row. Chance depends on the seed and the row's stream position alone."""
+    """Return the chosen candidate of each row. Chance depends on the seed and the row's stream position alone."""
     first = int(positions.min())
     # Philox gives four numbers for each value of its counter, so row i belongs to position `first + i`.
     random = np.random.Generator(np.random.Philox(key=seed, counter=first))

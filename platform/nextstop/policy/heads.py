@@ -39,7 +39,7 @@ class ScaledLinear(nn.Linear):
 
     @torch.no_grad()
     def mute_constants(self) -> None:
-        """An input that has never varied still has its random weights, and would swamp the rest on the day it did."""
+        """Zero the random weights of inputs that have never varied, which would swamp the rest on the day they did."""
         self.weight[:, self.variance < 1e-8] = 0
 
 

@@ -77,14 +77,14 @@ class Policy(nn.Module):
         return (logits := self.score(observations)), self.choose(logits, positions)
 
     def q_values(self, logits: Tensor) -> Tensor:
-        """One head serves both losses: rewards span about 0.2 where the logits of likely and unlikely places span 7.
+        """Return logits as Q-values. Rewards span about 0.2 where likely and unlikely places' logits span 7.
 
         A logit of 0 is the value of earning the middling reward, a half, for ever.
         """
         return 0.5 / (1 - self.settings.gamma) + 0.03 * logits
 
     def loss(self, batch: Mapping[str, Tensor]) -> Loss:
-        """The squared TD error of the action taken (DRPR eq. 3), plus the cross-entropy of the true place."""
+        """Return the squared TD error of the action taken (DRPR eq. 3), plus the cross-entropy of the true place."""
         state, features, mask, action = batch["state"], batch["features"], batch["mask"], batch["action"]
         tracked = {name: batch.get(f"tracked_{name}", batch[name]) for name in ("state", "features", "mask")}
         self.online.track(**tracked, rate=max(1 / (int(self.updates) + 1), 0.001))
@@ -106,7 +106,7 @@ class Policy(nn.Module):
     def input_gradients(
         self, observations: Observations, actions: NDArray[np.int64], rewards: NDArray[np.float32]
     ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-        """Of the squared gap between expected and actual reward: for each state, and each action's features.
+        """Return the gradients of the squared error of the expected reward, by each state and each action's features.
 
         `Q` sums discounted rewards, so the reward that it expects of one step is `(1 - gamma) Q`.
         """

@@ -40,7 +40,7 @@ def words_of(category: str) -> list[str]:
 
 
 def read_word_vectors(path: str | Path, categories: Iterable[str]) -> WordVectors:
-    """The vectors of the categories' words, from a GloVe text file, gzipped or not."""
+    """Return the vectors of the categories' words, from a GloVe text file, gzipped or not."""
     wanted = {word.encode() for category in categories for word in words_of(category)}
     vectors: WordVectors = {}
     widths: set[int] = set()

@@ -37,7 +37,7 @@ class Representation(ABC, Generic[_Encoder]):
         """Take in the latest `visits[user]` visits of some users, and give the vectors that changed."""
 
     def feed_back(self, graph: Graph, feedback: Sequence[RewardGradients]) -> None:
-        """One step of the shared parameters, along the policy's gradients (DRPR section 3.4)."""
+        """Take one step of the shared parameters, along the policy's gradients (DRPR section 3.4)."""
         if products := self._products(graph, feedback):
             self._optimizers["feedback"].zero_grad()
             torch.stack(products).sum().backward()

@@ -28,7 +28,7 @@ def kinds_and_rows(nodes: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray
 
 
 def triples(graph: Graph, visits: dict[int, int]) -> NDArray[np.int64]:
-    """(head node, relation, tail node) for the latest visits of some users, given how many of each user's.
+    """Return (head node, relation, tail node) for the latest visits of some users, given how many of each user's.
 
     A private place is linked to its category and zone alone, or it would carry one visitor's habits to another.
     """
@@ -53,7 +53,7 @@ def triples(graph: Graph, visits: dict[int, int]) -> NDArray[np.int64]:
 
 
 def contexts(graph: Graph, nodes: NDArray[np.int64], neighbours: int) -> NDArray[np.int64]:
-    """(nodes, 1 + neighbours): each node, then its strongest one-hop neighbours, padded with NONE."""
+    """Return each node and its strongest one-hop neighbours, padded with NONE: (nodes, 1 + neighbours)."""
     found = np.full((len(nodes), 1 + neighbours), NONE)
     found[:, 0] = nodes
     kinds, rows = kinds_and_rows(nodes)

@@ -43,7 +43,7 @@ class EntityTables:
         return found
 
     def reaching(self, kind: Entity, rows: NDArray[np.int64]) -> NDArray[np.float32]:
-        """One kind's table, made long enough for those rows."""
+        """Return one kind's table, made long enough for those rows."""
         self.by_kind[kind] = with_row(self.by_kind[kind], int(rows.max(initial=NONE)))
         return self.by_kind[kind]
 
@@ -79,7 +79,7 @@ class Embeddings(EntityTables):
         self._changed()
 
     def pooled(self, kinds: tuple[Entity, ...]) -> tuple[NDArray[np.float32], int]:
-        """The mean embedding of the relations and of all entities of some kinds, and how many those are."""
+        """Return the mean embedding of the relations and of all entities of some kinds, and how many those are."""
         if kinds not in self._pools:
             tables = [self.relations, *(self.by_kind[kind] for kind in kinds)]
             count = max(1, sum(int(np.count_nonzero(table[:, 0])) for table in tables))
@@ -87,7 +87,7 @@ class Embeddings(EntityTables):
         return self._pools[kinds]
 
     def first_places(self, count: int) -> NDArray[np.float16]:
-        """A copy that the queries between two changes share."""
+        """Return a copy that the queries between two changes share."""
         if len(self._first_places) != count:
             self._first_places = self.read(Entity.PLACE, np.arange(count)).astype(np.float16)
         return self._first_places
@@ -98,7 +98,7 @@ class Embeddings(EntityTables):
     def fits(
         self, records: NDArray[np.void], user: int, last_place: int, candidates: NDArray[np.int32]
     ) -> NDArray[np.float32]:
-        """How well (user, visit, candidate) and (last place, also visit, candidate) translate: (candidates, FITS).
+        """Return how well (user, visit, place) and (last place, also visit, place) translate: (candidates, FITS).
 
         A private place fits nothing: its vector may have been learned from others' moves while it was public.
         """

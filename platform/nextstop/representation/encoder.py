@@ -21,7 +21,7 @@ class ContextEncoder(nn.Module):
         self.relations = nn.Parameter(torch.randn(len(Relation), dimensions) / dimensions)
 
     def forward(self, contexts: Tensor, mask: Tensor) -> Tensor:
-        """`contexts` is (objects, vertices, dimensions), each object being its own first vertex."""
+        """Encode `contexts`, (objects, vertices, dimensions), in which each object is its own first vertex."""
         own, vertices = contexts[:, 0], contexts
         star = mask.new_zeros((*mask.shape, mask.shape[1]), dtype=contexts.dtype)
         star[:, 0], star[:, :, 0] = mask, mask

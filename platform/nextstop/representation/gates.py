@@ -29,7 +29,7 @@ class UpdatingRules(nn.Module):
         self.relations[[Relation.VISIT, Relation.ALSO_VISIT]] = 0  # the static graph has neither
 
     def context(self, zones: Tensor, traffic: Tensor) -> Tensor:
-        """`T̃`, from the traffic (..., zones, 3) of the zones that have any."""
+        """Return `T̃`, from the traffic (..., zones, 3) of the zones that have any."""
         return (
             (traffic @ self.flow_weights) @ embedding(zones % AREAS, self.area_weights) + self.context_bias
         ).sigmoid()
@@ -41,11 +41,11 @@ class UpdatingRules(nn.Module):
         return self._mixed("place", place, self.place_weights * (user @ context)).sigmoid()
 
     def tail(self, tail: Tensor, new_place: Tensor, relation: Relation) -> Tensor:
-        """The visited place's category, or its zone."""
+        """Update the visited place's category, or its zone."""
         return self._mixed("tail", tail, new_place + self.relations[relation])
 
     def siblings(self, places: Tensor, new_tail: Tensor, relation: Relation) -> Tensor:
-        """The other places of that category or zone: eq. 4."""
+        """Update the other places of that category or zone: eq. 4."""
         return self._mixed("sibling", places, new_tail - self.relations[relation]).sigmoid()
 
     def _mixed(self, gate: str, old: Tensor, news: Tensor) -> Tensor:

@@ -19,7 +19,7 @@ class RewardGradients(NamedTuple):
 
 
 def gradients(feedback: Sequence[RewardGradients], kind: Entity, rows: NDArray[np.int64]) -> NDArray[np.float32]:
-    """The whole gradient of some entities' vectors, (rows, dimensions)."""
+    """Return the whole gradient of some entities' vectors, (rows, dimensions)."""
     total = np.zeros((len(rows), len(feedback[0].pooled)), np.float32)
     for each in feedback:
         if kind in each.pool:

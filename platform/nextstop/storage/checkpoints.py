@@ -97,7 +97,7 @@ class Checkpoints:
         self._took_s = self._saved_at - started
 
     def predictions_from(self, position: int) -> Path:
-        """The file for the predictions between a checkpoint and the next."""
+        """Return the file for the predictions between a checkpoint and the next."""
         return self._folder / f"predictions-{position:012}.parquet"
 
     @property

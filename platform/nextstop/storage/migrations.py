@@ -22,7 +22,7 @@ _ADDED_SINCE_JOURNALS = (
 
 
 def current_settings(config: dict[str, Any], format_version: int) -> dict[str, Any]:
-    """Where a new setting's default is not what older models did, say what they did."""
+    """Return stored settings as today's, with what older models did wherever a new default differs."""
     if format_version < 2:
         config = config | {"discovery": {"enabled": False}, "candidates": config["candidates"] | {"discovery": 0}}
     return config
@@ -107,7 +107,7 @@ def current_weights(weights: Weights, inputs: dict[str, list[str]]) -> Weights:
 
 
 def current_learning(learning: Tensors, inputs: dict[str, list[str]]) -> Tensors:
-    """The same for a checkpoint's replay buffer, and the optimiser's moments of the first and the third parameter."""
+    """Match a checkpoint's replay buffer, and its optimiser's moments of the inputs' weights, to today's inputs."""
     learning = dict(learning)
     for layer, parameter in ("state", 0), ("features", 2):
         keys = {f"replay/rows/{layer}", f"policy/{parameter}.exp_avg", f"policy/{parameter}.exp_avg_sq"}

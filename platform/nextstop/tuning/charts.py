@@ -15,7 +15,7 @@ _SHADES = [[0, "#d5ebe8"], [1, "#06454a"]]
 
 
 def bars(variants: Sequence[Standing], winner: Standing, metric: str) -> go.Figure:
-    """Each variant's mean, with a dot for each of its seeds or subsets."""
+    """Draw each variant's mean, with a dot for each of its seeds or subsets."""
     rows = range(len(variants))
     figure = blank().add_bar(
         x=[each.mean(metric) for each in variants],
@@ -35,7 +35,7 @@ def bars(variants: Sequence[Standing], winner: Standing, metric: str) -> go.Figu
 
 
 def curve(variants: Sequence[Standing], winner: Standing, metric: str) -> go.Figure:
-    """The mean against the one setting that varies, with a dot for each seed or subset, as in Geo-ALM figure 4."""
+    """Draw the mean against the one setting that varies, with a dot for each seed or subset (Geo-ALM figure 4)."""
     (key,) = winner.variant
     variants, figure = sorted(variants, key=lambda each: each.variant[key]), blank(html.escape(key))
     if len(winner.trials) > 1:
@@ -81,7 +81,7 @@ def ternary(variants: Sequence[Standing], winner: Standing, metric: str) -> go.F
 
 
 def progress(study: Study, variants: Sequence[Standing]) -> go.Figure:
-    """The finished trials of a search in their order, and the best until each."""
+    """Draw the finished trials of a search in their order, and the best until each."""
     numbers = [each.trials[0].number for each in variants]
     values = [each.values(study.file.metric)[0] for each in variants]
     best = [max(values[: i + 1], key=study.merit) for i in range(len(values))]
@@ -92,7 +92,7 @@ def progress(study: Study, variants: Sequence[Standing]) -> go.Figure:
 
 
 def against(study: Study, variants: Sequence[Standing], winner: Standing, key: str) -> go.Figure:
-    """The study's metric against one of the settings that were searched."""
+    """Draw the study's metric against one of the settings that were searched."""
     domain, values = study.file.search[key], [each.variant[key] for each in variants]
     figure = blank(html.escape(key), study.file.metric).add_scatter(
         x=values if isinstance(domain, Range) else [html.escape(spelled(value)) for value in values],

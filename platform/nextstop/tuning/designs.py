@@ -17,7 +17,7 @@ def grid_variants(grids: Sequence[Mapping[str, Sequence[Any]]]) -> Iterator[Vari
 
 
 def simplex_variants(keys: tuple[str, str, str]) -> Iterator[Variant]:
-    """The centre, then always the point farthest from those before, so that any number of them covers the triangle."""
+    """Return the centre, then always the point farthest from those before, so that any number cover the triangle."""
     lattice = [(a, b, _DIVISIONS - a - b) for a in range(_DIVISIONS + 1) for b in range(_DIVISIONS + 1 - a)]
     point = (_DIVISIONS // 3, _DIVISIONS // 3, _DIVISIONS // 3)
     gaps: dict[tuple[int, int, int], list[int]] = {each: [] for each in lattice}  # squared, the nearest first

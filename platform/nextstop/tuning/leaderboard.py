@@ -37,7 +37,7 @@ class Standing:
 
 
 def standings(study: Study, trials: Iterable[Trial]) -> list[Standing]:
-    """In the study's own order."""
+    """Return each variant's standing, in the study's own order."""
     result = []
     ordered = sorted(trials, key=lambda trial: trial.number)
     for _, group in itertools.groupby(ordered, lambda trial: (trial.number - 1) // study.repeats):
@@ -48,6 +48,6 @@ def standings(study: Study, trials: Iterable[Trial]) -> list[Standing]:
 
 
 def ranked(study: Study, variants: Iterable[Standing]) -> list[Standing]:
-    """Those that have a mean of the study's metric, the winner first. Of equals, the earlier leads."""
+    """Return the variants that have a mean of the study's metric, the winner first. Of equals, the earlier leads."""
     merits = [(study.merit(mean), each) for each in variants if (mean := each.mean(study.file.metric)) is not None]
     return [standing for _, standing in sorted(merits, key=lambda pair: -pair[0])]

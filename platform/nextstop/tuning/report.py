@@ -35,7 +35,7 @@ class Outcome:
 
     @property
     def rows(self) -> Sequence[Standing]:
-        """For a table: a grid as it was written, and otherwise the best first."""
+        """The variants for a table: a grid as it was written, and otherwise the best first."""
         return self.standings if self.study.file.grid else ranked(self.study, self.standings)
 
 

@@ -63,14 +63,14 @@ class Study:
         return bool(self.file.search) and self.file.early_stopping and self.file.protocol != "unvisited"
 
     def forerunners(self, number: int) -> range:
-        """The trials that a search's trial waits for and learns from.
+        """Return the trials that a search's trial waits for and learns from.
 
         Those that may run beside it are left out even if they have ended, so that timing changes no result.
         """
         return range(1, number - self.parallel + 1)
 
     def merit(self, value: float) -> float:
-        """A value of the study's metric, turned so that more is better."""
+        """Return a value of the study's metric, turned so that more is better."""
         return -value if self.file.metric == "avg_dist_km" else value
 
     def assignment(self, number: int, variant: Variant | None = None) -> Assignment:
@@ -102,7 +102,7 @@ def load_study(
     protocol: str | None = None,
     parallel: int | None = None,
 ) -> Study:
-    """A bundled study or a YAML file. `samples`, `protocol` and `parallel` replace the file's own.
+    """Return a bundled study or a YAML file. `samples`, `protocol` and `parallel` replace the file's own.
 
     A trial's settings are the preset's, then the config file's, the study's, `settings`, and last its variant's.
     """

@@ -97,7 +97,7 @@ class StudyFile(Settings):
 
     @property
     def metrics(self) -> list[str]:
-        """Those of the protocol."""
+        """The metrics of the study's protocol."""
         return [name for name in get_args(Metric) if (name in UNVISITED_METRICS) == (self.protocol == "unvisited")]
 
     @model_validator(mode="after")
@@ -123,7 +123,7 @@ def study_names() -> list[str]:
 
 
 def read_study_file(study: str | Path, **overrides: object) -> StudyFile:
-    """A bundled study by its name, or else a file by its path. An override of None leaves the file's value."""
+    """Return a bundled study by its name, or else a file by its path. An override of None leaves the file's value."""
     path = _BUNDLED / f"{study}.yaml" if study in study_names() else Path(study)
     if not path.is_file():
         raise NextstopError(f"There is no study {str(study)!r}. Name a YAML file, or: {', '.join(study_names())}.")

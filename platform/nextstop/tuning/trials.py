@@ -50,7 +50,7 @@ def trials_csv(trials: Iterable[Trial], keys: Sequence[str], metrics: Sequence[s
 
 
 def spelled(value: Any) -> str:
-    """A setting's value, short enough for a label."""
+    """Return a setting's value, short enough for a label."""
     return value if isinstance(value, str) else f"{value:.3g}" if isinstance(value, float) else json.dumps(value)
 
 

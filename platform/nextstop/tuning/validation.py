@@ -20,7 +20,7 @@ _MIN_CHECKINS = 10  # so that no stretch is empty
 
 
 def trial_streams(study: Study, task: Task) -> list[Checkins]:
-    """What comes before the held-out part, dealt out user by user to the study's subsets."""
+    """Return what comes before the held-out part, dealt out user by user to the study's subsets."""
     table, count = task.stream.table[: task.trained_on], study.file.subsets
     users = sorted(table["user_id"].unique().to_pylist(), key=lambda user: _lot(user, study.base.seed))
     subset_of = {user: index % count for index, user in enumerate(users)}
@@ -48,25 +48,25 @@ def check_metric(study: Study, streams: list[Checkins], word_vectors: WordVector
 
 
 def validation_task(stream: Checkins) -> Task:
-    """Of a trial under `unvisited`: to find the latest fifth of each user's places among those that trials get."""
+    """Return a trial's task under `unvisited`: to find the latest fifth of each user's places."""
     return task_for("unvisited", stream, 0.2)
 
 
 def unvisited_metrics(task: Task, config: Config) -> Metrics:
-    """Of Geo-ALM, and of counting."""
+    """Return the metrics of Geo-ALM, and of counting."""
     scorer = UnvisitedScorer(task, config.privacy)
     methods = {"geo-alm": scorer.score(GeoALM.from_config(config)), "popular": scorer.score(MostVisitors())}
     return {"queries": task.queries, "methods": methods}
 
 
 def stretches(length: int, early: bool) -> list[range]:
-    """The positions behind each report: the later half of what an early one has seen, and last the validation slice."""
+    """Return each report's positions: the later half of what an early one has seen, then the validation slice."""
     stops = [length * quarters // 4 for quarters in EARLY_QUARTERS if early]
     return [*(range(stop // 2, stop) for stop in stops), range(first_held_out(length, _VALIDATION_SHARE), length)]
 
 
 def scored_share(study: Study) -> float:
-    """Of a trial's stream, at its end. Asking for new places costs time, so it begins only where a score needs it."""
+    """Return the share at the end of a trial's stream that is scored. Asking for new places there costs time."""
     is_needed_early = study.stops_early and study.file.metric == "new_only_acc@10"
     return 1 - EARLY_QUARTERS[0] / 8 if is_needed_early else _VALIDATION_SHARE
 

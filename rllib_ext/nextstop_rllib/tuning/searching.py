@@ -38,10 +38,10 @@ class StudySearcher(Searcher):
         return {"assignment": study.assignment(self._waiting.pop(0), variant)}
 
     def on_trial_complete(self, trial_id: str, result: dict[str, Any] | None = None, error: bool = False) -> None:
-        """The journal is told."""
+        """Do nothing: the journal is told."""
 
     def save(self, checkpoint_path: str) -> None:
-        """The journal is the state."""
+        """Do nothing: the journal is the state."""
 
 
 def propose(study: Study, number: int, earlier: Sequence[Trial]) -> Variant:

@@ -25,7 +25,7 @@ class JournalASHA(FIFOScheduler):
 
 
 def lags(study: Study, early: Sequence[float | None], rivals: Sequence[Sequence[float | None]]) -> bool:
-    """Whether a trial's latest early score is in the worse half of those that got as far."""
+    """Return whether a trial's latest early score is in the worse half of those that got as far."""
     asha, decision = ASHAScheduler("quarters", "merit", "max", max_t=4, reduction_factor=2), None
     for index, scores in enumerate([*rivals, early]):
         trial, decision = SimpleNamespace(trial_id=index), None

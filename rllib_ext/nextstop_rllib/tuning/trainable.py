@@ -31,7 +31,7 @@ class Material(NamedTuple):
 
     @property
     def resources(self) -> tune.PlacementGroupFactory:
-        """Of one trial, which runs in one process."""
+        """Return the resources of one trial, which runs in one process."""
         return tune.PlacementGroupFactory([{"CPU": 1, "GPU": self.gpus + self.study.base.graph_gpus}])
 
 

@@ -50,7 +50,7 @@ class LearnerActor(LearnerLoop):
 
 
 def remote_graph(find: Callable[[], Awaitable[ActorHandle]]) -> LiveGraph:
-    """The graph actor that `find` gives, which is asked again if that one is gone for good. Its absence is a 503."""
+    """Return the graph actor that `find` gives, asking again if that one is gone for good. Its absence is a 503."""
     actor: ActorHandle | None = None
 
     class Remote:

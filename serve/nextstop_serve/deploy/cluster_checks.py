@@ -20,7 +20,7 @@ def serve_is_running() -> bool:
 
 
 def check_room(name: str, host: str, port: int) -> None:
-    """A cluster has one Serve. It ignores a newcomer's host and port, and replaces an application of the same name."""
+    """Raise if a running Serve would ignore this host and port, or replace an application of the same name."""
     details, theirs = serve_reporter()(None), serve_address() or (host, port)
     for other, application in details.applications.items():
         if other == name or application.route_prefix == "/":

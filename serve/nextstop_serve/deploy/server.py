@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from nextstop.cluster.capacity import Demand, cpus_each
+from nextstop.cluster.quiet import silenced
 from nextstop.cluster.session import cluster_address, ray_session
 from nextstop.cluster.watchdog import ray_is_lost
 from nextstop.errors import NextstopError
@@ -100,13 +101,13 @@ def _check_key(host: str) -> None:
 
 
 def logging_config(folder: Path | None) -> dict[str, object]:
-    """Without a folder, each node keeps Serve's logs with Ray's."""
+    """Return Serve's logging options. Without a folder, each node keeps Serve's logs with Ray's."""
     return {"logs_dir": str(folder.resolve() / "logs") if folder else None, "enable_access_log": False}
 
 
 @contextlib.contextmanager
 def serve_session(host: str, port: int, folder: Path, cpus: int) -> Iterator[None]:
-    """A local Ray with Serve on it, whose logs go in `folder`."""
+    """Run a local Ray with Serve on it, whose logs go in `folder`."""
     os.environ.update(SERVE_MODE)  # read when Serve is imported, here and in Ray's processes
     os.environ["RAY_AUTH_MODE"] = "token"  # each replica has a gRPC port on every interface, which Ray hard-codes
     os.environ["RAY_worker_niceness"] = "0"  # noqa: SIM112 - at Ray's 15, the learner could hardly yield to the rest
@@ -120,7 +121,8 @@ def serve_session(host: str, port: int, folder: Path, cpus: int) -> Iterator[Non
             yield
         finally:
             if _can_ask_serve():
-                serve.shutdown()
+                with silenced():  # Ray may report the end of Serve's controller as a failure
+                    serve.shutdown()
 
 
 @contextlib.contextmanager

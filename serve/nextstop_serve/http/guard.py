@@ -26,7 +26,7 @@ _log = logging.getLogger(__name__)
 
 
 def key_digest() -> str | None:
-    """Of the API key in the environment. Only the digest is handed to Ray, which shows arguments in its dashboard."""
+    """Return the digest of the API key in the environment. Ray gets only that, since it shows arguments."""
     key = os.environ.get(KEY_VARIABLE, "").strip()
     return hashlib.sha256(os.fsencode(key)).hexdigest() if key else None
 

@@ -43,7 +43,7 @@ class Wanted(BaseModel):
 
     @classmethod
     def as_parameters(cls) -> dict[str, Any]:
-        """For OpenAPI."""
+        """Return the parameters as OpenAPI describes them."""
         fields = cls.model_json_schema()["properties"].items()
         return {"parameters": [{"name": n, "in": "query", "required": n == "user_id", "schema": s} for n, s in fields]}
 

@@ -31,7 +31,7 @@ class EventLog:
         self._events.extend(events)
 
     def read(self, follower: str, cursor: Cursor | None, most: int | None) -> tuple[list[LiveEvent] | None, Cursor]:
-        """The next events, or None if the follower needs a snapshot of the present, and its cursor after either."""
+        """Return the next events, or None if the reader needs a snapshot, and its cursor after either."""
         events, number = None, self.end
         if cursor and self.is_current(cursor) and (start := cursor.number - self._first) >= 0:
             events = self._events[start : None if most is None else start + most]

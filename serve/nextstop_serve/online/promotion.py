@@ -63,7 +63,7 @@ class Challenge:
         self._gains.pop(user, None)
 
     def verdict(self) -> bool | None:
-        """Whether the new weights do no worse, or None while too few users have had a say."""
+        """Return whether the new weights do no worse, or None while too few users have had a say."""
         if len(self._gains) < MIN_USERS:
             return None
         return sum(total / count for total, count in self._gains.values()) >= 0

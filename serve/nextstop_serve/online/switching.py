@@ -13,7 +13,7 @@ from nextstop_serve.state.records import copy_of
 
 
 def read_run(run: Path, state: Path) -> Model:
-    """Its model, if that is fit to be served."""
+    """Return a run's model, if that is fit to be served."""
     if state.resolve().is_relative_to(run.resolve()):
         raise NextstopError(f"The live state outlives any one run, so it cannot be inside {run}. Name another folder.")
     model = read_model(run)
@@ -23,7 +23,7 @@ def read_run(run: Path, state: Path) -> Model:
 
 
 def made_ready(model: Model, run: Path, state: Path) -> tuple[LiveModel, int]:
-    """A run that has answered a request, with the live state on top up to the row of that number."""
+    """Return a run that has answered a request, with the live state on top up to the row of that number."""
     try:
         live = LiveModel(model)
         answer(live, model.policy(), model.name, [ask(live, Request("anyone"))])

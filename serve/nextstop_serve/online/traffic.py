@@ -25,7 +25,7 @@ class Traffic:
 
 
 def counted(app: ASGIApp, traffic: Traffic, route_of: Callable[[str], str]) -> ASGIApp:
-    """A request is counted just before its answer goes, so whoever has the answer finds it in the totals."""
+    """Count a request just before its answer goes, so that whoever has the answer finds it in the totals."""
 
     async def counting(scope: Scope, receive: Receive, send: Send) -> None:
         async def send_counted(message: Message) -> None:

@@ -105,7 +105,7 @@ def test_a_step_of_rank_geofm_is_weighted_by_the_estimated_rank_and_stays_within
     users = np.array([[[1], [0.5]]], np.float32)
     places = np.array([[[0.2], [0]], [[0.4], [0.2]], [[-1], [0]], [[-1], [0]]], np.float32)
     visits = np.array([0, 1]), np.array([0]), np.ones(1, np.float32)
-    tables = rank_geofm.Tables(users, places, np.array([1, 0.3]), np.array([0, 1, 3 / 2, 11 / 6, 25 / 12]), *visits)
+    tables = rank_geofm.Parameters(users, places, np.array([1, 0.3]), np.array([0, 1, 3 / 2, 11 / 6, 25 / 12]), *visits)
     rank_geofm.train(tables, np.array([0]), np.array([0]), np.array([3, 2, 1]), 0.5)  # the second draw is place 1
     chance = 1 / (1 + math.exp(-(0.5 + 0.3 - 0.2)))
     size = 0.5 * chance * (1 - chance) * 3 / 2

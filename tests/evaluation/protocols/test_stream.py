@@ -91,6 +91,7 @@ def test_the_map_shows_only_cells_with_five_people_at_public_places():
 def test_asked_for_new_places_a_baseline_passes_over_the_users_own(tmp_path):
     rows = [(user, f"p{n}") for user in "abc" for n in range(13)] + [("d", f"p{n}") for n in range(13)]
     table = pd.DataFrame(rows, columns=["user_id", "poi_id"]).assign(timestamp=range(10**9, 10**9 + 52), lat=40, lon=9)
+    table["category"] = "Bar"
     methods = scored(nextstop.read_checkins(table), 51, tmp_path).metrics()["methods"]
     assert [values["new_only_acc@10"] for values in methods.values()] == [1, 1, 1, 1]
     assert methods["most-visited"]["first_visit_acc@10"] == 0

@@ -119,7 +119,7 @@ def test_the_command_takes_a_stand_in_calendar_and_runs_five_seeds(tmp_path):
         rows = [f"u{u}\tp{(u + p) % 6}\t1.3,103.8{(u + p) % 6}\t12:00\t{p}\n" for u in range(6) for p in places]
         (tmp_path / f"{name}.txt").write_text("".join(rows))
     data, test, out = tmp_path / "train.txt", tmp_path / "test.txt", tmp_path / "out"
-    options = "--protocol unvisited --methods geo-alm,markov --set geo_alm.epochs=1"
+    options = "--protocol unvisited --methods geo-alm,markov --set geo_alm.epochs=1 --set privacy.min_visitors=1"
     command(data, "--out", out, "--test", test, *options.split())
     methods = json.loads((out / "metrics.json").read_text())["methods"]
     assert [(each["seeds"], each["recall@5"]) for each in methods.values()] == [(5, 1), (1, 1)]

@@ -56,7 +56,7 @@ def test_a_restart_replays_only_what_came_after_the_snapshot(saved_run, state, m
         client.check_in(row(minute=99))
     applied = []
     monkeypatch.setattr(
-        "nextstop_serve.online.live_model.ServedModel.apply", lambda model, checkin: applied.append(checkin)
+        "nextstop_serve.online.live_model.LiveModel.apply", lambda model, checkin: applied.append(checkin)
     )
     LiveGraph(saved_run, state)._store.close()
     assert [each.time_s for each in applied] == [row(minute=99)["timestamp"]]

@@ -39,7 +39,7 @@ class APOIRPlayer(nn.Module):
         return torch.addmm(self.biases.T, functional.embedding(users, self.users), self.places.T)  # (users, places)
 
     def of(self, users: Tensor, places: Tensor) -> Tensor:
-        """The scores of `places` alone, (users, draws)."""
+        """Return the scores of `places` alone, (users, draws)."""
         products = functional.embedding(users, self.users)[:, None] * functional.embedding(places, self.places)
         return products.sum(-1) + functional.embedding(places, self.biases)[..., 0]
 

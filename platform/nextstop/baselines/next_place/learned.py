@@ -30,7 +30,7 @@ class LearnedBaseline(Baseline):
 
     @abstractmethod
     def learners(self) -> Iterable[Trainable]:
-        """An untrained model for each of four settings. The first is used if there is nothing to validate on."""
+        """Return an untrained model for each of four settings. The first is used if there is no validation."""
 
     def fit(self, checkins: Checkins) -> None:
         self._visits, self._popular = Visits(), Popular()
@@ -57,7 +57,7 @@ class LearnedBaseline(Baseline):
 
 
 def best_first(scores: NDArray[np.float32], places: int) -> Iterator[int]:
-    """Every row below `places`, once. Those beyond `scores` come last."""
+    """Return every row below `places`, once. Those beyond `scores` come last."""
     last = min(HEAD, len(scores))
     in_head = scores >= np.partition(scores, -last)[-last]
     for part in in_head, ~in_head:

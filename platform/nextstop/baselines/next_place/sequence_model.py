@@ -49,7 +49,7 @@ class Network(nn.Module):
         return self.dropout(self.norm(states))
 
     def scores(self, states: Tensor) -> NDArray[np.float32]:
-        """Of the place that follows each state, (states, places)."""
+        """Return the scores of the place that follows each state, (states, places)."""
         scores = states.detach().numpy() @ self.places.detach().numpy().T
         scores += self.biases.detach().numpy()
         return scores

@@ -22,8 +22,8 @@ class Trainable(ABC):
 
     @abstractmethod
     def can_score(self, user: int) -> bool:
-        """Whether the model has anything to go on for this user, who has a check-in."""
+        """Return whether the model has anything to go on for this user, who has a check-in."""
 
     @abstractmethod
     def scores(self, visits: Visits, users: Sequence[int], steps: Sequence[int]) -> NDArray[np.float32]:
-        """(queries, places trained on). A query may read its user's first `step` places, at least one."""
+        """Return (queries, places trained on). A query may read its user's first `step` places, at least one."""

@@ -43,12 +43,12 @@ class Visits:
         return len(self.user_rows), len(self.place_rows)
 
     def weights(self, half_life_checkins: float) -> NDArray[np.float32]:
-        """Each check-in's weight: 1 for a user's latest, halved by every `half_life_checkins` of theirs that follow."""
+        """Return each check-in's weight: 1 for a user's latest, halved by every `half_life_checkins` after it."""
         users = np.array(self.users)
         later = np.bincount(users)[users] - 1 - np.array(self.steps)
         return np.maximum(0.5 ** (later / half_life_checkins), 1e-6).astype(np.float32)
 
     def counts(self, half_life_checkins: float) -> sparse.csr_array:
-        """The sums of those weights, (users, places)."""
+        """Return the sums of those weights, (users, places)."""
         cells = np.array(self.users), np.array(self.places)
         return sparse.csr_array((self.weights(half_life_checkins), cells), shape=self.shape)

@@ -48,7 +48,7 @@ class Discoverer(Baseline):
 
     @abstractmethod
     def fits(self) -> Sequence[Fit]:
-        """The model under each of its settings. Of several, the best on each user's latest places is used."""
+        """Return the model under each of its settings. The best on each user's latest places is used."""
 
     def fit(self, checkins: Checkins) -> None:
         fits, numbered = self.fits(), Numbered.of(checkins)

@@ -16,7 +16,7 @@ WIDEST = 20_000  # of the dense matrix, which then takes 1.6 GB
 
 
 def fit_ease(pairs: Pairs, l2: float, repeats: bool) -> Scores:
-    """`X (I - P / diag P)` with `P = (XᵀX + l2 I)⁻¹`. The matrix that is inverted has the smaller side of `X`."""
+    """Fit `X (I - P / diag P)` with `P = (XᵀX + l2 I)⁻¹`. The inverted matrix has the smaller side of `X`."""
     x = pairs.visits.log1p() / np.float32(np.log(2)) if repeats else pairs.visits.sign()
     if min(x.shape) <= WIDEST:
         return _regressed(x, l2)

@@ -35,7 +35,7 @@ class Parameters(NamedTuple):
 
 
 def influence(points: NDArray[np.float64], neighbours: int) -> sparse.csr_array:
-    """(places, places): weights that fall with distance and add up to 1 over each place's nearest."""
+    """Return weights, (places, places), that fall with distance and add up to 1 over each place's nearest."""
     near = nearest(points, neighbours)
     weights = 1 / np.maximum(np.linalg.norm(points[near] - points[:, None], axis=2), NEAR_KM)
     weights /= weights.sum(axis=1, keepdims=True)
@@ -44,7 +44,7 @@ def influence(points: NDArray[np.float64], neighbours: int) -> sparse.csr_array:
 
 
 def fit_rank_geofm(pairs: Pairs, seed: int, radius: float) -> Scores:
-    """No vector may be longer than `radius`, which is all the regularisation there is."""
+    """Fit vectors of a length up to `radius`, which is all the regularisation there is."""
     random, visits, weights = np.random.default_rng(seed), pairs.visits, influence(pairs.points, NEIGHBOURS)
     users, places = (0.01 * random.standard_normal((rows, 2, DIMENSIONS), np.float32) for rows in visits.shape)
     harmonic = np.concatenate([[0], np.cumsum(1 / np.arange(1, len(places) + 1))])

@@ -56,7 +56,7 @@ class Headers:
         return [column for column, keys in self._spellings.items() if _key(header) in keys]
 
     def choose(self, headers: Sequence[str], where: str) -> dict[str, int]:
-        """Each known column's index among the headers. `where` names the header row in a message."""
+        """Return each known column's index among the headers. `where` names the header row in a message."""
         keys = [_key(header) for header in headers]
         found = {}
         for column, spellings in self._spellings.items():
@@ -90,7 +90,7 @@ class Headers:
 
 
 def describe_choice(headers: Mapping[str, str]) -> str | None:
-    """Which headers were taken for which columns, where they have other names."""
+    """Return which headers were taken for which columns, where they have other names."""
     other = [f"{quoted(header)} as {column}" for column, header in headers.items() if _key(header) != _key(column)]
     return f"Reading {', '.join(other)}. To choose another column, give --column NAME=HEADER." if other else None
 

@@ -81,13 +81,13 @@ def _check_throughout(name: str, file: IO[bytes], encoding: str) -> None:
 
 
 def line_blocks(text: IO[str], chars: int) -> Iterator[str]:
-    """The rest of the text in whole lines, each with its line feed."""
+    """Yield the rest of the text in whole lines, each with its line feed."""
     while block := text.read(chars) + text.readline():
         yield block if block.endswith("\n") else block + "\n"
 
 
 def byte_blocks(name: str, file: IO[bytes]) -> Iterator[bytes]:
-    """The content. An endless line is refused as it arrives, before it can fill the memory."""
+    """Yield the content in blocks. An endless line is refused as it arrives, before it can fill the memory."""
     block = file.read(MAX_LINE_BYTES)
     for magic, what in _OTHER_FORMATS.items():
         if block.startswith(magic):

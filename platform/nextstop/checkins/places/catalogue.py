@@ -10,7 +10,7 @@ from nextstop.checkins.validation.source_file import SourceFile, joined
 
 
 def read_catalogue(parts: list[Part], wanted: Headers, encoding: str | None) -> tuple[pa.Table, list[SourceFile]]:
-    """One row for each place, with `Place`'s columns, in the order of first mention; and each part's account."""
+    """Return a row for each place, with `Place`'s columns, in the order of first mention, and each part's account."""
     tables, sources = [], []
     for part in parts:
         with open_part(part, wanted, encoding) as batches:

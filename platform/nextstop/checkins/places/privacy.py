@@ -25,6 +25,15 @@ class VisitorsNeeded(NamedTuple):
 class PrivacyConfig(Settings):
     """What makes a place private when its `private` column is empty."""
 
+    min_visitors: int = Field(default=3, ge=0)
+    """The visitors that a place needs if its category plainly names a public venue. With 0 or 1, any place's."""
+
+    min_visitors_other: int = Field(default=5, ge=0)
+    """The visitors that any other place needs, as it may be a home. Never fewer than `min_visitors`."""
+
+    min_visitors_with_regular: int = Field(default=10, ge=0)
+    """The visitors that such a place needs once one of them has come on three days."""
+
     categories: tuple[str, ...] = (
         "Home (private)",
         "Home",
@@ -34,15 +43,6 @@ class PrivacyConfig(Settings):
         "Condo",
     )
     """Places of these categories are private. The name of a kind, such as Home, stands for all of that kind."""
-
-    min_visitors: int = Field(default=3, ge=0)
-    """The visitors that a place needs if its category plainly names a public venue. With 0 or 1, any place's."""
-
-    min_visitors_other: int = Field(default=5, ge=0)
-    """The visitors that any other place needs, as it may be a home. Never fewer than `min_visitors`."""
-
-    min_visitors_with_regular: int = Field(default=10, ge=0)
-    """The visitors that such a place needs once one of them has come on three days."""
 
     kinds: CategoryKinds = CategoryKinds()
 

@@ -40,7 +40,7 @@ def find_zone(name: str) -> ZoneInfo:
 
 
 def kinds_of_time(rows: Rows, good: Mask) -> Kinds:
-    """Of rows that are not yet settled."""
+    """Return the kinds of time among rows that are not yet settled."""
     zoneless, in_utc = np.isnan(rows["offset_s"]) & good, (rows["offset_s"] == 0) & good
     return Kinds(zoneless, in_utc, (zoneless | in_utc) & np.isnan(rows["column_offset_s"]))
 

@@ -52,7 +52,7 @@ class DateOrder:
         return days[self.used]
 
     def decide(self, name: str) -> tuple[str | None, Note | None]:
-        """After the file's last batch: its order, and the note that shows why."""
+        """Return the file's order, and the note that shows why. Call it after the last batch."""
         if self._known or self.used is None:
             return self.used, None
         best, *others = self._ranked()

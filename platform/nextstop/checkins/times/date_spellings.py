@@ -66,7 +66,7 @@ def split_dates(texts: pa.Array) -> Spelled:
 
 
 def to_offsets_s(texts: pa.Array) -> Floats:
-    """`Z`, `UTC`, `-04:00`, `+0530`, `GMT+9` or `-00:44:30` in seconds. NaN for anything else."""
+    """Return `Z`, `UTC`, `-04:00`, `+0530`, `GMT+9` or `-00:44:30` in seconds, and NaN for anything else."""
     encoded = pc.utf8_lower(texts).dictionary_encode()
     pattern = r"^(?:z|utc|gmt)?(?:(?P<sign>[-+]?)(?P<hours>\d\d?):?(?P<minutes>[0-5]\d)?(?::(?P<seconds>[0-5]\d))?)?$"
     groups = pc.extract_regex(encoded.dictionary, pattern)

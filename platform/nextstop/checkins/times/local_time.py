@@ -53,7 +53,7 @@ def parse_moment(value: str | datetime | float, latitude: float | None, longitud
 
 
 def zone_name(latitude: float, longitude: float) -> str:
-    """The IANA time zone of a position."""
+    """Return the IANA time zone of a position."""
     return get_tz(longitude, latitude) or "UTC"
 
 

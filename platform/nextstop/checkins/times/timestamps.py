@@ -50,7 +50,7 @@ def read_timestamps(source: SourceFile, dates: DateOrder) -> Readings:
 
 
 def doubtful_timestamps(source: SourceFile, readings: Readings) -> pa.Array:
-    """The values as written, where their zone could put them out of range and a message would show them. Else null."""
+    """Return the values as written where their zone could put them out of range, and null elsewhere."""
     safe = (readings.clock_us > EARLIEST_S * US + _DAY_US) & (readings.clock_us < time.time() * US - _DAY_US)
     return source.columns["timestamp"].take(pa.array(np.arange(len(safe)), mask=safe | ~source.good))
 

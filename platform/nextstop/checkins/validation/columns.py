@@ -14,7 +14,7 @@ Floats = NDArray[np.float64]
 
 
 def trimmed(values: pa.Array) -> pa.Array:
-    """The column as text without the spaces around it, and with "" for null."""
+    """Return the column as text without the spaces around it, and with "" for null."""
     return pc.utf8_trim_whitespace(values.cast(pa.large_string())).fill_null("")
 
 

@@ -90,11 +90,11 @@ def as_text(value: object) -> str:
 
 
 def batch_chars() -> int:
-    """The text that is read at a time."""
+    """Return the text that is read at a time."""
     return 64 * BATCH_ROWS
 
 
 def quoted(value: object) -> str:
-    """A user's value as a message shows it: short, and with no character that a terminal would act on."""
+    """Return a user's value as a message shows it: short, and with no character that a terminal would act on."""
     text = str(value)
     return repr(text if len(text) <= 40 else text[:39] + "…")

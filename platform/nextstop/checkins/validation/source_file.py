@@ -60,7 +60,7 @@ class SourceFile:
         self.faults.append(Fault(cause, column, self.lines[rows], shown))
 
     def stop_if_too_many_are_bad(self) -> None:
-        """A few bad rows are noise. More mean that the file is not what it was taken for."""
+        """Raise if more than a few rows are bad, since the file is then not what it was taken for."""
         count = sum(len(fault.lines) for fault in self.faults)
         if count <= MAX_REJECTED_SHARE * self.rows:
             return
@@ -91,7 +91,7 @@ Batches = Callable[[], Iterator[SourceFile]]  # reads a file from its start, in 
 
 
 def joined(batches: list[SourceFile]) -> SourceFile:
-    """The account of a whole file, from those of its checked batches."""
+    """Return the account of a whole file, from those of its checked batches."""
     faults = [
         same[0]._replace(
             lines=np.concatenate([fault.lines for fault in same]),
@@ -111,5 +111,5 @@ def joined(batches: list[SourceFile]) -> SourceFile:
 
 
 def mask(condition: pa.Array | pa.ChunkedArray) -> Mask:
-    """An Arrow condition for NumPy, with unknown as false."""
+    """Return an Arrow condition for NumPy, with unknown as false."""
     return condition.fill_null(False).to_numpy(zero_copy_only=False)

@@ -89,7 +89,7 @@ def make_place(
 
 
 def make_id(column: str, value: object) -> str:
-    """An id as the reader would give it: text, without the spaces around it."""
+    """Return an id as the reader would give it: text, without the spaces around it."""
     if isinstance(value, str):
         text = (value if value.isascii() else _unicode(column, value)).strip()
     elif isinstance(value, Integral) and not isinstance(value, bool):
@@ -104,7 +104,7 @@ def make_id(column: str, value: object) -> str:
 
 
 def make_position(latitude: float | None, longitude: float | None) -> tuple[float, float] | tuple[None, None]:
-    """A position on Earth other than 0,0, or none at all."""
+    """Return a position on Earth other than 0,0, or none at all."""
     if latitude is None and longitude is None:
         return None, None
     if latitude is None or longitude is None:

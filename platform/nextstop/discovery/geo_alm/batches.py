@@ -26,7 +26,7 @@ class Batch(NamedTuple):
 
 
 def pair_weights(visits: sparse.csr_array, config: GeoALMConfig) -> sparse.csr_array:
-    """(users, places), with a mean of 1 over the visited pairs."""
+    """Return weights, (users, places), with a mean of 1 over the visited pairs."""
     weights = sparse.csr_array(visits, dtype=np.float32, copy=True)
     weights.sum_duplicates()
     weights.eliminate_zeros()

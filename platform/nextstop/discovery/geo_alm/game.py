@@ -15,7 +15,7 @@ _BETAS = 0.9, 0.99
 
 
 def fit_geo_alm(pairs: Pairs, config: GeoALMConfig, seed: int, device: str = "cpu") -> Factors:
-    """The discriminator's vectors, each place's with its region's added. A user without a visit gets zeros."""
+    """Fit the discriminator's vectors, and add its region's to each place's. A user without a visit gets zeros."""
     if not pairs.visits.count_nonzero():
         return Factors._make(np.zeros((rows, config.dimensions), np.float32) for rows in pairs.visits.shape)
     with torch.inference_mode(False):  # which also turns gradients on, whatever the caller is in
@@ -74,7 +74,7 @@ class Game:
             _descend(self._reinforce, loss + self.generator.context_loss(step, len(self._batches)))
 
     def logits(self, batch: Batch) -> Tensor:
-        """Of eq. 7's softmax over each user's unvisited places, (users, pool). Without an adversary it is uniform."""
+        """Return eq. 7's logits of unvisited places, (users, pool). Without an adversary they are all equal."""
         if not self._config.adversary:
             return batch.offsets
         return batch.offsets.add(self.generator.pool_scores(batch), alpha=1 / self._config.temperature)

@@ -20,7 +20,7 @@ class Geography(NamedTuple):
 
 
 def geography_of(points: NDArray[np.float64], neighbours: int, region_km: float, device: str = "cpu") -> Geography:
-    """The regions are the map cells that hold a place."""
+    """Return the places' geography, in which the regions are the map cells that hold a place."""
     x, y, z = points.T.astype(np.float64)
     positions = np.degrees([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)]).T.tolist()
     cells = [cell_centre(latitude, longitude, region_km) for latitude, longitude in positions]
@@ -30,7 +30,7 @@ def geography_of(points: NDArray[np.float64], neighbours: int, region_km: float,
 
 
 def nearest(points: NDArray[np.float64], count: int) -> NDArray[np.int64]:
-    """The rows of each point's nearest others, (points, count); fewer if there are not so many."""
+    """Return the rows of each point's nearest others, (points, count); fewer if there are not so many."""
     count = min(count, len(points) - 1)
     _, found = KDTree(points).query(points, list(range(1, count + 2)))
     is_other = found != np.arange(len(points))[:, None]

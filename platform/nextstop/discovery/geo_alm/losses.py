@@ -10,13 +10,13 @@ from nextstop.discovery.geo_alm.batches import BARRED, Batch
 
 
 def confusion(visited: Tensor, drawn: Tensor, batch: Batch, most: float | None = None) -> Tensor:
-    """`-log f` of eq. 2, weighted: (pairs, draws), from the scores of the (pairs,) and of the (users, draws)."""
+    """Return `-log f` of eq. 2, weighted, (pairs, draws), from the scores of the (pairs,) and the (users, draws)."""
     leads = drawn.index_select(0, batch.owners) - visited[:, None]
     return functional.softplus(leads if most is None else leads.clamp(max=most)) * batch.weights[:, None]
 
 
 def ranking_loss(visited: Tensor, drawn: Tensor, batch: Batch, skip_margin: float | None = None) -> Tensor:
-    """The discriminator's, eq. 1 and 3. A draw that leads by more than `skip_margin` gives no gradient."""
+    """Return the discriminator's loss, eq. 1 and 3. A draw that leads by over `skip_margin` gives no gradient."""
     return confusion(visited, drawn, batch, skip_margin).mean(1).sum()
 
 
@@ -26,7 +26,7 @@ def rewards(visited: Tensor, drawn: Tensor, batch: Batch) -> Tensor:
 
 
 def policy_loss(log_chances: Tensor, rewards: Tensor, entropy: Tensor, baseline: bool) -> Tensor:
-    """The generator's, whose gradient is REINFORCE's for eq. 8. `entropy` is each user's weight of that bonus."""
+    """Return the generator's loss, whose gradient is REINFORCE's for eq. 8. `entropy` weighs each user's bonus."""
     gains = rewards - entropy[:, None] * log_chances.detach()  # (users, draws)
     if baseline and (draws := gains.shape[1]) > 1:
         gains = (gains - gains.mean(1, keepdim=True)) * draws / (draws - 1)  # against the mean of the other draws

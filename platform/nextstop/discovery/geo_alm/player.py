@@ -23,7 +23,7 @@ class Player(nn.Module):
         )
 
     def located(self) -> Tensor:
-        """`R(v) + v` of eq. 4, for every place."""
+        """Return `R(v) + v` of eq. 4, for every place."""
         if not self._config.regions:
             return self.places
         return self.places + self.regions.index_select(0, self._geography.region_of)

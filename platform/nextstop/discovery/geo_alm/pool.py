@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 
 def inclusion_chances(visitors: NDArray[np.int64], size: int) -> NDArray[np.float64]:
-    """Each place's chance to be in a pool of `size`: in proportion to its visitors plus one, and at most 1.
+    """Return each place's chance to be in a pool of `size`: in proportion to its visitors plus one, and at most 1.
 
     The softmax has most of its mass on popular places, which a uniform sample of a long tail would mostly miss.
     """

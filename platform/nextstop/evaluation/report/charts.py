@@ -25,7 +25,7 @@ def comparison(metrics: Metrics) -> go.Figure:
 
 
 def by_method(metrics: Metrics, metric: str) -> go.Figure:
-    """A bar for each method, with the presets in colour, or else the best, and the standard deviation over seeds."""
+    """Draw a bar for each method, with its standard deviation over seeds. Presets, or else the best, are in colour."""
     names, values = list(metrics["methods"]), metrics["methods"].values()
     marked = [each.get("candidate_recall") is not None for each in values]
     if not any(marked):
@@ -56,7 +56,7 @@ def graph_size(points: list[Point]) -> go.Figure:
 
 
 def crowd_map(density_map: DensityMap) -> go.Figure:
-    """Each cell is a bar from its southern edge to its northern one. Tiles would need the network."""
+    """Draw each cell as a bar from its southern edge to its northern one. Tiles would need the network."""
     cells, height = density_map.cells, math.degrees(density_map.cell_km / EARTH_RADIUS_KM)
     stretch = [1 / max(math.cos(math.radians(north)), 0.01) for north in cells["latitude"]]
     ticks = [count for count in (5, 20, 100, 500, 2000, 10_000, 100_000) if count <= cells["people"].max()]

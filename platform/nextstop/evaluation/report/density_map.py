@@ -20,7 +20,7 @@ class DensityMap(NamedTuple):
 
 
 def density_map(graph: Graph) -> DensityMap:
-    """The map cells in whose public places at least `MIN_PEOPLE` people have a visit in their window."""
+    """Return the map cells in whose public places at least `MIN_PEOPLE` people have a visit in their window."""
     edges = schema.edges(graph.arrays, schema.VISITED_BY)
     visits = pd.DataFrame({"place": edges.owners, "user": edges.members})
     public = np.flatnonzero(graph.arrays.places["indexed_as"])

@@ -36,7 +36,7 @@ _MEANINGS = {
 
 
 def write_results(folder: Path, name: str, scores: StreamProtocol) -> Metrics:
-    """Those of a run."""
+    """Write a run's `metrics.json` and `report.html`, and return the metrics."""
     metrics, points, crowded = scores.metrics(), scores.curve.points, density_map(scores.graph)
     figures = {
         "comparison": charts.comparison(metrics) if metrics["queries"] else None,
