@@ -14,7 +14,7 @@ from ray.rllib.utils.metrics import ENV_RUNNER_RESULTS, LEARNER_RESULTS, NUM_ENV
 from ray.tune import register_env
 
 from nextstop import Checkins, Config
-from nextstop.candidates.filters import query_at
+from nextstop.candidates.query import query_at
 from nextstop.learning import EmbeddingTrainer
 from nextstop_rllib.rl_module import Q_VALUES, CandidateModule, spaces
 

@@ -5,7 +5,10 @@ from pathlib import Path
 
 from hypothesis import strategies as st
 
+from nextstop import Recommender
+from nextstop.candidates.choice import Search
 from nextstop.candidates.config import CandidatesConfig
+from nextstop.candidates.filters import Filters
 from nextstop.checkins.places.privacy import PrivacyConfig
 from nextstop.checkins.records import Checkin, Place
 from nextstop.config import load_config
@@ -14,6 +17,7 @@ from nextstop.features.observations import World
 from nextstop.graph.config import GraphConfig
 from nextstop.graph.events import Erasure
 from nextstop.graph.graph import Graph
+from nextstop.learning import Agent
 from nextstop.policy import merge
 from nextstop.representation.embeddings import Embeddings
 
@@ -57,12 +61,13 @@ def experience_of(agent, checkins, **options):
     return merge([experience for _, experience in agent.run(checkins, **options)])
 
 
-def observed(graph_or_replica, query, candidates=None):
+def observed(graph_or_replica, query, candidates=None, **filters):
     """The buffer with one query's row, whose `counts` are still in plain units."""
     is_bare = isinstance(graph_or_replica, Graph)
     world = World(graph_or_replica, Embeddings(2)) if is_bare else graph_or_replica.world
     candidates = candidates or CandidatesConfig()
-    (buffer := FeatureBuffer(candidates, 1, candidates.total)).add(world, query)
+    search = Search(Filters(**filters), further=candidates.total * bool(filters))
+    (buffer := FeatureBuffer(candidates, 1, sum(search.layout(candidates)))).add(world, query, search)
     return buffer
 
 
@@ -86,3 +91,15 @@ EVENTS = st.lists(
     min_size=30,
     max_size=90,
 )
+
+
+def town(checkins=(), places=()):
+    """A recommender that has learned nothing, with these places listed and these check-ins counted."""
+    agent = Agent.untrained(quick_config())
+    for event in (*places, *checkins):
+        agent.apply(event)
+    return Recommender(agent)
+
+
+def ids(answer):
+    return [each["poi_id"] for each in answer["recommendations"]]

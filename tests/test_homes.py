@@ -8,7 +8,7 @@ import pytest
 
 from builders import MONDAY_S, checkin, observed, place, quick_config
 from nextstop import NextstopError, Recommender, read_checkins
-from nextstop.candidates.filters import query_at
+from nextstop.candidates.query import query_at
 from nextstop.checkins.places.privacy import PrivacyConfig
 from nextstop.checkins.records import Place
 from nextstop.graph import schema
@@ -79,14 +79,15 @@ def seen_by_a(checkins, hide_home=False):
     if hide_home:
         replica.apply(Place("home", private=True))
     query = query_at(replica.graph, "a", MONDAY_S + 402 * 3600, 0)
-    return replica, observed(replica, query._replace(new_only=True))
+    return replica, observed(replica, query, new_only=True)
 
 
 @pytest.mark.parametrize("home", [place("home", category="Home"), place("home")], ids=["declared", "unlabelled"])
 def test_where_a_flatmate_goes_from_home_reaches_no_candidate_feature_or_discovery(home):
     (replica, seen), (_, otherwise) = (seen_by_a(flatmates(home, is_next)) for is_next in (True, False))
     assert seen.candidates.tolist() == otherwise.candidates.tolist()
-    np.testing.assert_allclose(seen.counts.view("f4"), otherwise.counts.view("f4"), rtol=1e-5)
+    elsewhere = seen.candidates != replica.graph.places.find("home")  # how busy their own home is, they may know
+    np.testing.assert_allclose(seen.counts[elsewhere].view("f4"), otherwise.counts[elsewhere].view("f4"), rtol=1e-5)
     np.testing.assert_array_equal(seen.scores[..., 2:], otherwise.scores[..., 2:])
     row, links = replica.graph.places.find("home"), replica.atlas.related
     assert not any(each.any() for each in (links[row]["moves"], links[row]["visitors"], replica.atlas.factors[row]))

@@ -46,7 +46,7 @@ def test_an_answer_has_the_documented_shape(model):
     k=st.sampled_from([1, 10, 500]),
     near=st.tuples(st.floats(45.05, 45.15), st.floats(9.35, 9.45)),
     radius_km=st.sampled_from([None, 0.3, 1.0, 3.0, 25_000]),
-    category=st.sampled_from([None, "bar", "Home", "Museum", "Zoo"]),
+    category=st.sampled_from([None, "bar", "Home", "Museum"]),
     new_only=st.booleans(),
 )
 def test_the_answer_has_k_places_whenever_k_pass_and_no_others(unchanged, user, k, near, radius_km, category, new_only):

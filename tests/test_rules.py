@@ -12,7 +12,7 @@ import nextstop
 from builders import MONDAY_S, checkin, experience_of, graph_of, observed, place, quick_config
 from nextstop import Checkins, Recommender
 from nextstop.candidates import sources
-from nextstop.candidates.filters import query_at
+from nextstop.candidates.query import query_at
 from nextstop.features.observations import concatenated
 from nextstop.graph import geometry, snapshot
 from nextstop.graph.schema import NONE
@@ -123,21 +123,21 @@ class TestBounded:
 
         assert size(4000) < 4.5 * size(1000)
 
-    @pytest.mark.parametrize("filters", [{}, {"category": 1}, {"reach_km": 0.4}, {"new_only": True}])
+    @pytest.mark.parametrize("filters", [{}, {"categories": np.int32([1])}, {"reach_km": 0.4}, {"new_only": True}])
     def test_a_request_reads_no_more_of_a_larger_catalogue_or_a_busier_hub(self, monkeypatch, filters):
         def places_read(count):
             hub = place("hub", category="Station")
             spokes = [place(str(n), n % 100 / 200, category="Rare" if n < 5 else "Bar") for n in range(count)]
             trips = [checkin(spoke.poi_id, where, hour) for spoke in spokes for hour, where in enumerate([hub, spoke])]
             graph, read = graph_of([*trips, checkin("me", hub, 2)], min_visitors=0), []
-            query = query_at(graph, "me", MONDAY_S + 9000, 0)._replace(**filters)
+            query = query_at(graph, "me", MONDAY_S + 9000, 0)
             with monkeypatch.context() as patch:  # run the sources as plain Python, to count what they look at
                 for name, kernel in vars(sources).items():
                     if hasattr(kernel, "__wrapped__") and kernel.__module__ == sources.__name__:
                         patch.setattr(sources, name, inspect.unwrap(kernel))
                 offer = sources.offer
                 patch.setattr(sources, "offer", lambda *arguments: (read.append(1), offer(*arguments)))
-                observed(graph, query)
+                observed(graph, query, **filters)
             return len(read)
 
         assert 0 < places_read(6000) <= 1.1 * places_read(1000)
@@ -147,7 +147,7 @@ class TestOpenWorld:
     def test_a_new_user_place_and_category_work_at_once(self, model):
         model.check_in("new user", "new place", AT, latitude=-33.9, longitude=151.2, category="New Kind")
         (only,) = model.recommend("new user", category="new kind")["recommendations"]
-        assert (only["poi_id"], only["reasons"]) == ("new place", ["visited once"])
+        assert (only["poi_id"], only["reasons"]) == ("new place", ["you have visited once"])
 
     @pytest.mark.parametrize("others_check_in", [False, True])
     def test_after_years_of_silence_users_still_get_their_regular_places(self, model, city, others_check_in):

@@ -10,7 +10,7 @@ from typing import Any, Self
 import yaml
 from pydantic import Field, ValidationError, model_validator
 
-from nextstop.candidates.config import CandidatesConfig
+from nextstop.candidates.config import CandidatesConfig, SuggestConfig
 from nextstop.checkins.places.privacy import PrivacyConfig
 from nextstop.discovery.config import DiscoveryConfig
 from nextstop.discovery.geo_alm.config import GeoALMConfig
@@ -60,6 +60,7 @@ class Config(Settings):
     graph: GraphConfig = GraphConfig()
     privacy: PrivacyConfig = PrivacyConfig()
     candidates: CandidatesConfig = CandidatesConfig()
+    suggest: SuggestConfig = SuggestConfig()
     representation: RepresentationConfig = RepresentationConfig()
     discovery: DiscoveryConfig = DiscoveryConfig()
     geo_alm: GeoALMConfig = GeoALMConfig()

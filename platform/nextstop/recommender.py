@@ -1,11 +1,15 @@
 """The facade: load a run, tell it check-ins, ask it for places, save it."""
 
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from nextstop.answers import Recommendations, Request, answer, ask, model_version
+from nextstop import answers
+from nextstop.answers import Categories, PlaceStatus, Recommendations, Request, SimilarPlaces
+from nextstop.answers.requests import Ids, Names
 from nextstop.checkins.validation.values import make_id
+from nextstop.errors import NextstopError
 from nextstop.graph.intake import Intake
 from nextstop.learning import Agent
 from nextstop.numerics.determinism import one_thread
@@ -39,18 +43,55 @@ class Recommender:
         *,
         at: str | datetime | float | None = None,
         near: str | tuple[float, float] | None = None,
+        near_km: float | None = None,
         radius_km: float | None = None,
-        category: str | None = None,
+        category: Names | None = None,
+        exclude_category: Names | None = None,
+        exclude: Ids | None = None,
+        among: Ids | None = None,
         new_only: bool = False,
+        open_only: bool = False,
+        suggest: bool = False,
     ) -> Recommendations:
         """Return the `k` places that pass the filters and that the user is most likely to go to next.
 
-        `at` defaults to now, and `near`, which `radius_km` is around, to the user's last check-in.
+        `at` defaults to now. `near` is where the user is, and `near_km` how far from there their next place is expected
+        to be. `suggest` gives a list that is worth showing. No filter changes a place's score.
+
+        >>> model, at = Recommender.load("runs/city"), "2025-01-27T12:30"
+        >>> first, second = model.recommend("user-1", 2, at=at, suggest=True)["recommendations"]
+        >>> model.recommend("user-1", at=at, among=[second["poi_id"]])["recommendations"][0]["score"] == second["score"]
+        True
         """
-        agent, request = self._agent, Request(user_id, k, at, near, radius_km, category, new_only)
-        return answer(
-            agent.replica, agent.policy, model_version(agent.name, agent.revision), [ask(agent.replica, request)]
-        )[0]
+        options = at, near, near_km, radius_km, category, exclude_category, exclude, among, new_only, open_only, suggest
+        return self._answer([answers.ask(self._agent.replica, Request(user_id, k, *options))])[0]
+
+    def recommend_many(self, requests: Iterable[Mapping[str, Any]]) -> list[Recommendations]:
+        """Return the answer to each request, which is a dict of the arguments of `recommend`. It is faster than a loop.
+
+        >>> answers = Recommender.load("runs/city").recommend_many([{"user_id": "user-1", "k": 3}, {"user_id": "ann"}])
+        >>> [(answer["known_user"], len(answer["recommendations"])) for answer in answers]
+        [(True, 3), (False, 10)]
+        """
+        questions = []
+        for row, request in enumerate(requests):
+            try:
+                questions.append(answers.ask(self._agent.replica, Request.of(request)))
+            except NextstopError as error:
+                raise NextstopError(f"Request {row}: {error}") from None
+        return self._answer(questions)
+
+    def similar(self, poi_id: str | int, k: int = 10) -> SimilarPlaces:
+        """Return the `k` public places that are most like a place, in kind and in crowd."""
+        return answers.similar(self._agent.replica, poi_id, k)
+
+    def categories(self) -> Categories:
+        """Return the categories, the largest first, each with its number of public places."""
+        return answers.categories(self._agent.graph)
+
+    def place(self, poi_id: str | int) -> PlaceStatus:
+        """Return a place's columns, with whether it is `offered` to strangers, and if not then `why`."""
+        return answers.place_status(self._agent.graph, poi_id)
 
     def check_in(
         self,
@@ -99,3 +140,7 @@ class Recommender:
         """Write a run folder with the model and its settings. `force` replaces a run that is there, reports and all."""
         with staged_run(self._agent.to_model(), Path(out), force):
             pass
+
+    def _answer(self, questions: list[answers.Question]) -> list[Recommendations]:
+        agent = self._agent
+        return answers.answer(agent.replica, agent.policy, answers.model_version(agent.name, agent.revision), questions)

@@ -49,11 +49,13 @@ def demo(
     station = visits.loc[visits["category"] == "Station", "timestamp"]
     morning = monday + (station - station.dt.normalize()).median().round("5min")  # when they usually set out
     print(f"Where will {user} go on {morning:%A at %H:%M}?")
-    display.show_recommendations(answer := model.recommend(user, k=3, at=morning))
-    first = answer["recommendations"][0]
+    display.show_places(places := model.recommend(user, k=3, at=morning)["recommendations"])
+    first = places[0]
     model.check_in(user, first["poi_id"], morning)
     print(f"They check in at {first['name']}. Half an hour later:")
-    display.show_recommendations(model.recommend(user, k=3, at=morning + pd.Timedelta(minutes=30)))
+    display.show_places(model.recommend(user, k=3, at=morning + pd.Timedelta(minutes=30))["recommendations"])
+    print("And what could an app suggest for the evening?")
+    display.show_places(model.recommend(user, k=3, at=monday + pd.Timedelta(hours=19), suggest=True)["recommendations"])
     print(f"The report is {out / 'report.html'}.")
     print(f"Try: nextstop recommend {shlex.quote(str(out))} --user {user} --category Bar --new-only")
     if serve:

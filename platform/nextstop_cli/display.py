@@ -1,15 +1,14 @@
 """Tables on standard output, and progress on standard error. Users' text is never read as markup."""
 
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from rich import box, progress
 from rich.console import Console
 from rich.table import Column, Table
 
 if TYPE_CHECKING:
-    from nextstop.answers import Recommendations
     from nextstop.evaluation import Metrics
     from nextstop.tuning.report import Outcome
 
@@ -81,16 +80,17 @@ def show_study(outcome: "Outcome") -> None:
     show_metrics(outcome.held_out, "users" if outcome.task.wanted else "check-ins")
 
 
-def show_recommendations(answer: "Recommendations") -> None:
-    places = answer["recommendations"]
+def show_places(places: Sequence[Mapping[str, Any]]) -> None:
+    """Print recommended or similar places as a table."""
     cells = {
         "Place": [f"{place['name']} ({place['poi_id']})" if place["name"] else place["poi_id"] for place in places],
         "Category": [place["category"] or "" for place in places],
         "km": ["" if place["distance_km"] is None else f"{place['distance_km']:.1f}" for place in places],
-        "Score": [f"{place['score']:.2f}" for place in places],
-        "Why": ["; ".join(place["reasons"]) for place in places],
+        "Score": [f"{place['score']:.3f}" if "score" in place else "" for place in places],
+        "Alike": [f"{place['similarity']:.2f}" if "similarity" in place else "" for place in places],
+        "Why": ["; ".join(place.get("reasons", ())) for place in places],
     }
-    shown, numbers = [name for name in cells if any(cells[name])], ("km", "Score")
+    shown, numbers = [name for name in cells if any(cells[name])], ("km", "Score", "Alike")
     table = _table(
         *(
             Column(name, justify="right", no_wrap=True) if name in numbers else Column(name, overflow="fold")

@@ -20,6 +20,7 @@ from nextstop_cli.inspect import inspect
 from nextstop_cli.recommend import recommend
 from nextstop_cli.restore import restore
 from nextstop_cli.serve import serve
+from nextstop_cli.similar import similar
 from nextstop_cli.train import train
 from nextstop_cli.tune import tune
 
@@ -28,7 +29,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,  # they can show local variables, which hold people's movements
 )
-for command in demo, inspect, train, evaluate, recommend, compare, tune, serve, export, backup, restore, forget:
+_OPERATING = serve, export, backup, restore, forget
+for command in demo, inspect, train, evaluate, recommend, similar, compare, tune, *_OPERATING:
     app.command()(ungrouped(command))
 
 

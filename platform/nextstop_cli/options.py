@@ -16,6 +16,10 @@ State = Annotated[
     Path, typer.Option(metavar="DIR", help="Keeps all that the service is told, across runs.", show_default=False)
 ]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.", show_default=False)]
+K = Annotated[int, typer.Option("-k", metavar="N", help="How many places.")]
+StateFirst = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Apply a service's check-ins, closures and erasures first.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Port = Annotated[int, typer.Option(min=1, max=65535, help="The port to serve on.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace an earlier result.")]

@@ -19,19 +19,27 @@ def recommend(
     user: Annotated[str | None, typer.Option(metavar="ID", help="The user's id.", show_default=False)] = None,
     all_users: Annotated[bool, typer.Option("--all-users", help="Write everyone's list to --out.")] = False,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="A .parquet, .csv or .csv.gz file.")] = None,
-    k: Annotated[int, typer.Option("-k", metavar="N", help="How many places.")] = 10,
+    k: options.K = 10,
     at: Annotated[
         str | None, typer.Option(metavar="TIME", help="When, such as 2013-02-17T09:30.", show_default="now")
     ] = None,
     near: Annotated[
         str | None, typer.Option(metavar="LAT,LON", help="Where the user is.", show_default="their last check-in")
     ] = None,
-    radius_km: Annotated[float | None, typer.Option(metavar="R", help="Only places this close to them.")] = None,
-    category: Annotated[str | None, typer.Option(metavar="NAME", help="Only places of this category.")] = None,
-    new_only: Annotated[bool, typer.Option("--new-only", help="Only places they have never visited.")] = False,
-    state: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Apply a service's check-ins, closures and erasures first.")
+    near_km: Annotated[
+        float | None, typer.Option(metavar="KM", help="How far from --near the next place is.", show_default="a few")
     ] = None,
+    radius_km: Annotated[float | None, typer.Option(metavar="R", help="Only places this close to them.")] = None,
+    suggest: Annotated[bool, typer.Option("--suggest", help="A list worth showing, not the likeliest.")] = False,
+    category: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only this one. It repeats.")] = None,
+    exclude_category: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Not this one. It repeats.")
+    ] = None,
+    exclude: Annotated[list[str] | None, typer.Option(metavar="ID", help="A place to leave out. It repeats.")] = None,
+    among: Annotated[list[str] | None, typer.Option(metavar="ID", help="Rank only these places. It repeats.")] = None,
+    new_only: Annotated[bool, typer.Option("--new-only", help="Only places they have never visited.")] = False,
+    open_only: Annotated[bool, typer.Option("--open-only", help="No place whose hours say closed.")] = False,
+    state: options.StateFirst = None,
     as_json: options.Json = False,
     force: options.Force = False,
 ) -> None:
@@ -39,35 +47,35 @@ def recommend(
     if all_users == (user is not None) or all_users != (out is not None) or (all_users and as_json):
         raise NextstopError("Give either --user ID, or --all-users with --out FILE and without --json.")
 
-    from nextstop.answers import campaign, recommendations
+    from nextstop import answers
     from nextstop.files.tables import check_table_file
     from nextstop.storage import read_model
 
     if out:
         check_table_file(out, force)
     # Not through `Recommender`, which takes twice as long to load as it gets ready to learn.
-    model, request = read_model(run), recommendations.Request(user or "", k, at, near, radius_km, category, new_only)
-    replica = _graph_replica(model, state)
+    model, lists = read_model(run), (category, exclude_category, exclude, among or None)
+    request = answers.Request(user or "", k, at, near, near_km, radius_km, *lists, new_only, open_only, suggest)
+    replica = graph_replica(model, state)
     if out:
         with display.progress_bar("Recommending", users := len(replica.graph.users), "users") as progress:
-            rows = campaign.write_campaign(replica, model.policy(), request, out, progress)
+            rows = answers.write_campaign(replica, model.policy(), request, out, progress)
         print(f"{out} has {rows:,} recommendations for {users:,} users.")
         return
-    question = recommendations.ask(replica, request)
-    (answer,) = recommendations.answer(
-        replica, model.policy(), recommendations.model_version(model.name, model.revision), [question]
-    )
+    question = answers.ask(replica, request)
+    (answer,) = answers.answer(replica, model.policy(), answers.model_version(model.name, model.revision), [question])
     if not answer["known_user"]:
         print("Note: the run does not know this user, so these are popular places.", file=sys.stderr)
     if as_json:
         print(json.dumps(answer))
     elif answer["recommendations"]:
-        display.show_recommendations(answer)
+        display.show_places(answer["recommendations"])
     else:
         print("No place passes the filters.")
 
 
-def _graph_replica(model: "Model", state: Path | None) -> "GraphReplica":
+def graph_replica(model: "Model", state: Path | None) -> "GraphReplica":
+    """Return a run's graph, with a live state on top if one is named."""
     from nextstop.learning import GraphReplica
     from nextstop_serve.online.live_model import LiveModel
     from nextstop_serve.state.records import copy_of

@@ -12,6 +12,7 @@ from ray.rllib.core.columns import Columns
 from ray.rllib.env import INPUT_ENV_SPACES
 from ray.rllib.env.env_runner import EnvRunner
 
+from nextstop.candidates.choice import Layout
 from nextstop.features.observations import Observations
 from nextstop.learning import GraphReplica, Rollout, RolloutBuffer
 from nextstop.policy import Weights
@@ -64,6 +65,9 @@ class ShardEnvRunner(EnvRunner):
     def explore(self, observations: Observations, positions: NDArray[np.int64]) -> tuple[NDArray, NDArray]:
         out = self.module.forward_exploration({Columns.OBS: observations.tensors(), POSITIONS: positions})
         return out[Columns.ACTION_DIST_INPUTS].numpy(), out[Columns.ACTIONS].numpy()
+
+    def log_chances(self, seen: Observations, logits: NDArray[np.float32], layout: Layout | None = None) -> NDArray:
+        return self.module.policy.log_chances(seen, logits, layout)
 
     def get_spaces(self) -> dict[str, tuple[gym.Space, gym.Space]]:
         return dict.fromkeys((INPUT_ENV_SPACES, DEFAULT_MODULE_ID), spaces(self._plan.settings))

@@ -33,8 +33,8 @@ class CandidateLearner(TorchLearner):
         restore_moments(self.get_optimizer(), optimizer_moments)
 
     def configure_optimizers_for_module(self, module_id: str, config: Any = None) -> None:
-        parameters = list(self.policy.online.parameters())
-        self.register_optimizer(module_id=module_id, optimizer=self.policy.optimizer(), params=parameters)
+        optimizer = self.policy.optimizer()
+        self.register_optimizer(module_id=module_id, optimizer=optimizer, params=optimizer.param_groups[0]["params"])
 
     def compute_loss_for_module(self, *, module_id: str, config: Any, batch: Any, fwd_out: dict[str, Tensor]) -> Tensor:
         self.metrics.log_value((module_id, TD_ERROR_KEY), fwd_out["td_errors"].cpu().numpy(), reduce="item")

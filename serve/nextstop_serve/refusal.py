@@ -2,7 +2,7 @@
 
 from starlette.responses import JSONResponse
 
-from nextstop.errors import NextstopError
+from nextstop.errors import NextstopError, UnknownPlaceError
 
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 408: {"Connection": "close"}, 503: {"Retry-After": "1"}}
 
@@ -10,10 +10,10 @@ _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 408: {"Connection": "close"}, 5
 class Refusal(NextstopError):
     """An HTTP status, and a message for the caller alone: it may quote their data, so it is never logged."""
 
-    def __init__(self, status: int, detail: str, row: int | None = None) -> None:
-        super().__init__(status, detail, row)
+    def __init__(self, status: int, detail: str, row: int | None = None, of: str = "checkins") -> None:
+        super().__init__(status, detail, row, of)
         self.status, self.row = status, row
-        self.detail = detail if row is None else f"checkins[{row}]: {detail}"
+        self.detail = detail if row is None else f"{of}[{row}]: {detail}"
 
     def __str__(self) -> str:
         return self.detail
@@ -32,8 +32,12 @@ def failed() -> Refusal:
 
 
 def answer(error: NextstopError) -> JSONResponse:
-    """Return the response that tells a caller of an error. One without a status of its own is a 422."""
-    refusal = error if isinstance(error, Refusal) else Refusal(422, str(error))
+    """Return the response that tells a caller of an error. One without a status of its own is a 422 or a 404."""
+    refusal = (
+        error
+        if isinstance(error, Refusal)
+        else Refusal(404 if isinstance(error, UnknownPlaceError) else 422, str(error))
+    )
     body = {"detail": refusal.detail.encode(errors="replace").decode()}
     headers = _HEADERS.get(refusal.status)
     return JSONResponse(body if refusal.row is None else body | {"row": refusal.row}, refusal.status, headers)

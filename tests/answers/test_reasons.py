@@ -3,43 +3,64 @@ import pytest
 
 from builders import MONDAY_S, checkin, graph_of, place
 from nextstop.answers.reasons import reasons
-from nextstop.candidates.filters import query_at
+from nextstop.candidates.query import query_at
 
-BAR, OFFICE = place("bar", private=False), place("office", private=False)
-CLOSE = "within 300 m of one of your places"
+BAR, CAFE = place("bar", private=False), place("cafe", private=False, name="Rosa's")
 
 
-def reasons_for_the_bar(checkins, hour, **settings):
+def reasons_for_the_bar(checkins, hour, km=5.0, **settings):
     graph = graph_of(checkins, **settings)
     query = query_at(graph, "me", MONDAY_S + hour * 3600, 0)
-    return reasons(graph, query, np.int32([graph.places.find("bar")]), [0.26])[1][0]
+    return reasons(graph, query, np.int32([graph.places.find("bar")]), [km])[1][0]
 
 
-@pytest.mark.parametrize(("hour", "reason"), [(21, "visited 3 times, mostly at this hour"), (9, "visited 3 times")])
-def test_visits_are_counted_and_their_hour_is_named_only_when_it_is_the_usual_one(hour, reason):
-    assert reasons_for_the_bar([checkin("me", BAR, at) for at in (9, 24 + 20, 48 + 22)], 72 + hour)[0] == reason
+@pytest.mark.parametrize(("hour", "ending"), [(21, ", mostly at this hour"), (9, "")])
+def test_visits_are_counted_and_their_hour_is_named_only_when_it_is_the_usual_one(hour, ending):
+    checkins = [checkin("me", BAR, at) for at in (9, 24 + 20, 48 + 22)]
+    assert reasons_for_the_bar(checkins, 72 + hour) == [f"you have visited 3 times{ending}"]
 
 
 def test_visits_beyond_the_window_count_too():
-    assert reasons_for_the_bar([checkin("me", BAR, hour) for hour in range(5)], 12, window=2) == ["visited 5 times"]
+    checkins = [checkin("me", BAR, hour) for hour in range(5)]
+    assert reasons_for_the_bar(checkins, 12, window=2) == ["you have visited 5 times"]
 
 
 @pytest.mark.parametrize(
-    ("others", "expected"), [(2, []), (3, ["3 other people went here next", "visited by 3 other people"])]
+    ("others", "hour", "expected"),
+    [
+        (2, 12, []),
+        (3, 12, ["3 other people came here after Rosa's", "3 other people have been here"]),
+        (3, 100, ["3 other people have been here"]),  # by then they are not coming from there
+    ],
 )
-def test_a_reason_about_other_people_needs_three_besides_the_user(others, expected):
+def test_a_reason_about_other_people_needs_three_besides_the_user(others, hour, expected):
     people = ["me", *(f"other-{n}" for n in range(others))]
-    checkins = [checkin(user, where, hour) for user in people for hour, where in enumerate([OFFICE, BAR, OFFICE])]
-    assert reasons_for_the_bar(checkins, 12) == ["visited once", *expected]
+    checkins = [checkin(user, where, at) for user in people for at, where in enumerate([CAFE, BAR, CAFE])]
+    assert reasons_for_the_bar(checkins, hour) == ["you have visited once", *expected]
 
 
-def test_one_busy_person_is_not_a_crowd():
-    checkins = [checkin("bot", where, hour) for hour, where in enumerate([OFFICE, BAR] * 20)]
-    assert reasons_for_the_bar([*checkins, checkin("me", OFFICE, 50)], 51) == [CLOSE, "0.3 km away"]
+@pytest.mark.parametrize(
+    ("hour", "km", "expected"),
+    [
+        (51, 0.26, "4 minutes' walk away"),
+        (51, 0.02, "right by you"),
+        (60, 0.26, "close to Rosa's, where you have been"),
+    ],
+)
+def test_one_busy_person_is_not_a_crowd_and_a_walk_starts_only_where_the_user_still_is(hour, km, expected):
+    checkins = [checkin("bot", where, at) for at, where in enumerate([CAFE, BAR] * 20)]
+    assert reasons_for_the_bar([*checkins, checkin("me", CAFE, 50)], hour, km) == [expected]
 
 
-@pytest.mark.parametrize(("others", "reason"), [(2, "0.3 km away"), (3, "3 people came here from one of your places")])
-def test_a_new_place_is_explained_by_three_or_more_who_came_from_any_of_the_users(others, reason):
-    gym, park = place("gym", 5, private=False), place("park", 9)
-    checkins = [checkin(str(n), where, hour) for n in range(others) for hour, where in enumerate([gym, BAR])]
-    assert reasons_for_the_bar([*checkins, checkin("me", gym, 3), checkin("me", park, 4)], 5)[0] == reason
+@pytest.mark.parametrize(
+    ("others", "category", "reason"),
+    [
+        (2, "Gym", "somewhere new for you"),
+        (3, "Gym", "people who go to Apex come here too"),
+        (3, "Clinic", "people who go to your places come here too"),
+    ],
+)
+def test_three_who_came_from_a_place_of_the_users_explain_a_new_one_but_no_clinic_is_named(others, category, reason):
+    own, park = place("own", 5, private=False, name="Apex", category=category), place("park", 9)
+    checkins = [checkin(str(n), where, hour) for n in range(others) for hour, where in enumerate([own, BAR])]
+    assert reasons_for_the_bar([*checkins, checkin("me", own, 3), checkin("me", park, 4)], 5)[0] == reason

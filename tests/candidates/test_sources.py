@@ -2,7 +2,7 @@ import pytest
 
 from builders import MONDAY_S, checkin, graph_of, observed, place
 from nextstop.candidates.config import CandidatesConfig
-from nextstop.candidates.filters import query_at
+from nextstop.candidates.query import query_at
 
 START = place("start", 0, category="Cafe", zone="east")
 

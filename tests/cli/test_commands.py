@@ -56,6 +56,19 @@ def test_recommend_prints_the_same_object_as_python(nextstop, model):
     assert json.loads(out) == model.recommend("user-1", 3, **filters)
 
 
+def test_the_options_of_a_suggestion_and_similar_places_are_pythons(nextstop, model):
+    line = "--suggest --open-only --near 45.1,9.4 --near-km 2 --category Bar --category Park --exclude-category Park"
+    among = [f"place-{n}" for n in range(120)]
+    line += f" --exclude place-7 --among {' --among '.join(among)} --at 2025-01-27T19:00"
+    options = {"suggest": True, "open_only": True, "near": (45.1, 9.4), "near_km": 2, "category": ["Bar", "Park"]}
+    options |= {"exclude_category": "Park", "exclude": "place-7", "among": among, "at": "2025-01-27T19:00"}
+    answer = json.loads(nextstop(f"recommend run --user user-1 {line} --json")[1])
+    assert answer == model.recommend("user-1", **options)
+    bar = answer["recommendations"][0]["poi_id"]
+    assert json.loads(nextstop(f"similar run --place {bar} -k 2 --json")[1]) == model.similar(bar, 2)
+    assert model.similar(bar)["places"][0]["poi_id"] in nextstop(f"similar run --place {bar}")[1]
+
+
 def test_a_places_name_cannot_style_or_steer_the_terminal(nextstop, model):
     model.update_place("x", latitude=45.1, longitude=9.4, name="[red]\x1b[2J:smile:", category="Zoo", private=False)
     model.save("other")

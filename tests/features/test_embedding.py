@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from builders import MONDAY_S, checkin, graph_of, place
+from nextstop.candidates.choice import Search
 from nextstop.candidates.config import CandidatesConfig
-from nextstop.candidates.filters import query_at
+from nextstop.candidates.query import query_at
 from nextstop.features.embedding import EmbeddingBuffer
 from nextstop.features.observations import World
 from nextstop.graph.entities import Entity
@@ -16,12 +17,12 @@ ONE_EACH = CandidatesConfig(
 )
 
 
-def look(world, query, config, inputs, width=None):
-    (buffer := EmbeddingBuffer(config, inputs, width or config.total)).add(world, query)
+def look(world, query, config, inputs, further=0):
+    (buffer := EmbeddingBuffer(config, inputs, config.total + further)).add(world, query, Search(further=further))
     return buffer.finish()
 
 
-def test_each_meta_path_gives_its_most_visited_place_and_the_most_visited_of_all_fill_up():
+def test_each_meta_path_gives_its_most_visited_place_and_a_longer_list_goes_round_again():
     def at(name, category="Other", zone="far"):
         return place(name, category=category, zone=zone)
 
@@ -36,8 +37,8 @@ def test_each_meta_path_gives_its_most_visited_place_and_the_most_visited_of_all
     events = [checkin(f"{where.poi_id}{n}", where, 0) for where, count in visits.items() for n in range(count)]
     events += [checkin("own0", at("next"), 1), checkin("own1", at("next, rarely"), 1)]
     graph = graph_of([*events, checkin("me", home, 2), checkin("me", rare, 3)], min_visitors=0)
-    seen = look(World(graph, Embeddings(2)), query_at(graph, "me", MONDAY_S + 9e4, 0), ONE_EACH, "graph", width=5)
-    assert [graph.places.ids[row] for row in seen.candidates[0]] == ["own", "next", "kin", "near", "hub"]
+    seen = look(World(graph, Embeddings(2)), query_at(graph, "me", MONDAY_S + 9e4, 0), ONE_EACH, "graph", further=1)
+    assert [graph.places.ids[row] for row in seen.candidates[0]] == ["own", "next", "kin", "near", "own, rarely"]
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from builders import EVENTS, MONDAY_S, checkin, observed, quick_config
-from nextstop.candidates.filters import clipped, query_at
+from nextstop.candidates.query import clipped, query_at
 from nextstop.features.assemble import FEATURE_NAMES
 from nextstop.features.observations import concatenated
 from nextstop.learning import GraphReplica

@@ -51,7 +51,13 @@ def test_a_direct_kernel_always_gets_the_same_types(calls, city, model):
         each.check_in("user-1", "new", 1_750_000_000, latitude=45, longitude=9, category="Zoo")
         each.erase("user-2")
         each._agent.to_model()
-        for options in {}, {"near": (45, 9), "radius_km": 3, "category": "Bar", "k": 300}, {"new_only": True}:
+        for options in (
+            {},
+            {"near": (45, 9), "radius_km": 3, "category": "Zoo", "k": 300},
+            {"new_only": True},
+            {"suggest": True, "exclude": ["new"], "at": 1_750_000_100},
+            {"among": ["new"], "near": "45,9", "near_km": 1},
+        ):
             for user in "user-1", "stranger":
                 each.recommend(user, **options)
     assert len(calls) >= 10

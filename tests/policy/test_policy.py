@@ -17,6 +17,7 @@ def policy_reading_the_first_feature(**settings):
     policy = Policy(PolicyConfig(**settings), seed=0)
     policy.online.forward = lambda state, features, mask: features[..., 0].masked_fill(~mask, -math.inf)
     policy.target.forward = lambda *observation: 2 * policy.online.forward(*observation)
+    policy.miss.forward = lambda state, logits: torch.tensor([math.log(0.2 / 0.8)])
     return policy
 
 
@@ -40,12 +41,12 @@ def test_the_loss_is_the_squared_td_error_plus_the_cross_entropy():
     )
     td_error = 0.7 + 0.9 * (5 + 0.03 * 4) - (5 + 0.03 * 1)
     assert loss.td_errors.item() == pytest.approx(td_error, abs=1e-6)
-    assert loss.total.item() == pytest.approx(2 * td_error**2 + 3 * math.log(1 + math.exp(-1)), abs=1e-5)
+    assert loss.total.item() == pytest.approx(2 * td_error**2 + 3 * math.log((1 + math.exp(-1)) / 0.8), abs=1e-5)
 
 
-def test_without_the_true_place_or_a_next_state_only_the_reward_teaches():
+def test_without_the_true_place_or_a_next_state_only_the_reward_and_the_miss_teach():
     loss = policy_reading_the_first_feature(gamma=0.9).loss(batch_of([1, 2, 9], truth=-1, next_mask=[False] * 3))
-    assert loss.total.item() == pytest.approx((0.7 - 5.03) ** 2)
+    assert loss.total.item() == pytest.approx((0.7 - 5.03) ** 2 - math.log(0.2))
 
 
 def test_the_target_is_refreshed_on_schedule_and_the_average_trails_the_online_weights():
@@ -88,14 +89,14 @@ def test_exploration_passes_over_gaps_among_the_candidates():
 def test_the_td_loss_alone_is_the_same_for_scoring_only_the_action():
     batch = batch_of([1, 2, 9], truth=-1)
     alone, both = (Policy(PolicyConfig(gamma=0.9, imitation_weight=weight), 0).loss(batch) for weight in (0, 1))
-    assert alone.total.item() == pytest.approx(both.total.item())
+    assert alone.total.item() == pytest.approx(both.td_errors.item() ** 2)
 
 
 def test_the_feedback_is_the_gradient_of_the_gap_between_expected_and_actual_reward():
     policy = Policy(PolicyConfig(gamma=0.9), seed=0)
     policy.online.of_action = lambda state, features, action: 2 * state[:, 0] + 5 * features[:, 0]
     seen = Observations(
-        np.float32([[10]]), np.int32([[0, 1]]), np.empty((1, 0, 0)), np.empty((1, 2)), np.float16([[9], [4]])
+        np.float32([[10]]), np.int32([[0, 1]]), np.empty((1, 0, 0)), np.empty((1, 2)), None, np.float16([[9], [4]])
     )
     gap = 0.1 * (5 + 0.03 * 40) - 0.7
     of_state, of_features = policy.input_gradients(seen, np.array([1]), np.float32([0.7]))

@@ -15,7 +15,7 @@ def test_rllibs_own_calls_reach_the_policys_three_heads():
     observation_space.seed(0)
     drawn = {name: value[None] for name, value in observation_space.sample().items()}
     seen = Observations(
-        drawn["state"], drawn["mask"].astype("i4") - 1, drawn["features"], np.full((1, 100), np.nan, "f4")
+        drawn["state"], drawn["mask"].astype("i4") - 1, drawn["features"], np.full((1, 100), np.nan, "f4"), None
     )
     batch, logits = {"obs": seen.tensors(), "positions": np.array([7])}, module.policy.score(seen)
     module.policy.online.layers[-1].bias.data += 1

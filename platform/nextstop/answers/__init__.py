@@ -1,13 +1,8 @@
-"""From a request to a list: checking it, scoring it, giving reasons, and writing lists in bulk."""
+"""From a request to a list: checking it, scoring it, suggesting, giving reasons, similar places, and lists in bulk."""
 
 from nextstop.answers.campaign import write_campaign
-from nextstop.answers.recommendations import (
-    MAX_K,
-    Question,
-    Recommendation,
-    Recommendations,
-    Request,
-    answer,
-    ask,
-    model_version,
-)
+from nextstop.answers.catalogue import Categories, PlaceStatus, categories, place_status
+from nextstop.answers.lists import Recommendation, Recommendations, answer, best_places, model_version, warm_up
+from nextstop.answers.requests import MAX_LISTED, Question, Request, ask
+from nextstop.answers.similarity import SimilarPlaces, similar
+from nextstop.policy.chances import MAX_K

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from nextstop.answers.recommendations import Request, answer, ask
+from nextstop.answers.lists import answer
+from nextstop.answers.requests import Request, ask
 from nextstop.files.tables import write_table
 from nextstop.learning import GraphReplica
 from nextstop.numerics.determinism import one_thread

@@ -39,4 +39,8 @@ class Baseline(ABC):
 
     @abstractmethod
     def rank(self, user_id: str, time_s: float) -> Iterable[str]:
-        """Places, best first. The protocol reads as far as it needs, past repeats and other people's private places."""
+        """Return places, best first. They are read as far as needed, past repeats and others' private places."""
+
+    def rank_near(self, user_id: str, time_s: float, near: tuple[float, float], near_km: float | None) -> Iterable[str]:
+        """Rank with the user's position too. Under `position`, a baseline that does not define this is scored once."""
+        return self.rank(user_id, time_s)

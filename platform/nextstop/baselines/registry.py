@@ -23,6 +23,8 @@ BASELINES = {
 }
 COUNTING = "popular", "most-visited", "markov"
 
+LOCATORS = {"nearest": "nextstop.baselines.next_place.nearest:Nearest"}  # for the `position` protocol
+
 # For the `unvisited` protocol alone. There a name here takes the place of a baseline's or a preset's.
 DISCOVERERS = {
     "nextstop": "nextstop.baselines.unvisited.own_discovery:OwnDiscovery",

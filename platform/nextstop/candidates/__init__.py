@@ -1,1 +1,1 @@
-"""Which places a query may get. Start at `choice.choose_candidates`, and `filters.Query`."""
+"""Which places a query may get. Start at `choice.choose_candidates`, and `query.Query`."""

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from nextstop.candidates.filters import Query, distance_km
+from nextstop.candidates.query import Query, distance_km
 from nextstop.graph import schema
 from nextstop.graph.schema import Arrays
 from nextstop.numerics.kernels import kernel
@@ -27,6 +27,11 @@ def appeal(graph: Arrays, query: Query, place: int) -> float:
 @kernel
 def hour_share(by_hour: NDArray[np.int32], visits: int, query: Query) -> float:
     """Return the share of visits around the query's hour, times 24, and drawn towards 1 while there are few."""
+    return (24 * visits_around(by_hour, query) + 4) / (visits + 4)
+
+
+@kernel
+def visits_around(by_hour: NDArray[np.int32], query: Query) -> float:
+    """Return the visits in the query's hour, smoothed with the hours before and after."""
     hour = schema.hour_of(query.local_s)
-    around = (by_hour[(hour + 23) % 24] + 2 * by_hour[hour] + by_hour[(hour + 1) % 24]) / 4
-    return (24 * around + 4) / (visits + 4)
+    return (by_hour[(hour + 23) % 24] + 2 * by_hour[hour] + by_hour[(hour + 1) % 24]) / 4

@@ -1,9 +1,10 @@
-"""Settings of the candidate sources."""
+"""Settings of the candidate sources, and of suggestions."""
 
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from nextstop.checkins.places.categories import Kind
 from nextstop.settings import Settings
 
 
@@ -43,3 +44,16 @@ class CandidatesConfig(Settings):
         if self.total == 0:
             raise ValueError("at least one source must give candidates")
         return self
+
+
+class SuggestConfig(Settings):
+    """What a list that is worth showing leaves out."""
+
+    leave_out: tuple[Kind, ...] = (
+        *("home", "medical", "religious", "work", "school", "transit"),
+        *("road", "parking", "bank", "government", "lodging", "area"),
+    )
+    """The kinds of category that are not suggested. `privacy.kinds` gives a category another kind."""
+
+    per_category: int = Field(default=3, ge=1, le=10)
+    """How many of ten suggestions may share a category."""

@@ -6,7 +6,8 @@ Unlike the default sources, these read whole lists, so their cost follows the si
 import numpy as np
 from numpy.typing import NDArray
 
-from nextstop.candidates.filters import Query, passes
+from nextstop.candidates.filters import Filters, passes
+from nextstop.candidates.query import Query
 from nextstop.candidates.sources import Source
 from nextstop.candidates.top_k import TopK, offer, open_span
 from nextstop.graph import schema
@@ -37,10 +38,10 @@ def by_popularity(graph: Arrays, own: NDArray[np.int32], query: Query, quotas: t
 
 
 @kernel
-def every_place(graph: Arrays, query: Query, candidates: NDArray[np.int32]) -> None:
+def every_place(graph: Arrays, query: Query, filters: Filters, candidates: NDArray[np.int32]) -> None:
     """Candidate `i` is place `i`, if that passes the filters."""
     for place in range(len(candidates)):
-        candidates[place] = place if place < len(graph.places) and passes(graph, query, place) else NONE
+        candidates[place] = place if place < len(graph.places) and passes(graph, query, filters, place) else NONE
 
 
 @kernel

@@ -12,11 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nextstop.candidates.appeal import appeal
-from nextstop.candidates.filters import Query
+from nextstop.candidates.query import Query
 from nextstop.candidates.top_k import TopK, is_full, offer, open_span, would_take
 from nextstop.graph import schema
 from nextstop.graph.geometry import cubes_within
-from nextstop.graph.schema import NONE, Arrays
+from nextstop.graph.schema import Arrays
 from nextstop.numerics.kernels import direct, kernel
 
 if TYPE_CHECKING:
@@ -124,9 +124,9 @@ def _nearby(graph: Arrays, query: Query, top_k: TopK) -> None:
         _offer_by_appeal(graph, query, top_k, schema.ranked(graph, schema.ANYWHERE, 0)[: 16 * _DEPTH])
         return
     for radius_km in _NEARBY_KM:
-        for cube in top_k.cubes[: cubes_within(query.origin, min(radius_km, query.reach_km), top_k.cubes)]:
+        for cube in top_k.cubes[: cubes_within(query.origin, min(radius_km, top_k.filters.reach_km), top_k.cubes)]:
             _offer_by_appeal(graph, query, top_k, schema.ranked(graph, schema.IN_CUBE, cube)[:_DEPTH])
-        if is_full(top_k) or radius_km >= query.reach_km:
+        if is_full(top_k) or radius_km >= top_k.filters.reach_km:
             return
 
 
@@ -145,19 +145,22 @@ def _trending(graph: Arrays, query: Query, top_k: TopK) -> None:
 @kernel
 def _any_public(graph: Arrays, query: Query, top_k: TopK) -> None:
     """Read the narrowest index that the filters allow, as deep as it takes."""
-    listed = schema.ranked(graph, schema.ANYWHERE, 0)
-    if query.category != NONE:
-        listed = schema.ranked(graph, schema.IN_CATEGORY, query.category)
-    if query.reach_km < math.inf:
-        cubes = top_k.cubes[: cubes_within(query.origin, query.reach_km, top_k.cubes)]
-        in_cubes = 0
+    categories, reach_km = top_k.filters.categories, top_k.filters.reach_km
+    listed = 0 if len(categories) else len(schema.ranked(graph, schema.ANYWHERE, 0))
+    for category in categories:
+        listed += len(schema.ranked(graph, schema.IN_CATEGORY, category))
+    if reach_km < math.inf:
+        cubes, in_cubes = top_k.cubes[: cubes_within(query.origin, reach_km, top_k.cubes)], 0
         for cube in cubes:
             in_cubes += len(schema.ranked(graph, schema.IN_CUBE, cube))
-        if in_cubes < len(listed):
+        if in_cubes < listed:
             for cube in cubes:
                 _offer_until_full(graph, query, top_k, schema.ranked(graph, schema.IN_CUBE, cube), _DEPTH)
             return
-    _offer_until_full(graph, query, top_k, listed, 8 * _DEPTH)
+    for category in categories:
+        _offer_until_full(graph, query, top_k, schema.ranked(graph, schema.IN_CATEGORY, category), 8 * _DEPTH)
+    if not len(categories):
+        _offer_until_full(graph, query, top_k, schema.ranked(graph, schema.ANYWHERE, 0), 8 * _DEPTH)
 
 
 @kernel

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nextstop.candidates.filters import Query, passes
+from nextstop.candidates.filters import Filters, passes
+from nextstop.candidates.query import Query
 from nextstop.graph.schema import Arrays
 from nextstop.numerics.kernels import kernel
 
@@ -17,6 +18,7 @@ class TopK(NamedTuple):
     scores: NDArray[np.float64]  # comparable only within one source's span
     span: NDArray[np.void]  # one record: the part that the current source fills, best first
     cubes: NDArray[np.int64]  # room for a search by distance
+    filters: Filters
 
 
 @kernel
@@ -42,7 +44,7 @@ def would_take(top_k: TopK, score: float) -> bool:
 def offer(graph: Arrays, query: Query, top_k: TopK, place: int, score: float) -> None:
     """Take a place if it passes the filters, is not there yet, and is among the current source's best so far."""
     places, scores, span = top_k.places, top_k.scores, top_k.span[0]
-    if not (would_take(top_k, score) and passes(graph, query, place)):
+    if not (would_take(top_k, score) and passes(graph, query, top_k.filters, place)):
         return
     is_there = False
     for i in range(span["filled"]):  # with no early exit, it takes several at a time

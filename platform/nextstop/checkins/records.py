@@ -15,6 +15,8 @@ class Place(NamedTuple):
     zone: str | None = None
     private: bool | None = None
     closed: bool | None = None
+    opening_hours: str | None = None  # in OpenStreetMap's syntax
+    suggest: bool | None = None
 
 
 class Checkin(NamedTuple):

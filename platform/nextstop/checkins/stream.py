@@ -67,7 +67,9 @@ class Checkins:
 
     def digest(self) -> str:
         """Return a hash of the rows and the catalogue, however they were read or are stored."""
-        digest = hashlib.sha256(json.dumps([len(self), self.catalogue]).encode())
+        # Stored digests must hold, so a place without the newer columns is hashed as it was before them.
+        catalogue = [place[:8] if place[8:] == (None, None) else place for place in self.catalogue]
+        digest = hashlib.sha256(json.dumps([len(self), catalogue]).encode())
         for block in self.blocks(_HASHED_ROWS):
             for column in block.table.columns:
                 values = column.drop_null().combine_chunks()

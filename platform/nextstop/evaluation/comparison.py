@@ -4,6 +4,7 @@ import functools
 import re
 import statistics
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,12 +17,15 @@ from nextstop.checkins.records import Checkin
 from nextstop.checkins.stream import Checkins
 from nextstop.config import Config
 from nextstop.evaluation.metrics import Metrics
+from nextstop.evaluation.protocols.position import answers_of, rankers
 from nextstop.evaluation.protocols.tasks import Task
 from nextstop.evaluation.protocols.unvisited import UnvisitedScorer
 from nextstop.evaluation.scorer import Scorer, graph_for_scoring
-from nextstop.learning import GraphReplica, Model, RolloutBuffer
+from nextstop.learning import Agent, GraphReplica, Model, RolloutBuffer
 from nextstop.policy import Experience, Reward, WordVectors
 
+Scores = dict[str, float | None]
+_NOISE_SEED = 0  # of simulated positions, the same for every method and seed
 OnBlock = Callable[[Checkins, Experience | None], object]
 Train = Callable[[Checkins, Config, WordVectors, OnBlock], Model]  # tells `OnBlock` what it predicted as it goes
 
@@ -59,29 +63,30 @@ def compare(
     announce: Callable[[str], object] = lambda run: None,
 ) -> Metrics:
     """Return each metric's mean over the seeds, with `NAME_std` beside it. The first seed's predictions are kept."""
-    results, scorer_for = {}, functools.cache(functools.partial(UnvisitedScorer, task))
+    results, scorer_for = dict[str, Scores](), functools.cache(functools.partial(UnvisitedScorer, task))
     for method in variants(task, methods):
-        runs: list[dict[str, float | None]] = []
+        runs = defaultdict[str, list[Scores]](list)
         for seed in method.seeds(seeds):
             announce(f"{method.name}, seed {seed}")
             path = None if runs else predictions / (re.sub(r"[^\w.-]", "_", method.name) + ".parquet")
-            seeded = method.with_settings(seed=seed)
+            seeded, start = method.with_settings(seed=seed), time.perf_counter()
             if task.protocol == "unvisited":
-                runs.append(_run_unvisited(scorer_for(method.config.privacy), seeded, path))
+                assert method.baseline, "under this protocol, `nextstop` is a baseline too"
+                scorer = scorer_for(method.config.privacy)
+                start = time.perf_counter()  # the scorer is shared, so making it is no method's time
+                scores = {method.name: scorer.score(method.baseline.from_config(seeded.config), path)}
             else:
-                runs.append(_run(task, seeded, train, word_vectors, path))
-        results[method.name] = _summary(runs)
+                scores = _run(task, seeded, train, word_vectors, path)
+            for name, metrics in scores.items():
+                runs[name].append(metrics | {"seconds": time.perf_counter() - start})
+        results |= {name: _summary(each) for name, each in runs.items()}
     return {"queries": task.queries, "methods": results}
 
 
-def _run_unvisited(scorer: UnvisitedScorer, method: Method, path: Path | None) -> dict[str, float | None]:
-    assert method.baseline, "under this protocol, `nextstop` is a baseline too"
-    start = time.perf_counter()
-    return scorer.score(method.baseline.from_config(method.config), path) | {"seconds": time.perf_counter() - start}
-
-
-def _run(task: Task, method: Method, train: Train, words: WordVectors, path: Path | None) -> dict[str, float | None]:
-    start, config, scored = time.perf_counter(), method.config, set(np.flatnonzero(task.scored).tolist())
+def _run(task: Task, method: Method, train: Train, words: WordVectors, path: Path | None) -> dict[str, Scores]:
+    config, scored = method.config, set(np.flatnonzero(task.scored).tolist())
+    if task.protocol == "position" and not method.baseline:
+        return _run_with_positions(task, method, train, words, path)
     graph = graph_for_scoring(config, task.stream.catalogue)
     baseline = method.baseline.from_config(config) if method.baseline else None
 
@@ -96,6 +101,10 @@ def _run(task: Task, method: Method, train: Train, words: WordVectors, path: Pat
                 baseline.retrain()
 
     policy, baselines = (None, {method.name: rank}) if baseline else (method.name, None)
+    if task.protocol == "position" and baseline and type(baseline).rank_near is not Baseline.rank_near:
+        baselines = rankers(
+            method.name, lambda at, *near: baseline.rank_near(at.user_id, at.time_s, *near), _NOISE_SEED
+        )
     with Scorer(graph, scored, words, policy, baselines, learn) as scorer:
         scorer.write_predictions_to(path)
         if baseline:
@@ -105,7 +114,26 @@ def _run(task: Task, method: Method, train: Train, words: WordVectors, path: Pat
             _run_frozen(task, train(task.stream[: task.trained_on], config, words, scorer.add), scorer)
         else:
             train(task.stream, config, words, scorer.add)
-    return scorer.sheets[method.name].metrics() | {"seconds": time.perf_counter() - start}
+    return {name: sheet.metrics() for name, sheet in scorer.sheets.items()}
+
+
+def _run_with_positions(
+    task: Task, method: Method, train: Train, words: WordVectors, path: Path | None
+) -> dict[str, Scores]:
+    """The trained model is asked as an app would ask it, and goes on learning as it would in one."""
+    agent = Agent.of(train(task.stream[: task.trained_on], method.config, words, lambda *_: None))
+
+    def learn(checkin: Checkin, position: int) -> None:
+        if position >= task.trained_on and agent.observe(checkin) and agent.is_due:
+            agent.learn()
+
+    graph, scored = graph_for_scoring(method.config, task.stream.catalogue), range(task.trained_on, len(task.stream))
+    asked = rankers(method.name, functools.partial(answers_of, agent), _NOISE_SEED)
+    with Scorer(graph, scored, words, None, asked, learn) as scorer:
+        scorer.write_predictions_to(path)
+        scorer.add(task.stream)
+    # Its lists were not asked for new places only, and are too short to be read as if they were.
+    return {name: sheet.metrics() | {"new_only_acc@10": None} for name, sheet in scorer.sheets.items()}
 
 
 def _run_frozen(task: Task, model: Model, scorer: Scorer) -> None:
@@ -117,8 +145,8 @@ def _run_frozen(task: Task, model: Model, scorer: Scorer) -> None:
         scorer.add(block, rollouts.collect(policy).experience)
 
 
-def _summary(runs: list[dict[str, float | None]]) -> dict[str, float | None]:
-    summary: dict[str, float | None] = {"seeds": len(runs)}
+def _summary(runs: list[Scores]) -> Scores:
+    summary: Scores = {"seeds": len(runs)}
     for metric in runs[0]:
         values = [value for run in runs if (value := run[metric]) is not None]
         summary[metric] = statistics.fmean(values) if values else None

@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Callable, Sequence
 
-from nextstop.baselines.registry import BASELINES, DISCOVERERS, find_baseline
+from nextstop.baselines.registry import BASELINES, DISCOVERERS, LOCATORS, find_baseline
 from nextstop.baselines.unvisited.discoverer import Discoverer
 from nextstop.config import Config, preset_names
 from nextstop.errors import NextstopError
@@ -22,6 +22,8 @@ def methods_named(
     check_protocol(protocol)
     base, is_unvisited = config_for(preset or Config().preset), protocol == "unvisited"
     presets, baselines = ([], BASELINES | DISCOVERERS) if is_unvisited else (preset_names(), BASELINES)
+    if protocol == "position":
+        baselines, names = baselines | LOCATORS, names or [preset or Config().preset, *LOCATORS, "markov"]
     names = names or (list(DISCOVERERS) if is_unvisited else [preset or Config().preset, *BASELINES])
     names = [each for name in names for each in ([*presets, *baselines] if name == "all" else [name])]
     methods = []

@@ -4,12 +4,13 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from nextstop.candidates.choice import choose_candidates
+from nextstop.candidates.choice import USUAL, Search, choose_candidates
 from nextstop.candidates.config import CandidatesConfig
-from nextstop.candidates.filters import Query
-from nextstop.features.discovery import DISCOVERY, discovery_features, profile_for
+from nextstop.candidates.query import Query
+from nextstop.features import position
+from nextstop.features.discovery import DISCOVERY, discovery_features, profile_for, taste_shares
 from nextstop.features.graph import PATH, describe_paths
-from nextstop.features.observations import Observations, Widths, World
+from nextstop.features.observations import Hint, Observations, Widths, World
 from nextstop.features.user import HABIT, STATE, summarise
 from nextstop.graph.id_index import with_row
 from nextstop.graph.schema import NONE
@@ -32,22 +33,22 @@ class FeatureBuffer:
     def __init__(self, config: CandidatesConfig, rows: int, width: int) -> None:
         self._config, self._size, self._converted, chunk = config, 0, 0, min(rows, _CHUNK)
         self.state, self.candidates = STATE.zeros(rows), np.empty((rows, width), np.int32)
-        self._features, self._given = (
-            np.empty((rows, width, WIDTHS.features), np.float16),
-            np.empty((rows, width), "f4"),
-        )
+        self._features = np.empty((rows, width, WIDTHS.features), np.float16)
+        self._hints = np.zeros((rows, width, len(Hint)), np.float32)
         # Of the latest rows, in plain units.
         self.counts = COUNTS.zeros(chunk * width).reshape(chunk, width)
         self.scores = np.empty((chunk, width, len(FITS + DISCOVERY)), np.float32)
         self._values = COUNTS.values_of(self.counts)
 
-    def add(self, world: World, query: Query, candidates: NDArray[np.int32] | None = None) -> None:
+    def add(
+        self, world: World, query: Query, search: Search = USUAL, candidates: NDArray[np.int32] | None = None
+    ) -> None:
         """Write the next row. Its candidates are the sources' choice, unless they are given."""
         (graph, embeddings, atlas), (row, slot) = world, self._next_row()
         habits = summarise(graph.arrays, graph.window(query.user), query, self.state[row : row + 1])
         profile, chosen = profile_for(graph, atlas, query.user, habits), self.candidates[row]
         if candidates is None:
-            choose_candidates(graph.arrays, habits, profile.pool, query, self._config, chosen)
+            choose_candidates(graph.arrays, habits, profile.pool, query, search, self._config, chosen)
         else:
             chosen[:] = candidates
         own = describe_paths(graph.arrays, habits, query, chosen, self.counts[slot])
@@ -55,17 +56,20 @@ class FeatureBuffer:
         is_new = (chosen != NONE) & (own == len(habits.places)) & (self.counts[slot]["former_visits"] == 0)
         last = int(habits.places[0]) if len(habits.places) else NONE
         self.scores[slot, :, : len(FITS)] = embeddings.fits(graph.arrays.places, query.user, last, chosen)
-        self.scores[slot, :, len(FITS) :] = discovery = discovery_features(graph, atlas, profile, chosen, is_new)
-        self._given[row] = discovery[:, DISCOVERY.index("discovery")] if query.by_taste else np.nan
+        discovery = discovery_features(graph, atlas, profile, chosen, is_new, self._config.total)
+        self.scores[slot, :, len(FITS) :] = discovery
+        if query.by_taste:
+            self._hints[row, :, Hint.TASTE] = taste_shares(discovery)
+        position.write_hints(graph.arrays, query, search, chosen, self._hints[row])
 
     def finish(self) -> Observations:
         """Return the rows. A newcomer's candidates go by their appeal, since the Q-head has seen few newcomers."""
         self._convert()
-        columns: list[NDArray] = [self.state, self.candidates, self._features, self._given]
-        state, candidates, features, given = (column[: self._size] for column in columns)
+        columns: list[NDArray] = [self.state, self.candidates, self._features, self._hints]
+        state, candidates, features, hints = (column[: self._size] for column in columns)
         state = STATE.take_logs(STATE.values_of(state))
-        is_newcomer = (state[:, _CHECKINS, None] == 0) & np.isnan(given)
-        return Observations(state, candidates, features, np.where(is_newcomer, features[..., _APPEAL], given))
+        given = np.where(state[:, _CHECKINS, None] == 0, features[..., _APPEAL], np.float32(np.nan))
+        return Observations(state, candidates, features, given, hints)
 
     def _next_row(self) -> tuple[int, int]:
         """The row, and its slot among the latest ones."""
@@ -73,8 +77,8 @@ class FeatureBuffer:
             self._convert()
             self._values[:] = 0
         if row == len(self.state):
-            columns: list[NDArray] = [self.state, self.candidates, self._features, self._given]
-            self.state, self.candidates, self._features, self._given = (with_row(column, row) for column in columns)
+            columns: list[NDArray] = [self.state, self.candidates, self._features, self._hints]
+            self.state, self.candidates, self._features, self._hints = (with_row(column, row) for column in columns)
         self._size += 1
         return row, row - self._converted
 

@@ -4,12 +4,13 @@ from typing import Literal
 
 import numpy as np
 
-from nextstop.candidates.choice import choose_candidates
+from nextstop.candidates.choice import USUAL, Search, choose_candidates
 from nextstop.candidates.config import CandidatesConfig
-from nextstop.candidates.filters import Query
+from nextstop.candidates.query import Query
+from nextstop.features import position
 from nextstop.features.assemble import WIDTHS, FeatureBuffer
 from nextstop.features.discovery import profile_for
-from nextstop.features.observations import Observations, Widths, World, concatenated
+from nextstop.features.observations import Hint, Observations, Widths, World, concatenated
 from nextstop.features.user import STATE, summarise
 from nextstop.graph.entities import Entity
 from nextstop.graph.schema import NONE
@@ -37,17 +38,20 @@ class EmbeddingBuffer:
     def __init__(self, config: CandidatesConfig, inputs: Inputs, width: int) -> None:
         self._config, self._inputs, self._width, self._rows = config, inputs, width, list[Observations]()
 
-    def add(self, world: World, query: Query) -> None:
+    def add(self, world: World, query: Query, search: Search = USUAL) -> None:
         (graph, embeddings, atlas), is_everything = world, self._config.choice == "all"
         width = (len(graph.places.ids) // _PLACES_STEP + 1) * _PLACES_STEP if is_everything else self._width
         habits, chosen = summarise(graph.arrays, graph.window(query.user), query, STATE.zeros(1)), np.empty(width, "i4")
         pool = profile_for(graph, atlas, query.user, habits).pool
-        choose_candidates(graph.arrays, habits, pool, query, self._config, chosen)
+        choose_candidates(graph.arrays, habits, pool, query, search, self._config, chosen)
         state, given = embeddings.pooled(_POOLS[self._inputs])[0], np.full((1, width), np.nan, np.float32)
         if query.user == NONE:
-            (newcomer := FeatureBuffer(self._config, 1, width)).add(world, query, chosen)
+            (newcomer := FeatureBuffer(self._config, 1, width)).add(world, query, candidates=chosen)
             given = newcomer.finish().given
-        row = Observations(state[None], chosen[None], np.empty((1, 0, 0), np.float16), given)
+        hints = np.zeros((1, width, len(Hint)), np.float32)
+        if search.vicinity:  # the papers' models are otherwise as printed
+            position.write_hints(graph.arrays, query, search, chosen, hints[0])
+        row = Observations(state[None], chosen[None], np.empty((1, 0, 0), np.float16), given, hints)
         if self._inputs == "user-and-graph":
             state = np.hstack([embeddings.read(Entity.USER, np.array([query.user])), row.state])
             row = row._replace(state=state, table=np.empty((width, 0), np.float16))

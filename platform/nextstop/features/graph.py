@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nextstop.candidates.appeal import appeal, hour_share
-from nextstop.candidates.filters import Query, distance_km
+from nextstop.candidates.query import Query, distance_km
 from nextstop.candidates.sources import RECENT_PLACES
 from nextstop.features.user import Habits
 from nextstop.graph import schema

@@ -1,13 +1,15 @@
 """What the policy sees for a block of queries, in columns."""
 
 from collections.abc import Sequence
+from enum import IntEnum
 from typing import NamedTuple, Protocol
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from nextstop.candidates.filters import Query
+from nextstop.candidates.choice import USUAL, Search
+from nextstop.candidates.query import Query
 from nextstop.discovery.atlas import Atlas, unfitted
 from nextstop.graph.graph import Graph
 from nextstop.graph.schema import NONE
@@ -29,11 +31,21 @@ class Widths(NamedTuple):
     features: int  # of one candidate
 
 
+class Hint(IntEnum):
+    """Each is 0 where it does not apply."""
+
+    TASTE = 0  # for a user who has been away: a new place's share of the usual new ones, by discovery alone
+    FAR_CAP = 1  # for a place in another city: the most that all such can share, so soon after the last check-in
+    NEARNESS = 2  # the log-likelihood of the position that was given, were this place the next
+    IS_NEW = 3  # with a position: 1 for a place that the user has never visited
+
+
 class Observations(NamedTuple):
     state: NDArray[np.float32]  # (rows, state)
     candidates: NDArray[np.int32]  # (rows, candidates); rows of places, or NONE
     features: NDArray[np.float16]  # (rows, candidates, features), or empty if there is a table
     given: NDArray[np.float32]  # (rows, candidates): logits in place of the policy's, or NaN
+    hints: NDArray[np.float32]  # (rows, candidates, Hint): what the chances go by, beside the logits
     table: NDArray[np.float16] = NO_TABLE  # (candidates, features), when every place is every query's candidate
 
     @property
@@ -53,7 +65,7 @@ class Observations(NamedTuple):
 class ObservationBuffer(Protocol):
     """A block of observations that is being written, one row for each query."""
 
-    def add(self, world: World, query: Query) -> None:
+    def add(self, world: World, query: Query, search: Search = USUAL) -> None:
         """Choose a query's candidates, and write down what the policy is to know of it and of them."""
 
     def finish(self) -> Observations:
@@ -62,11 +74,11 @@ class ObservationBuffer(Protocol):
 
 def concatenated(parts: Sequence[Observations]) -> Observations:
     """Return the rows of several blocks, with the newest table."""
-    state, candidates, features, given, tables = zip(*parts, strict=True)
-    table = max(reversed(tables), key=len)
-    return Observations(
-        np.concatenate(state), stacked(candidates, NONE), np.concatenate(features), stacked(given), table
-    )
+    state, candidates, features, given, hints, tables = zip(*parts, strict=True)
+    table, width = max(reversed(tables), key=len), max(each.shape[1] for each in hints)
+    hints = tuple(np.pad(each, ((0, 0), (0, width - each.shape[1]), (0, 0))) for each in hints)
+    columns = np.concatenate(state), stacked(candidates, NONE), np.concatenate(features), stacked(given)
+    return Observations(*columns, np.concatenate(hints), table)
 
 
 def widened(rows: NDArray, width: int, padding: int = 0) -> NDArray:

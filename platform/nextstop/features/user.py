@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nextstop.candidates.filters import Query, clipped
+from nextstop.candidates.query import Query, clipped
 from nextstop.graph import schema
 from nextstop.graph.schema import DAY_S, HOUR_S, NONE, OUTING_GAP_S, Arrays
 from nextstop.numerics.feature_set import FeatureSet

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterable
 import numpy as np
 from numpy.typing import NDArray
 
+from nextstop.checkins.places.categories import kind_number
 from nextstop.checkins.places.privacy import PrivacyConfig
 from nextstop.checkins.records import Checkin, Place, category_key
 from nextstop.graph import adjacency, counting, expiry, geometry, places, schema
@@ -181,6 +182,9 @@ class Graph:
         record, stated = self.arrays.places[place], self.privacy.stated(description)
         record["privacy"] = schema.UNSTATED if stated is None else schema.PRIVATE if stated else schema.PUBLIC
         record["plainly_public"] = self.privacy.is_plainly_public(description.category)
+        record["kind"] = kind_number(self.privacy.kinds.of_place(description.category, description.name))
+        record["suggest"] = {None: schema.UNSTATED, True: schema.YES, False: schema.NO}[description.suggest]
+        record["has_hours"] = description.opening_hours is not None
 
     def _settle(self) -> None:
         """Count the moves of the places that have turned public, and take back those of places that turned private."""
@@ -228,8 +232,8 @@ class Graph:
         self._settle()
         self.arrays.places[place] = np.zeros((), schema.PLACE)
         self._release(self.places, Entity.PLACE, place)
-        if is_ruled_private or description.closed:
-            self.edit(Place(description.poi_id, private=is_ruled_private or None, closed=description.closed))
+        if is_ruled_private or description.closed or description.suggest is False:
+            self.edit(places.ruling_in(description)._replace(private=is_ruled_private or None))
 
     def _remove_unused_names(self) -> None:
         """A zone that held only someone's home would still say where that was."""

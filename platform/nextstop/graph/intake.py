@@ -8,7 +8,7 @@ from nextstop.checkins.records import Checkin, Place
 from nextstop.checkins.times.local_time import parse_moment
 from nextstop.checkins.validation.rules import Cause, quoted
 from nextstop.checkins.validation.values import make_checkin, make_id, make_place, make_position
-from nextstop.errors import NextstopError
+from nextstop.errors import NextstopError, UnknownPlaceError
 from nextstop.graph import places, schema
 from nextstop.graph.erasure.tombstones import Tombstones
 from nextstop.graph.events import NewPlace
@@ -16,10 +16,6 @@ from nextstop.graph.graph import Graph
 from nextstop.graph.schema import NONE
 
 ESTABLISHED_VISITORS = 3  # from this many on, a place is no longer its visitors' to describe
-
-
-class UnknownPlaceError(NextstopError):
-    pass
 
 
 class Intake:
@@ -47,7 +43,7 @@ class Intake:
         checkin = checkin._replace(time_s=round(checkin.time_s * 1e6) / 1e6)
         self._first_visitors.setdefault(poi_id, user_id)
         # That a place is public is not passed on: a later run may know better.
-        place = known._replace(private=known.private or None, closed=None)
+        place = known._replace(private=known.private or None, closed=None, opening_hours=None, suggest=None)
         says_more = any(said not in (None, was) for said, was in zip(checkin.place, place, strict=True))
         if says_more and not self._graph.is_duplicate(checkin):  # a retry is never refused, and changes nothing
             place = places.completed(place, self._admitted(checkin, known), privacy_catalogued=False)

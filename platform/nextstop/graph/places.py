@@ -17,7 +17,7 @@ def completed(known: Place, said: Place, privacy_catalogued: bool) -> Place:
 
 def ruling_in(edit: Place) -> Place:
     """Return what an edit decides about a place, without what it says of it."""
-    return Place(edit.poi_id, private=edit.private, closed=edit.closed)
+    return Place(edit.poi_id, private=edit.private, closed=edit.closed, suggest=edit.suggest)
 
 
 def zone_key(place: Place, zone_km: float) -> str:

@@ -17,7 +17,7 @@ HOUR_S, DAY_S, WEEK_S = 3600.0, 86_400.0, 604_800.0
 HALF_LIVES_DAYS = (1.0, 7.0, 30.0)  # of a place's recent popularity
 OUTING_GAP_S = 4 * HOUR_S  # check-ins closer in time than this belong to one outing
 
-# The tally's lists: what the key holds -> the members: what their count is.
+# The adjacency lists: what the key holds -> the members: what their count is.
 VISITED_BY = 1  # place -> user: visits in that user's window
 FORMER = 2  # user -> place: visits that have left the window
 # These five count only the moves between two public places.
@@ -35,6 +35,7 @@ ANYWHERE = 12
 UNSETTLED = 13  # places that have turned public or private, and whose moves are yet to follow
 
 UNSTATED, PUBLIC, PRIVATE = 0, 1, 2
+YES, NO = 1, 2
 
 VISIT = np.dtype(
     [
@@ -65,6 +66,9 @@ PLACE = np.dtype(
         ("plainly_public", "?"),  # by its category
         ("has_regular", "?"),  # it stays true when the regular has gone, or their home would turn public
         ("shared", "?"),  # public, so that what people did before and after it is counted for everyone
+        ("kind", "i1"),  # see `categories.kind_number`
+        ("suggest", "i1"),  # UNSTATED, YES or NO
+        ("has_hours", "?"),
         ("by_hour", "i4", 24),
     ],
     align=True,

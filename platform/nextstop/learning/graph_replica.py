@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nextstop.candidates.filters import Query
+from nextstop.candidates.choice import USUAL, Layout, Search
+from nextstop.candidates.query import Query
 from nextstop.checkins.records import Checkin, Place
 from nextstop.config import Config
 from nextstop.discovery.atlas import Atlas, unfitted
@@ -61,25 +62,22 @@ class GraphReplica:
             self.embeddings.apply(event)
         return True
 
-    def new_buffer(self, rows: int, at_least: int = 0) -> ObservationBuffer:
-        """Return room for the observations of about that many queries, each with `at_least` so many candidates."""
+    def new_buffer(self, rows: int, layout: Layout | None = None) -> ObservationBuffer:
+        """Return room for the observations of about that many queries, with the usual candidates or a search's."""
         config, inputs = self.config.candidates, self.config.policy.inputs
-        width = max(config.total, at_least)
+        width = sum(layout) if layout else config.total
         return FeatureBuffer(config, rows, width) if inputs == "paths" else EmbeddingBuffer(config, inputs, width)
 
-    def observe(self, query: Query, buffer: ObservationBuffer) -> None:
+    def observe(self, query: Query, buffer: ObservationBuffer, search: Search = USUAL) -> None:
         """Add a query's observation to a buffer."""
         if not self.config.query_time:
             last = self.graph.window(query.user)[-1:][["time_s", "utc_offset_s"]].tolist()
             time_s, utc_offset_s = last[0] if last else (self.graph.time_s, 0)
-            query = query._replace(time_s=time_s, local_s=time_s + utc_offset_s)
-        buffer.add(self.world, query)
-
-    def for_new_places(self, query: Query, says_where: bool = False) -> Query:
-        """Narrow a query to new places. For a user who has been away for weeks, hour and position say little."""
-        last_s = self.graph.window(query.user)["time_s"][-1:]
-        is_away = bool((query.time_s - last_s > self.config.discovery.away_days * schema.DAY_S).any())
-        return query._replace(new_only=True, by_taste=bool(is_away and not says_where and self.atlas.position > 0))
+            query = query._replace(time_s=time_s, local_s=time_s + utc_offset_s, gap_s=-1.0)
+        # Where a user was weeks ago, and the hour when someone asks about them, say little of their next outing.
+        if query.gap_s > self.config.discovery.away_days * schema.DAY_S and not search.vicinity:
+            query = query._replace(by_taste=self.atlas.position > 0)
+        buffer.add(self.world, query, search)
 
     def relinked(self, atlas: Atlas | None = None) -> Atlas | None:
         """Return the atlas counted again, if there is one. Beside the graph, old counts would show who was erased."""

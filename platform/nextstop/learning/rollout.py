@@ -5,7 +5,9 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from nextstop.candidates.filters import query_at
+from nextstop.candidates.choice import Layout, Search
+from nextstop.candidates.filters import Filters
+from nextstop.candidates.query import query_at
 from nextstop.checkins.records import Checkin
 from nextstop.features.observations import Observations, widened
 from nextstop.graph import schema
@@ -24,6 +26,9 @@ class Actor(Protocol):
     def explore(self, observations: Observations, positions: NDArray[np.int64]) -> tuple[NDArray, NDArray]:
         """Return the candidates' logits, and the candidate that is chosen in each row."""
 
+    def log_chances(self, seen: Observations, logits: NDArray[np.float32], layout: Layout | None = None) -> NDArray:
+        """Return the log of each candidate's chance to be the next check-in."""
+
 
 class Rollout(NamedTuple):
     experience: Experience | None
@@ -35,6 +40,7 @@ class RolloutBuffer:
 
     def __init__(self, replica: GraphReplica, reward: Reward) -> None:
         self.replica, self._reward = replica, reward
+        self._new_only = Search(Filters(new_only=True), further=replica.config.candidates.total)
         self._begin()
         replica.graph.on_exit.append(self._note_departure)
 
@@ -50,8 +56,8 @@ class RolloutBuffer:
         query, poi_id = query_at(graph, checkin.user_id, checkin.time_s, checkin.utc_offset_s), checkin.place.poi_id
         replica.observe(query, self._observations)
         if is_scored and not schema.has_visited(graph.arrays, query.user, graph.places.find(poi_id)):
-            replica.observe(replica.for_new_places(query), self._of_new_places)
-            self._first_visits.append(len(self._rows))
+            replica.observe(query, self._of_new_places, self._new_only)
+            self._first_visits[len(self._rows)] = graph.places_of(query.user)
         replica.apply(checkin)
         self._rows.append((graph.position - 1, graph.users.find(checkin.user_id), graph.places.find(poi_id)))
         return True
@@ -67,20 +73,27 @@ class RolloutBuffer:
         logits, actions = actor.explore(observations, positions)
         new_ranking, described = np.full((len(places), RANKED), NONE, np.int32), self.replica.graph.descriptions
         if self._first_visits:
-            new_ranking[self._first_visits] = ranking(new := self._of_new_places.finish(), actor.score(new))
+            logs = actor.log_chances(new := self._of_new_places.finish(), actor.score(new), self._layout)
+            for row, visited in enumerate(self._first_visits.values()):
+                logs[row, np.isin(new.candidates[row], visited)] = -np.inf
+            new_ranking[list(self._first_visits)] = ranking(new, logs)
         chosen = observations.candidates[np.arange(len(actions)), actions]
         terms = [
             self._reward.terms(described[choice], described[place]) if choice != NONE else (0.0, 0.0, 0.0)
             for choice, place in zip(chosen.tolist(), places.tolist(), strict=True)
         ]
         is_true = observations.candidates == places[:, None]
-        truth, ranked = np.where(is_true.any(1), is_true.argmax(1), NONE), ranking(observations, logits)
-        return Experience(observations, positions, users, places, ranked, new_ranking, truth, actions, np.array(terms))
+        truth, logs = np.where(is_true.any(1), is_true.argmax(1), NONE), actor.log_chances(observations, logits)
+        predictions = ranking(observations, logs), new_ranking, np.exp(logs.max(1))
+        return Experience(observations, positions, users, places, *predictions, truth, actions, np.array(terms))
 
     def _begin(self) -> None:
-        self._observations, self._of_new_places = (self.replica.new_buffer(self.replica.config.block) for _ in range(2))
+        config = self.replica.config
+        self._layout = self._new_only.layout(config.candidates)
+        self._observations = self.replica.new_buffer(config.block)
+        self._of_new_places = self.replica.new_buffer(16, self._layout)
         self._rows: list[tuple[int, int, int]] = []  # position, user and place
-        self._first_visits: list[int] = []
+        self._first_visits: dict[int, list[int]] = {}  # by row: the places that its user had visited
         self._departures: dict[int, int] = {}
 
     def _note_departure(self, kind: Entity, row: int) -> None:
@@ -88,7 +101,7 @@ class RolloutBuffer:
             self._departures[row] = self.replica.graph.position
 
 
-def ranking(observations: Observations, logits: NDArray[np.float32], length: int = RANKED) -> NDArray[np.int32]:
-    """Return each row's best candidates, (rows, length), padded with NONE."""
-    best = np.argsort(-logits, axis=1, kind="stable")[:, :length]
-    return widened(np.take_along_axis(observations.candidates, best, axis=1), length, NONE)
+def ranking(observations: Observations, logs: NDArray, length: int = RANKED) -> NDArray[np.int32]:
+    """Return each row's best candidates, (rows, length), padded with NONE. None has a log of minus infinity."""
+    best, candidates = np.argsort(-logs, axis=1, kind="stable")[:, :length], observations.candidates
+    return widened(np.take_along_axis(np.where(logs > -np.inf, candidates, NONE), best, axis=1), length, NONE)

@@ -18,6 +18,7 @@ class Experience(NamedTuple):
     place: NDArray[np.int64]  # where they went
     ranking: NDArray[np.int32]  # (rows, RANKED): places, best first, padded with NONE
     new_ranking: NDArray[np.int32]  # the same among new places only, for a first visit that is scored
+    top_chance: NDArray[np.float64]  # the score of the ranking's first
     truth: NDArray[np.int64]  # which candidate is the true place, or NONE
     action: NDArray[np.int64]  # which candidate was chosen
     reward_terms: NDArray[np.float64]  # (rows, 3)

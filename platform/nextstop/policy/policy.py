@@ -8,13 +8,15 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
+from nextstop.candidates.choice import Layout
 from nextstop.errors import NextstopError
 from nextstop.features.assemble import WIDTHS
 from nextstop.features.observations import Observations, Widths
 from nextstop.graph.schema import NONE
 from nextstop.numerics.determinism import seeded
+from nextstop.policy.chances import MissHead, log_chances
 from nextstop.policy.config import PolicyConfig
 from nextstop.policy.exploration import epsilon_greedy
 from nextstop.policy.heads import PairHead, PlaceHead, QHead, ScaledLinear
@@ -41,7 +43,8 @@ class Policy(nn.Module):
         super().__init__()
         self.settings, self._seed = config, seed
         with seeded(seed):
-            self.online = _new_head(config, widths, head)
+            self.online, self.miss = _new_head(config, widths, head), MissHead(widths.state)
+        self.miss.requires_grad_(config.imitation_weight > 0)  # only that loss scores every candidate
         self.target = copy.deepcopy(self.online).requires_grad_(False).eval()
         self.averaged = copy.deepcopy(self.target)
         self.register_buffer("updates", torch.tensor(0))
@@ -76,6 +79,14 @@ class Policy(nn.Module):
         """Return the candidates' logits, and the candidate that is chosen in each row."""
         return (logits := self.score(observations)), self.choose(logits, positions)
 
+    @torch.inference_mode()
+    def log_chances(self, seen: Observations, logits: NDArray[np.float32], layout: Layout | None = None) -> NDArray:
+        """Return the log of each candidate's chance to be the next check-in, from what `score` gave."""
+        if layout is None or len(seen.table):  # where every place is a candidate, a search adds none
+            layout = Layout(logits.shape[1], layout.around if layout else 0)
+        inputs = (torch.from_numpy(each).to(self.updates.device) for each in (seen.state, logits[:, : layout.usual]))
+        return log_chances(seen, logits, self.miss(*inputs).sigmoid().cpu().numpy(), layout)
+
     def q_values(self, logits: Tensor) -> Tensor:
         """Return logits as Q-values. Rewards span about 0.2 where likely and unlikely places' logits span 7.
 
@@ -84,10 +95,10 @@ class Policy(nn.Module):
         return 0.5 / (1 - self.settings.gamma) + 0.03 * logits
 
     def loss(self, batch: Mapping[str, Tensor]) -> Loss:
-        """Return the squared TD error of the action taken (DRPR eq. 3), plus the cross-entropy of the true place."""
+        """Return the squared TD error of the action taken (DRPR eq. 3), plus the cross-entropy of the outcome."""
         state, features, mask, action = batch["state"], batch["features"], batch["mask"], batch["action"]
         tracked = {name: batch.get(f"tracked_{name}", batch[name]) for name in ("state", "features", "mask")}
-        self.online.track(**tracked, rate=max(1 / (int(self.updates) + 1), 0.001))
+        self.online.track(**tracked, rate=(rate := max(1 / (int(self.updates) + 1), 0.001)))
         if self.settings.inputs == "paths":  # embeddings are all constant at first, and need their random start
             for layer in self.online.children():
                 if isinstance(layer, ScaledLinear):
@@ -97,6 +108,9 @@ class Policy(nn.Module):
             logits = self.online(state, features, mask)
             taken = logits.gather(1, action[:, None])[:, 0]
             imitation = cross_entropy(logits, batch["truth"], ignore_index=NONE, reduction="sum") / len(action)
+            self.miss.state.track(tracked["state"], rate)
+            is_miss = (batch["truth"] == NONE).float()
+            imitation = imitation + binary_cross_entropy_with_logits(self.miss(state, logits), is_miss)
         else:
             taken = self.online.of_action(state, _of_action(features, action), action)
         td_errors = batch["reward"] + self._discounted_future(batch) - self.q_values(taken)
@@ -127,7 +141,8 @@ class Policy(nn.Module):
         return self.settings.gamma * best.where(batch["next_mask"].any(1), 0.0)
 
     def optimizer(self) -> torch.optim.Optimizer:
-        return torch.optim.Adam(self.online.parameters(), self.settings.learning_rate, fused=True)
+        trained = (each for each in (*self.online.parameters(), *self.miss.parameters()) if each.requires_grad)
+        return torch.optim.Adam(trained, self.settings.learning_rate, fused=True)
 
     @torch.no_grad()
     def after_update(self) -> None:

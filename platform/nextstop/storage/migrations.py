@@ -11,13 +11,13 @@ from nextstop.features.assemble import FEATURE_NAMES, STATE_NAMES
 from nextstop.files.tensors import Tensors
 from nextstop.graph import schema
 from nextstop.graph.adjacency import Lists
-from nextstop.learning import GraphReplica, Snapshot
+from nextstop.learning import GraphReplica, Snapshot, new_policy
 from nextstop.policy import Weights
 
 INPUTS = {"state": list(STATE_NAMES), "features": list(FEATURE_NAMES)}
 _ADDED_SINCE_JOURNALS = (
     *("privacy.min_visitors_other", "privacy.min_visitors_with_regular", "privacy.kinds"),
-    *("policy.head", "reward.function"),
+    *("policy.head", "reward.function", "suggest.leave_out", "suggest.per_category"),
 )
 
 
@@ -34,7 +34,9 @@ def settings_text(config: Config) -> str:
     for section, name in (key.split(".") for key in _ADDED_SINCE_JOURNALS):
         if tree[section][name] == defaults[section][name]:
             del tree[section][name]
-    return yaml.safe_dump(tree, sort_keys=False, allow_unicode=True)
+    return yaml.safe_dump(
+        {key: value for key, value in tree.items() if value != {}}, sort_keys=False, allow_unicode=True
+    )
 
 
 def current_snapshot(stored: Snapshot, config: Config) -> Snapshot:
@@ -47,6 +49,7 @@ def current_snapshot(stored: Snapshot, config: Config) -> Snapshot:
     _check_consistent(stored)
     everywhere = np.ones(len(arrays["places.open"]), bool)
     arrays |= {f"places.{field}": ~everywhere for field in ("kept", "plainly_public", "has_regular")}
+    arrays |= {f"places.{field}": ~everywhere for field in ("kind", "suggest", "has_hours")}
     arrays["places.shared"] = np.asarray(arrays["places.point"].any(axis=1))  # every move was counted
     follower = GraphReplica(config, stored)
     follower.graph.apply_privacy_rule()
@@ -96,6 +99,21 @@ def _check_consistent(stored: Snapshot) -> None:
         raise ValueError("it is damaged: its graph does not add up")
 
 
+def with_miss_head(weights: Weights, config: Config) -> Weights:
+    """Give a policy of format 1 or 2 a "none of these" outcome, which it goes on to learn.
+
+    It starts from a regression on the validation slices of three data sets: people miss by their places per check-in.
+    """
+    miss = {key: value for key, value in new_policy(config).weights().items() if key.startswith("miss.")}
+    if config.policy.inputs == "paths":
+        slopes = np.array([{"checkins": -1.67, "places": 1.78}.get(name, 0) for name in STATE_NAMES], np.float32)
+        mean, variance = weights["online.state.mean"], weights["online.state.variance"]
+        miss["miss.spread"][:], miss["miss.state.bias"][:] = (0.19, -0.17), 0.17 + slopes @ mean
+        miss["miss.state.weight"][:] = slopes * np.sqrt(variance + 0.01)
+        miss |= {"miss.state.mean": mean, "miss.state.variance": variance}
+    return miss | weights
+
+
 def current_weights(weights: Weights, inputs: dict[str, list[str]]) -> Weights:
     """Match a policy's inputs by name. Those that it was trained without get no weight."""
     weights = dict(weights)
@@ -111,6 +129,8 @@ def current_learning(learning: Tensors, inputs: dict[str, list[str]]) -> Tensors
     learning = dict(learning)
     for layer, parameter in ("state", 0), ("features", 2):
         keys = {f"replay/rows/{layer}", f"policy/{parameter}.exp_avg", f"policy/{parameter}.exp_avg_sq"}
+        if layer == "state":  # those of the "none of these" outcome too
+            keys |= {key for key in learning if ".exp_avg" in key and learning[key].shape == (1, len(inputs[layer]))}
         for key in keys & learning.keys():
             learning[key] = _by_name(learning[key], inputs[layer], INPUTS[layer], missing=0)
     return learning

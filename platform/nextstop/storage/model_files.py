@@ -22,7 +22,14 @@ from nextstop.files.tensors import write_tensors
 from nextstop.graph.erasure.tombstones import Tombstone
 from nextstop.graph.snapshot import GraphSnapshot
 from nextstop.learning import Model, Snapshot
-from nextstop.storage.migrations import INPUTS, check_finite, current_settings, current_snapshot, current_weights
+from nextstop.storage.migrations import (
+    INPUTS,
+    check_finite,
+    current_settings,
+    current_snapshot,
+    current_weights,
+    with_miss_head,
+)
 
 FORMAT_VERSION = 3
 _MANIFEST = "manifest.json"
@@ -85,13 +92,14 @@ def read_model(run: str | Path) -> Model:
         if version < 3:
             check_finite(weights, representation, snapshot.embeddings, snapshot.atlas, graph.arrays)
             snapshot = current_snapshot(snapshot, config)
+        weights = current_weights(weights, manifest["inputs"]) if manifest["inputs"] else weights
         run_id, tombstones = _identity(folder, manifest)
         return Model(
             name=manifest["name"],
             revision=manifest["revision"],
             config=config,
             snapshot=snapshot,
-            weights=current_weights(weights, manifest["inputs"]) if manifest["inputs"] else weights,
+            weights=weights if version >= 3 else with_miss_head(weights, config),
             representation=representation,
             word_vectors=dict(zip(manifest["words"], tensors("words")["vectors"], strict=True)),
             tombstones=tombstones,

@@ -88,8 +88,8 @@ async def _invalid(request: Request, invalid: RequestValidationError) -> Respons
     """The first fault, without the input that FastAPI would echo."""
     error = invalid.errors()[0]
     match error["loc"]:
-        case ("body", "checkins", int(row), *within):
-            return answer(Refusal(422, f"{within[0] if within else 'the row'}: {error['msg']}.", row))
+        case ("body", str(batch), int(row), *within):
+            return answer(Refusal(422, f"{within[0] if within else 'the row'}: {error['msg']}.", row, batch))
         case ("body", str(name), *_) | (("query" | "path"), name, *_):
             return answer(Refusal(422, f"{name}: {error['msg']}."))
     return answer(Refusal(422, f"The body must be a JSON object, sent as application/json. {error['msg']}."))

@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Collection
+from typing import Any
 from urllib.parse import parse_qsl
 
 from nextstop_serve.refusal import Refusal
@@ -9,16 +10,18 @@ from nextstop_serve.refusal import Refusal
 _SYNONYMS = dict.fromkeys(("lat", "lon", "lng", "latitude", "longitude", "position", "location"), "near")
 
 
-def read_query(query: bytes, known: Collection[str]) -> dict[str, str]:
-    """Return the parameters that have a value, by name. Refuse one that is not `known`, or is given twice."""
-    parameters: dict[str, str] = {}
+def read_query(query: bytes, known: Collection[str], lists: Collection[str] = ()) -> dict[str, Any]:
+    """Return the parameters that have a value, by name. Refuse one that is not `known`, or repeats and is no list."""
+    parameters: dict[str, list[str]] = {}
     for name, value in parse_qsl(query.decode("latin-1"), keep_blank_values=True):
         if name not in known:
             raise Refusal(422, f"{name[:64]}: There is no such parameter. {_advice(name[:64].lower(), known)}")
-        if name in parameters:
+        if name in parameters and name not in lists:
             raise Refusal(422, f"{name}: It is given twice. Give it once.")
-        parameters[name] = value
-    return {name: value for name, value in parameters.items() if value}
+        parameters.setdefault(name, []).extend(filter(None, [value]))
+    return {
+        name: values if name in lists else values[0] for name, values in parameters.items() if values or name in lists
+    }
 
 
 def _advice(name: str, known: Collection[str]) -> str:

@@ -10,7 +10,8 @@ from pydantic import ValidationError
 from starlette.convertors import PathConvertor, register_url_convertor
 from starlette.types import Scope
 
-from nextstop.answers import Recommendations, Request
+from nextstop import answers
+from nextstop.answers import MAX_K, Categories, PlaceStatus, Recommendations, Request, SimilarPlaces
 from nextstop.checkins.records import Checkin
 from nextstop.checkins.validation.rules import MAX_ID_CHARS
 from nextstop.checkins.validation.values import make_id
@@ -34,7 +35,9 @@ register_url_convertor("id", _IdConvertor())
 
 async def recommendations(replica: Replica, scope: Scope) -> JSONResponse:
     try:
-        wanted = schemas.Wanted.model_validate(read_query(scope["query_string"], schemas.Wanted.model_fields))
+        wanted = schemas.Wanted.model_validate(
+            read_query(scope["query_string"], schemas.Wanted.model_fields, schemas.LISTS)
+        )
     except ValidationError as invalid:
         error = invalid.errors()[0]
         raise Refusal(422, f"{error['loc'][0]}: {error['msg']}.") from None
@@ -55,6 +58,30 @@ def add_routes(app: FastAPI, replica: Replica) -> None:
     async def recommend(http: fastapi.Request) -> JSONResponse:
         """Where a user is likely to go next."""
         return await recommendations(replica, http.scope)
+
+    @app.post(RECOMMENDATIONS, response_model=schemas.Answers, dependencies=_taking())
+    async def recommend_many(batch: schemas.RequestBatch) -> JSONResponse:
+        """Many requests at once. If one is bad, none is answered."""
+        return JSONResponse({"answers": await replica.recommend_many(batch.requests)})
+
+    @app.get("/v1/categories", dependencies=_taking())
+    async def categories() -> Categories:
+        """The categories, the largest first, each with its number of public places."""
+        return answers.categories((await replica.current()).graph)
+
+    @app.get("/v1/places/{poi_id:id}/similar", response_model=SimilarPlaces, dependencies=_taking("k"))
+    async def similar(
+        http: fastapi.Request, poi_id: _PathId, k: Annotated[int, Query(ge=1, le=MAX_K)] = 10
+    ) -> JSONResponse:
+        """Public places that are like this one, in kind and in crowd."""
+        if not http.scope["raw_path"].endswith(b"/similar"):  # the slash was escaped, so it is part of an id
+            return JSONResponse(await place(f"{poi_id}/similar"))
+        return JSONResponse(answers.similar(await replica.current(), poi_id, k))
+
+    @app.get("/v1/places/{poi_id:id}", dependencies=_taking())
+    async def place(poi_id: _PathId) -> PlaceStatus:
+        """A place's columns, with whether it is offered to strangers, and if not then why."""
+        return answers.place_status((await replica.current()).graph, poi_id)
 
     @app.post("/v1/checkins", dependencies=_taking())
     async def check_in(batch: schemas.CheckinBatch) -> schemas.Receipt:

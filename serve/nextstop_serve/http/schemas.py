@@ -14,11 +14,13 @@ from pydantic import (
     field_validator,
 )
 
-from nextstop.answers import MAX_K
+from nextstop.answers import MAX_K, MAX_LISTED, Recommendations
 from nextstop.checkins.validation.rules import MAX_ID_CHARS, MAX_TEXT_CHARS
 
 MAX_BODY_BYTES = 2_000_000
 MAX_CHECKINS = 5_000
+MAX_REQUESTS = 1_000
+LISTS = "category", "exclude_category", "exclude", "among"  # the parameters that repeat
 
 Id = Annotated[str, StringConstraints(min_length=1, max_length=MAX_ID_CHARS)]
 Text = Annotated[str, StringConstraints(max_length=MAX_TEXT_CHARS)]
@@ -27,13 +29,21 @@ Text = Annotated[str, StringConstraints(max_length=MAX_TEXT_CHARS)]
 class Wanted(BaseModel):
     """The query of a request for recommendations."""
 
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
     user_id: Id
     k: int = Field(default=10, ge=1, le=MAX_K)
     at: str | None = Field(default=None, max_length=64, description="ISO 8601, or an epoch number. Now by default.")
-    near: str | None = Field(default=None, max_length=64, description="LAT,LON. The last check-in by default.")
+    near: str | None = Field(default=None, max_length=64, description="LAT,LON: where the user is.")
+    near_km: float | None = Field(default=None, gt=0, description="How far from `near` the next place is expected.")
     radius_km: float | None = Field(default=None, gt=0)
-    category: Text | None = None
+    category: list[Text] | None = Field(default=None, max_length=MAX_LISTED, description="Any of these.")
+    exclude_category: list[Text] | None = Field(default=None, max_length=MAX_LISTED, description="None of these.")
+    exclude: list[Id] | None = Field(default=None, max_length=MAX_LISTED, description="Places to leave out.")
+    among: list[Id] | None = Field(default=None, max_length=MAX_LISTED, description="Rank only these places.")
     new_only: bool = False
+    open_only: bool = False
+    suggest: bool = Field(default=False, description="A list worth showing, in place of the likeliest check-ins.")
 
     @field_validator("at")
     @classmethod
@@ -46,6 +56,20 @@ class Wanted(BaseModel):
         """Return the parameters as OpenAPI describes them."""
         fields = cls.model_json_schema()["properties"].items()
         return {"parameters": [{"name": n, "in": "query", "required": n == "user_id", "schema": s} for n, s in fields]}
+
+
+class RequestBatch(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    requests: list[dict[str, Any]] = Field(
+        max_length=MAX_REQUESTS,
+        description="Each has the parameters of the GET.",
+        examples=[[{"user_id": "470", "suggest": True, "near": [40.72, -74.0]}]],
+    )
+
+
+class Answers(BaseModel):
+    answers: list[Recommendations]
 
 
 class _PlaceColumns(BaseModel):
@@ -85,6 +109,8 @@ class PlaceEdit(_PlaceColumns):
     """What is left out stays as it was."""
 
     closed: StrictBool | None = None
+    opening_hours: Text | None = Field(default=None, description="In OpenStreetMap's syntax.")
+    suggest: StrictBool | None = Field(default=None, description="Whether to suggest it, whatever its category.")
 
 
 class PlaceDescription(PlaceEdit):
@@ -122,4 +148,4 @@ class ModelChoice(BaseModel):
 
 class Problem(BaseModel):
     detail: str
-    row: int | None = Field(default=None, description="Of a refused batch: the index of the first bad check-in.")
+    row: int | None = Field(default=None, description="Of a refused batch: the index of the first bad row.")

@@ -13,11 +13,11 @@ from typing import Any, TypeVar
 from nextstop.answers import model_version
 from nextstop.checkins.records import Checkin, Place
 from nextstop.checkins.validation.values import make_id
-from nextstop.errors import NextstopError
+from nextstop.errors import NextstopError, UnknownPlaceError
 from nextstop.files.atomic import CannotWriteError
 from nextstop.graph.entities import Entity
 from nextstop.graph.erasure.tombstones import Tombstone, TombstoneMatcher
-from nextstop.graph.intake import Intake, UnknownPlaceError
+from nextstop.graph.intake import Intake
 from nextstop.learning import Event
 from nextstop.storage import identity_of, read_model
 from nextstop_serve.online.event_log import EventLog

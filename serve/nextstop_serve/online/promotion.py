@@ -53,7 +53,8 @@ class Challenge:
 
     def add(self, experience: Experience, counted: NDArray[np.bool_]) -> None:
         """Take the served weights' predictions. The rows of established users are `counted`."""
-        rankings = ranking(experience.observations, self.challenger.score(experience.observations))
+        seen = experience.observations
+        rankings = ranking(seen, self.challenger.log_chances(seen, self.challenger.score(seen)))
         gains = (reciprocal_ranks(rankings, experience) - reciprocal_ranks(experience.ranking, experience))[counted]
         for user, gain in zip(experience.user[counted].tolist(), gains.tolist(), strict=True):
             self._gains[user][0] += gain

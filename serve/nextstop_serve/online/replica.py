@@ -4,10 +4,11 @@ import asyncio
 import contextlib
 import time
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
 
-from nextstop.answers import Question, Recommendations, Request, answer, ask, model_version
+from nextstop.answers import Question, Recommendations, Request, answer, ask, model_version, warm_up
+from nextstop.errors import NextstopError
 from nextstop.learning import GraphReplica
 from nextstop_serve.online.event_log import POLL_S
 from nextstop_serve.online.live_graph import LiveGraph
@@ -16,6 +17,7 @@ from nextstop_serve.online.traffic import Traffic
 from nextstop_serve.refusal import Refusal, unavailable
 
 _PATIENCE_S = 15.0  # of a request, while the graph actor restarts or another run is taken over
+_PLACES_AT_ONCE = 16_000  # of a batch: candidates, and ten for each place to describe
 
 
 class Replica:
@@ -36,7 +38,7 @@ class Replica:
         await (replica := cls(graph))._catch_up()
         # Its own task, begun outside any request: Serve cancels the calls of a request whose client hangs up.
         replica.task = asyncio.create_task(replica._follow())
-        await replica.recommend(Request("anyone"))  # loads the kernels
+        warm_up(replica._graph_replica, replica._policy)
         return replica
 
     async def current(self) -> GraphReplica:
@@ -57,6 +59,20 @@ class Replica:
             loop.call_soon(self._answer)
         self._asked[answered := loop.create_future()] = question
         return await answered
+
+    async def recommend_many(self, requests: Sequence[Mapping[str, Any]]) -> list[Recommendations]:
+        """Answer a few at a time, so that other callers get their turn. Raise `Refusal` for the first bad one."""
+        answers: list[Recommendations] = []
+        while len(answers) < len(requests):
+            graph, questions, places = await self.current(), [], 0
+            while places < _PLACES_AT_ONCE and (row := len(answers) + len(questions)) < len(requests):
+                try:
+                    questions.append(question := ask(graph, Request.of(requests[row])))
+                except NextstopError as error:
+                    raise Refusal(422, str(error), row, "requests") from None
+                places += sum(question.search.layout(graph.config.candidates)) + 10 * question.k
+            answers += answer(graph, self._policy, model_version(self._run, self._revision), questions)
+        return answers
 
     def _answer(self) -> None:
         asked, self._asked = self._asked, {}

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from nextstop.answers import Request, answer, ask
+from nextstop.answers import warm_up
 from nextstop.errors import NextstopError
 from nextstop.learning import Model
 from nextstop.storage import read_model
@@ -26,7 +26,7 @@ def made_ready(model: Model, run: Path, state: Path) -> tuple[LiveModel, int]:
     """Return a run that has answered a request, with the live state on top up to the row of that number."""
     try:
         live = LiveModel(model)
-        answer(live, model.policy(), model.name, [ask(live, Request("anyone"))])
+        warm_up(live, model.policy())
     except NextstopError:
         raise
     except Exception as error:  # its files are whole, but do not go together; or the path is not one

@@ -8,6 +8,8 @@ export const status = () => call("v1/status");
 
 export const findUsers = async (prefix) => (await call(`v1/users?${new URLSearchParams({ prefix })}`)).users;
 
+export const categories = async () => (await call("v1/categories")).categories.map(({ name }) => name);
+
 export function recommendations(query) {
   const given = Object.entries(query).filter(([, value]) => value);
   return call(`v1/recommendations?${new URLSearchParams(given)}`);

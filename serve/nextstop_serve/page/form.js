@@ -4,11 +4,10 @@ import * as api from "./api.js";
 import { NOW } from "./clock.js";
 import { byId, html } from "./dom.js";
 
-const FIELDS = ["user", "at", "near", "category", "radius", "k", "new-only"];
-const [user, at, near, category, radius, k, newOnly] = FIELDS.map(byId);
+const FIELDS = ["user", "at", "near", "category", "radius", "k", "new-only", "suggest"];
+const [user, at, near, category, radius, k, newOnly, suggest] = FIELDS.map(byId);
 const TYPING_MS = 250;
 const takeSearchTurn = api.turns();
-const categories = new Set();
 
 /** `onUser` gets an id once it is chosen, and `onFilters` how long to wait for more typing. */
 export function listen({ onUser, onTime, onFilters }) {
@@ -16,6 +15,7 @@ export function listen({ onUser, onTime, onFilters }) {
   user.addEventListener("input", suggestUsers);
   user.addEventListener("focus", () => user.select());
   user.addEventListener("change", choose);
+  category.addEventListener("focus", offerCategories);
   user.addEventListener("keydown", (event) => event.key === "Enter" && !event.isComposing && choose());
 
   const changed = (waitMs) => {
@@ -23,7 +23,7 @@ export function listen({ onUser, onTime, onFilters }) {
     onFilters(waitMs);
   };
   for (const field of [at, near, category, radius]) field.addEventListener("input", () => changed(TYPING_MS));
-  for (const field of [k, newOnly]) field.addEventListener("change", () => changed(0));
+  for (const field of [k, newOnly, suggest]) field.addEventListener("change", () => changed(0));
   at.addEventListener("input", onTime);
   byId("now").addEventListener("click", () => {
     at.value = NOW;
@@ -49,6 +49,7 @@ export function filters() {
     radius_km: radius.value,
     k: k.value,
     new_only: newOnly.checked,
+    suggest: suggest.checked,
   };
 }
 
@@ -61,11 +62,8 @@ export function offerUsers(ids) {
   byId("users").replaceChildren(...ids.map(option));
 }
 
-/** The API lists no categories, so the page offers those that it has met. */
-export function offerCategories(places) {
-  for (const place of places) if (place.category) categories.add(place.category);
-  if (categories.size === byId("categories").childElementCount) return;
-  byId("categories").replaceChildren(...[...categories].sort().map(option));
+async function offerCategories() {
+  byId("categories").replaceChildren(...(await api.categories().catch(() => [])).sort().map(option));
 }
 
 const option = (value) => html("option", { value });

@@ -57,7 +57,7 @@ function row(place, index, { onPoint, onLocate, onCheckIn }) {
     html(
       "div",
       { class: "action" },
-      html("span", { class: "score", title: "The chance that it is next, among the candidates" }, percent(place.score)),
+      html("span", { class: "score", title: "The chance that it is their next check-in" }, percent(place.score)),
       bar,
       checkIn,
     ),

@@ -63,7 +63,6 @@ function show(checkins, query, answer) {
   list.showRecommendations(recommendations, { onPoint: highlight, onLocate: map.centreOn, onCheckIn: checkIn });
   list.showPath(path);
   map.show({ path, earlier, origin, radiusKm, recommendations }, { refit: userId !== shownUserId });
-  form.offerCategories([...checkins, ...recommendations]);
   shownUserId = userId;
   settle(answer && query);
   list.setBusy(false);
@@ -73,6 +72,7 @@ function summary(query, { known_user: known, recommendations: { length } }) {
   const when = query.at === NOW ? "right now" : `on ${inWords(query.at, { year: true })}`;
   if (!length) return "No place passes these filters.";
   if (!known) return `An unknown user, so these are popular places ${when}.`;
+  if (query.suggest) return `${plural(length, "suggestion")} ${when}.`;
   return `The likeliest ${plural(length, "place")} ${when}.`;
 }
 

@@ -46,6 +46,8 @@ CREATE TABLE facts AS SELECT randomblob(32) AS salt, 0 AS scrubbed_to;
 ALTER TABLE erasures ADD COLUMN salt BLOB;
 UPDATE erasures SET salt = (SELECT salt FROM facts);
 ALTER TABLE place_edits ADD COLUMN is_new INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE place_edits ADD COLUMN opening_hours TEXT;
+ALTER TABLE place_edits ADD COLUMN suggest INTEGER;
 UPDATE place_edits SET is_new = 1 WHERE latitude IS NOT NULL AND number IN (
     SELECT min(number) FROM (SELECT number, poi_id FROM place_edits UNION ALL SELECT number, poi_id FROM checkins)
     GROUP BY poi_id
@@ -177,4 +179,4 @@ def database_copy(state: Path) -> Iterator[sqlite3.Connection]:
 
 
 def _place(*columns: Any) -> Place:
-    return Place(*columns[:6], *(None if flag is None else bool(flag) for flag in columns[6:]))
+    return Place(*(bool(value) if type(value) is int else value for value in columns))  # only flags are integers

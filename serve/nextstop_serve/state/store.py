@@ -23,8 +23,12 @@ INSERT INTO places VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (poi_id) DO UPDATE S
     category = coalesce(category, excluded.category), name = coalesce(name, excluded.name),
     zone = coalesce(zone, excluded.zone), private = coalesce(nullif(excluded.private, 0), private, excluded.private)
 """
+_ADD_EDIT = (
+    f"INSERT INTO place_edits (number, {', '.join(Place._fields)}, is_new) VALUES (?, ?{', ?' * len(Place._fields)})"
+)
 _KEEP_ONLY_RULINGS = """
-UPDATE place_edits SET latitude = NULL, longitude = NULL, category = NULL, name = NULL, zone = NULL, is_new = 0
+UPDATE place_edits SET latitude = NULL, longitude = NULL, category = NULL, name = NULL, zone = NULL,
+    opening_hours = NULL, is_new = 0
 WHERE poi_id IN chosen
 """
 
@@ -67,7 +71,7 @@ class Writes(Records):
     def add_edit(self, edit: Place | NewPlace) -> None:
         row = (*edit.place, True) if isinstance(edit, NewPlace) else (*edit, False)
         with self._db:
-            self._db.execute("INSERT INTO place_edits VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", (self.last + 1, *row))
+            self._db.execute(_ADD_EDIT, (self.last + 1, *row))
         self.last += 1
 
     def describe(self, places: Iterable[Place]) -> None:
@@ -103,7 +107,7 @@ class Writes(Records):
             self._db.execute(_KEEP_ONLY_RULINGS)
             self._db.execute(
                 "DELETE FROM place_edits WHERE poi_id IN chosen AND poi_id NOT IN "
-                "(SELECT poi_id FROM place_edits WHERE private OR closed)"
+                "(SELECT poi_id FROM place_edits WHERE private OR closed OR NOT suggest)"
             )
             rows = [
                 (number, stone.user_hash, _micros(stone.until_s), b"".join(stone.place_hashes), stone.salt)

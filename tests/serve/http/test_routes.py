@@ -4,6 +4,7 @@ from urllib.parse import quote
 
 import pytest
 
+from builders import ids
 from nextstop.answers import Request
 from nextstop_serve.online.replica import Replica
 from service import row, rows_of
@@ -115,3 +116,39 @@ def test_nothing_outside_v1_names_a_user(client):
     pages = {path: client.get(path).raise_for_status().text for path in ("/", "/healthz", "/metrics", "/openapi.json")}
     assert "nextstop_live_checkins 1.0" in pages["/metrics"]
     assert not any("user-1" in page for page in pages.values())
+
+
+def test_lists_repeat_their_parameter_and_a_batch_answers_as_single_requests_do(client, model):
+    options = {"at": AT, "near": "45.1,9.4", "near_km": 2, "suggest": True, "open_only": True}
+    options |= {"category": ["Bar", "Restaurant"], "exclude_category": ["Bar"], "exclude": ["place-1", "place-2"]}
+    requests = [{"user_id": "user-1", **options}, {"user_id": "user-2", "at": AT, "among": ["place-1", "place-2"]}]
+    alone = [client.get("/v1/recommendations", params=request).json() for request in requests]
+    assert alone == [model.recommend(**request) for request in requests]
+    assert all(answer["recommendations"] for answer in alone)
+    many = client.post("/v1/recommendations", json={"requests": requests * 100}).json()["answers"]
+    assert list(map(ids, many)) == list(map(ids, alone)) * 100
+
+
+def test_a_bad_request_in_a_batch_is_named_by_its_row(client):
+    for bad in (
+        {"user_id": "a", "category": "Baar"},
+        {"user_id": "a", "near": {"lat": 1}},
+        {"user_id": "a", "at": []},
+        {},
+        7,
+    ):
+        refused = client.post("/v1/recommendations", json={"requests": [{"user_id": "a"}, bad]})
+        assert (refused.status_code, refused.json()["row"], refused.json()["detail"][:12]) == (422, 1, "requests[1]:")
+
+
+def test_places_and_categories_can_be_read_and_show_a_write_at_once(client, model):
+    assert client.get("/v1/categories").json() == model.categories()
+    public = client.recommended("stranger")[0]
+    assert client.get(f"/v1/places/{public}/similar?k=3").json() == model.similar(public, 3)
+    assert [client.get(f"/v1/places/none{path}").status_code for path in ("", "/similar")] == [404, 404]
+    assert client.put("/v1/places/a%2Fsimilar", json=HERE | {"opening_hours": "never ever"}).status_code == 422
+    client.put("/v1/places/a%2Fsimilar", json=HERE | {"opening_hours": "Mo off", "private": False})
+    found = client.get("/v1/places/a%2Fsimilar").json()
+    assert (found["poi_id"], found["opening_hours"], found["offered"]) == ("a/similar", "Mo off", True)
+    assert client.recommended("stranger", at=AT, among="a/similar") == ["a/similar"]
+    assert client.recommended("stranger", at=AT, among="a/similar", open_only=True) == []

@@ -75,7 +75,7 @@ def test_a_run_that_has_the_live_check_ins_already_counts_them_once_and_revives_
     for run in tmp_path / "retrained", saved_run:
         with service(run, state) as client:
             (best,) = client.get("/v1/recommendations?user_id=busy&radius_km=0.001").json()["recommendations"]
-            assert best["reasons"][0].startswith("visited 250 times")
+            assert best["reasons"][0].startswith("you have visited 250 times")
             assert len(client.get("/v1/users/user-3").json()["checkins"]) == 1
             assert client.get("/v1/users/only in the new run").status_code == 404
 

@@ -4,14 +4,18 @@ from collections.abc import Iterable
 from typing import Self
 
 from nextstop.baselines.base import Baseline
-from nextstop.candidates.filters import query_at
+from nextstop.candidates.config import CandidatesConfig
+from nextstop.candidates.query import query_at
 from nextstop.checkins.records import Checkin
 from nextstop.checkins.stream import Checkins
 from nextstop.config import Config
+from nextstop.features.assemble import FeatureBuffer
+from nextstop.features.observations import Hint
 from nextstop.graph.schema import NONE
 from nextstop.learning import EmbeddingTrainer, ranking
 
 _SHARED = "graph", "privacy", "geo_alm"
+_POOL = CandidatesConfig(own=0, also_visit=0, same_category=0, same_zone=0, discovery=100, nearby=0, trending=0)
 
 
 class OwnDiscovery(Baseline):
@@ -42,8 +46,8 @@ class OwnDiscovery(Baseline):
 
     def rank(self, user_id: str, time_s: float) -> Iterable[str]:
         graph = self._replica.graph
-        query = query_at(graph, user_id, time_s, 0)
-        buffer = self._replica.new_buffer(1)
-        self._replica.observe(query._replace(new_only=True, by_taste=query.user != NONE), buffer)
-        (places,) = ranking(seen := buffer.finish(), seen.given, seen.candidates.shape[1])
+        query, buffer = query_at(graph, user_id, time_s, 0), FeatureBuffer(_POOL, 1, _POOL.total)
+        buffer.add(self._replica.world, query._replace(by_taste=True))
+        seen = buffer.finish()
+        (places,) = ranking(seen, seen.given if query.user == NONE else seen.hints[..., Hint.TASTE], _POOL.total)
         return [graph.descriptions[place].poi_id for place in places[places != NONE].tolist()]

@@ -27,7 +27,12 @@ _OF_CHECKINS = _OF_PLACES | {
     "date": "date checkindate visitdate utcdate dateutc",
     "utc_offset": "utcoffset utcoffsets utcoffsetminutes timezoneoffset tzoffset timezoneoffsetinminutes",
 }
-_OF_CATALOGUES = _OF_PLACES | {"poi_id": _OF_PLACES["poi_id"] + " id", "closed": "closed isclosed"}
+_OF_CATALOGUES = _OF_PLACES | {
+    "poi_id": _OF_PLACES["poi_id"] + " id",
+    "closed": "closed isclosed",
+    "opening_hours": "openinghours",
+    "suggest": "suggest",
+}
 
 
 class Headers:

@@ -1,11 +1,15 @@
 """The catalogue of places (`--places`)."""
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from nextstop.checkins.findings import Note
 from nextstop.checkins.formats.files import Part, open_part
 from nextstop.checkins.formats.headers import Headers
+from nextstop.checkins.places import opening_hours
 from nextstop.checkins.records import Place
 from nextstop.checkins.validation.columns import read_flags, read_ids, read_positions, read_texts
+from nextstop.checkins.validation.rules import quoted
 from nextstop.checkins.validation.source_file import SourceFile, joined
 
 
@@ -39,5 +43,19 @@ def _places(source: SourceFile) -> pa.Table:
         columns[column] = pa.array(degrees, from_pandas=True)
     columns |= {column: read_texts(source, column) for column in ("category", "name", "zone")}
     columns |= {column: read_flags(source, column) for column in ("private", "closed")}
+    columns |= {"opening_hours": _readable_hours(source), "suggest": read_flags(source, "suggest")}
     source.columns = {}
     return pa.table(columns).filter(source.good)
+
+
+def _readable_hours(source: SourceFile) -> pa.Array:
+    """Hours in another syntax are dropped, and not their rows, which may say that a place is private."""
+    hours = read_texts(source, "opening_hours")
+    unread = [text for text in hours.drop_null().unique().to_pylist() if not opening_hours.is_readable(text)]
+    if unread:
+        source.notes["opening_hours"] = Note(
+            "places",
+            f"Some opening hours, such as {quoted(unread[0])}, are not in OpenStreetMap's syntax and are not used. "
+            f"Write them as in {opening_hours.EXAMPLE!r}.",
+        )
+    return pc.if_else(pc.is_in(hours, pa.array(unread, hours.type)), None, hours)

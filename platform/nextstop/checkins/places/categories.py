@@ -4,17 +4,33 @@ import functools
 import re
 import unicodedata
 from importlib.resources import files
+from typing import Literal, get_args
 
 import yaml
 
 from nextstop.settings import Settings
 
 Words = tuple[str, ...]
+Kind = Literal[
+    "home", "medical", "religious", "work", "school", "transit", "road", "parking", "bank", "government", "lodging",
+    "venue", "area",
+]  # fmt: skip
+_NUMBERS = {kind: number for number, kind in enumerate(get_args(Kind), 1)}  # they are stored, so new ones go last
+SENSITIVE = _NUMBERS["home"], _NUMBERS["medical"], _NUMBERS["religious"]
 
 _BETWEEN_LEVELS = re.compile(r"[>\N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK}»→/\\|;,:=.()\[\]{}\n]| [-\N{EN DASH}] ")
 _QUALIFIERS = {"private", "personal", "other", "general"}  # say nothing at the end of a name, as in `home_private`
 _DOMESTIC = {"home", "private", "residential", "apartment"}  # a home gym is no gym
 _AT_ANY_LEVEL = "home", "medical", "religious"
+_IN_NAMES = {  # what gives a place's name a kind, beside the table's endings
+    "transit": re.compile(r"\b(airport|air train|airtrain|station|terminal [a-z])\b|\binternational$"),
+    "road": re.compile(r"\b(toll|turnpike|expressway|parkway)$"),
+    "lodging": re.compile(r"\bhotel\b"),
+    "work": re.compile(r"\b(hq|headquarter|inc|llc)\b"),
+    "school": re.compile(r"\b(university|high school|institute of)\b"),
+    "medical": re.compile(r"\b(hospital|medical)\b"),
+    "religious": re.compile(r"\b(church|cathedral) of\b"),
+}
 
 
 class CategoryKinds(Settings):
@@ -56,6 +72,9 @@ class CategoryKinds(Settings):
     venue: tuple[str, ...] = ()
     """Restaurants, shops, parks and other places that anyone may walk into."""
 
+    area: tuple[str, ...] = ()
+    """Neighbourhoods, towns and unnamed buildings, which are not somewhere to go."""
+
     def of(self, category: str | None) -> str | None:
         """Return the kind of a category, or None if it has none.
 
@@ -65,6 +84,23 @@ class CategoryKinds(Settings):
         ['venue', 'home', None]
         """
         return _kind_of(category, self) if category else None
+
+    def of_place(self, category: str | None, name: str | None) -> str | None:
+        """Return the kind of a place's category, or without one the kind that its name points to.
+
+        >>> [CategoryKinds().of_place(None, name) for name in ("Penn Station", "Joe's Pizza - Carmine Street")]
+        ['transit', 'venue']
+        """
+        if category or not name:
+            return self.of(category)
+        first_part = [*spellings(name), ()][1]
+        words = " ".join(first_part)
+        return next((kind for kind, sign in _IN_NAMES.items() if sign.search(words)), None) or _from_table(first_part)
+
+
+def kind_number(kind: str | None) -> int:
+    """Return the number that stands for a kind in the graph, or 0 for none."""
+    return _NUMBERS.get(kind, 0)
 
 
 def spellings(category: str) -> list[Words]:

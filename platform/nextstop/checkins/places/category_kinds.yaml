@@ -63,3 +63,4 @@ venue: [
   museum, gallery, library, theater, theatre, cinema, multiplex, concert hall, music venue, performing arts venue,
   convention center, arcade, casino, fair, entertainment, attraction, monument, landmark, historic site,
 ]
+area: [=neighborhood, =neighbourhood, =city, =town, =village, =county, =state, =country, =island, =building]

@@ -8,6 +8,7 @@ from numbers import Integral
 
 import numpy as np
 
+from nextstop.checkins.places.opening_hours import EXAMPLE, is_readable
 from nextstop.checkins.records import Checkin, Place
 from nextstop.checkins.times.local_time import parse_moment
 from nextstop.checkins.validation import rules
@@ -72,6 +73,8 @@ def make_place(
     zone: str | None = None,
     private: bool | None = None,
     closed: bool | None = None,
+    opening_hours: str | None = None,
+    suggest: bool | None = None,
 ) -> Place:
     """Validate what is said about one place. It may lack a position."""
     latitude, longitude = make_position(latitude, longitude)
@@ -84,6 +87,8 @@ def make_place(
         _text("zone", zone),
         _flag("private", private),
         _flag("closed", closed),
+        None if opening_hours is None else _hours(opening_hours),
+        _flag("suggest", suggest),
     )
     return tuple.__new__(Place, columns)
 
@@ -142,6 +147,14 @@ def _text(column: str, value: object) -> str | None:
     if len(text) > rules.MAX_TEXT_CHARS:
         raise _refusal(column, value, Cause.LONG_TEXT)
     return None if text in rules.EMPTY_MARKS else text
+
+
+def _hours(value: object) -> str | None:
+    if (hours := _text("opening_hours", value)) and not is_readable(hours):
+        raise NextstopError(
+            f"opening_hours is {rules.quoted(value)}: that is not OpenStreetMap's syntax. Write it as in {EXAMPLE!r}."
+        )
+    return hours
 
 
 def _flag(column: str, value: object) -> bool | None:

@@ -9,6 +9,7 @@ from nextstop.baselines.next_place.counting import Markov
 from nextstop.baselines.registry import COUNTING, find_baseline
 from nextstop.checkins.records import Checkin
 from nextstop.checkins.stream import Checkins
+from nextstop.evaluation.calibration import Calibration
 from nextstop.evaluation.learning_curve import LearningCurve
 from nextstop.evaluation.metrics import Metrics
 from nextstop.evaluation.scorer import Scorer
@@ -24,6 +25,7 @@ class StreamProtocol(Scorer):
 
     def __init__(self, stream: Checkins, scored_from: int, method: str, graph: Graph, words: WordVectors) -> None:
         self.scored_from, self.curve, self._queries = scored_from, LearningCurve(len(stream)), len(stream) - scored_from
+        self.calibration, self._method = Calibration(), method
         counts = Markov()  # it counts all that the simpler two do, so they rank from its counts
 
         def rank(baseline: type[Any], checkin: Checkin) -> Iterable[str]:
@@ -41,19 +43,27 @@ class StreamProtocol(Scorer):
             graph.edit(place)
 
     def add(self, checkins: Iterable[Checkin], experience: Experience | None = None) -> None:
+        start = self.graph.position - self.position  # of the graph, where the stream begins
         super().add(checkins, experience)
+        if experience:
+            scored = experience.position - start >= self.scored_from
+            self.calibration.add(experience.top_chance[scored], (experience.ranking[:, 0] == experience.place)[scored])
         self.curve.add(experience, self.position, self.graph)
 
     def state(self) -> dict[str, Any]:
         """Return all that `restore` needs beside the check-ins so far, fit for JSON."""
-        return {"history": self.curve.state(), "sheets": {name: each.state() for name, each in self.sheets.items()}}
+        sheets = {name: each.state() for name, each in self.sheets.items()}
+        return {"history": self.curve.state(), "sheets": sheets, "calibration": self.calibration.bins.tolist()}
 
     def restore(self, done: Checkins, state: dict[str, Any]) -> None:
         super().add(done)
         self.curve.restore(state["history"])
+        self.calibration = Calibration(state.get("calibration"))  # a checkpoint of format 1 has none
         for name, totals in state["sheets"].items():
             self.sheets[name].restore(totals)
 
     def metrics(self) -> Metrics:
-        methods = {name: sheet.metrics() for name, sheet in self.sheets.items()} if self._queries else {}
+        of_scores, methods = self.calibration.metrics(), {}
+        for name, sheet in self.sheets.items() if self._queries else ():
+            methods[name] = sheet.metrics() | (of_scores if name == self._method else dict.fromkeys(of_scores))
         return {"queries": self._queries, "methods": methods}

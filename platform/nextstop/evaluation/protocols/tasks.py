@@ -12,7 +12,7 @@ from nextstop.checkins.held_out import split_latest_places
 from nextstop.checkins.stream import Checkins
 from nextstop.errors import NextstopError
 
-PROTOCOLS = "stream", "paper", "trajectory", "unvisited"
+PROTOCOLS = "stream", "paper", "trajectory", "position", "unvisited"
 UNVISITED_METRICS = "precision@5", "precision@10", "recall@5", "recall@10"
 PAPER_CHECKINS = 15_000
 _MIN_CHECKINS = 10  # of a place, and then of a user, under `trajectory`
@@ -60,7 +60,7 @@ def task_for(protocol: str, checkins: Checkins, holdout: float = 0.2, test: Chec
             "These check-ins have no real dates, so there is no next one to score. "
             "Give dated ones, or use the unvisited protocol."
         )
-    builders = {"stream": _stream, "paper": _paper, "trajectory": _trajectory}
+    builders = {"stream": _stream, "paper": _paper, "trajectory": _trajectory, "position": _position}
     task = builders[protocol](checkins, holdout)
     if not (task.trained_on and task.scored.any()):
         raise NextstopError(f"The {protocol} protocol leaves nothing to train on or to score. Give more check-ins.")
@@ -71,6 +71,15 @@ def _stream(checkins: Checkins, holdout: float) -> Task:
     first = first_held_out(len(checkins), holdout)
     description = f"The last {len(checkins) - first:,} of {len(checkins):,} check-ins are each predicted, then learned."
     return Task("stream", description, _RANKS, checkins, first, np.arange(len(checkins)) >= first)
+
+
+def _position(checkins: Checkins, holdout: float) -> Task:
+    task = _stream(checkins, holdout)
+    description = (
+        f"{task.description} Positions are simulated: the true place's, with Gaussian noise of 0.1 km or 1 km on each "
+        "axis. Methods that end in near_km are told which."
+    )
+    return replace(task, protocol="position", description=description)
 
 
 def _paper(checkins: Checkins, holdout: float) -> Task:

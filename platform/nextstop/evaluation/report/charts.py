@@ -6,6 +6,7 @@ import math
 import pandas as pd
 import plotly.graph_objects as go
 
+from nextstop.evaluation.calibration import Tenth
 from nextstop.evaluation.learning_curve import Point
 from nextstop.evaluation.metrics import Metrics
 from nextstop.evaluation.report.density_map import DensityMap
@@ -40,6 +41,17 @@ def by_method(metrics: Metrics, metric: str) -> go.Figure:
     )
     figure.update_yaxes(autorange="reversed", automargin=True, type="category", ticksuffix=" ")
     return figure.update_layout(height=70 + 26 * len(names), hovermode="closest")
+
+
+def calibration(tenths: list[Tenth]) -> go.Figure:
+    """Draw each tenth's hit rate against its mean score, beside the line on which the two are equal."""
+    (scores, hit_rates), figure = zip(*tenths, strict=True), blank("score of the first place", "share that was right")
+    top = min(1.0, 1.1 * max(*scores, *hit_rates))
+    figure.add_scatter(x=[0, top], y=[0, top], name="exact", mode="lines", line={"color": GREYS[1], "dash": "dot"})
+    figure.add_scatter(
+        x=scores, y=hit_rates, name="a tenth of the predictions", mode="lines+markers", line_color=ACCENT
+    )
+    return figure.update_layout(hovermode="closest", xaxis_range=[0, top], yaxis_range=[0, top])
 
 
 def learning_curve(points: list[Point], held_out_from: int) -> go.Figure:

@@ -27,6 +27,8 @@ _MEANINGS = {
     "rec_cat": "Recall of the first place's category",
     "avg_sim": "Similarity of the first place's category to the true one",
     "avg_dist_km": "From the first place to the true one; lower is better",
+    "top_score": "The mean score of the first place, which should be close to acc@1",
+    "calibration_gap": "The widest gap between score and hit rate in any tenth of the predictions",
     "precision@5": "The share of a user's top five that they went on to visit",
     "precision@10": "The share of a user's top ten that they went on to visit",
     "recall@5": "The share of a user's new places that were in their top five",
@@ -40,6 +42,7 @@ def write_results(folder: Path, name: str, scores: StreamProtocol) -> Metrics:
     metrics, points, crowded = scores.metrics(), scores.curve.points, density_map(scores.graph)
     figures = {
         "comparison": charts.comparison(metrics) if metrics["queries"] else None,
+        "calibration": charts.calibration(tenths) if (tenths := scores.calibration.tenths()) else None,
         "learning_curve": charts.learning_curve(points, scores.scored_from),
         "graph_size": charts.graph_size(points),
         "crowd_map": charts.crowd_map(crowded) if len(crowded.cells) else None,

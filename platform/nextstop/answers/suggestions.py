@@ -1,0 +1,105 @@
+"""What makes a list worth showing, beyond the likeliest check-ins."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nextstop.candidates.appeal import visits_around
+from nextstop.candidates.config import SuggestConfig
+from nextstop.candidates.filters import Filters
+from nextstop.candidates.newly_listed import DRAWN, is_newly_listed, lot
+from nextstop.candidates.query import Query
+from nextstop.candidates.vicinity import Vicinity
+from nextstop.checkins.places.categories import kind_number
+from nextstop.checkins.places.privacy import REGULAR_DAYS
+from nextstop.graph import schema
+from nextstop.graph.graph import Graph
+from nextstop.graph.schema import DAY_S, NONE, Arrays
+from nextstop.numerics.kernels import direct, kernel
+
+_ACTIVE_DAYS = 30  # the user's latest days with a check-in. A place on a fifth of them is an everyday one
+_FORMER_VISITS = 20  # and so is one with this many visits before their window
+_REACH_KM = 50.0  # from a position that was given
+_NEIGHBOURS = 8
+
+
+def narrowed(filters: Filters, graph: Graph, query: Query, vicinity: Vicinity | None, config: SuggestConfig) -> Filters:
+    """Return the filters with those of a suggestion added."""
+    reach_km = filters.reach_km
+    return filters._replace(
+        suggest=True,
+        reach_km=max(_REACH_KM, 5 * vicinity.high_km) if vicinity and reach_km == math.inf else reach_km,
+        excluded=np.union1d(filters.excluded, everyday_places(graph, query.user)).astype(np.int32),
+        left_out_kinds=sum(1 << kind_number(kind) for kind in set(config.leave_out)),
+        city_hour_share=_city_hour_share(graph.arrays, query),
+    )
+
+
+def everyday_places(graph: Graph, user: int) -> NDArray[np.int32]:
+    """Return the places that a user needs no telling of: those of their routine, and where they last checked in."""
+    window, former = graph.window(user), schema.ranked(graph.arrays, schema.FORMER, user)
+    days = ((window["time_s"] + window["utc_offset_s"]) // DAY_S).tolist()
+    latest = set(sorted(set(days))[-_ACTIVE_DAYS:])
+    visited = Counter(place for place, day in set(zip(window["place"].tolist(), days, strict=True)) if day in latest)
+    routine = [place for place, count in visited.items() if count >= max(REGULAR_DAYS, len(latest) / 5)]
+    return np.array([*routine, *former["member"][former["count"] >= _FORMER_VISITS], *window["place"][-1:]], np.int32)
+
+
+def with_fair_chances(graph: Graph, query: Query, candidates: NDArray[np.int32], order: NDArray[np.int64]) -> list[int]:
+    """Return columns in their order, but with a few newly listed places each beside a neighbour that is drawn by lot.
+
+    So such a place is shown about as often as those around it, although nobody has been there.
+    """
+    places, is_new = candidates[order], np.empty(len(order), bool)
+    _mark_newly_listed(graph.arrays, places, is_new)
+    ranks, others = np.arange(len(order), dtype=float), np.flatnonzero(~is_new)
+    if len(others) and is_new.any():
+        points, lots = graph.arrays.places["point"][places], {at: lot(query, places[at]) for at in is_new.nonzero()[0]}
+        for at in sorted(lots, key=lots.__getitem__)[:DRAWN]:
+            neighbours = others[np.argsort(np.square(points[others] - points[at]).sum(1), kind="stable")[:_NEIGHBOURS]]
+            ranks[at] = min(at, neighbours[int(lots[at] * 1e6) % len(neighbours)] - 0.5)
+    return order[np.argsort(ranks, kind="stable")].tolist()
+
+
+def varied(
+    columns: Iterable[int], categories: Sequence[int], logs: NDArray, k: int, filters: Filters, config: SuggestConfig
+) -> list[int]:
+    """Return the first `k` columns, with a limit on each category in every ten, and each ten by falling chance."""
+    most = max(config.per_category, math.ceil(10 / len(filters.categories)) if len(filters.categories) else 0)
+    chosen, waiting, columns = list[int](), list[int](), iter(columns)
+    while len(chosen) < k:
+        ten, counts, passed_over, room = list[int](), Counter[int](), list[int](), min(10, k - len(chosen))
+        earlier = iter(waiting)
+        for column in (each for source in (earlier, columns) for each in source):
+            counts[category := categories[column]] += 1
+            (ten if category == NONE or counts[category] <= most else passed_over).append(column)
+            if len(ten) == room:
+                break
+        chosen += sorted(ten, key=lambda column: -logs[column])
+        if len(ten) < room:
+            break
+        waiting = [*passed_over, *earlier]
+    return chosen
+
+
+@direct
+@kernel
+def _mark_newly_listed(graph: Arrays, places: NDArray[np.int32], is_new: NDArray[np.bool_]) -> None:
+    for i, place in enumerate(places):
+        is_new[i] = is_newly_listed(graph, place)
+
+
+@direct
+@kernel
+def _city_hour_share(graph: Arrays, query: Query) -> float:
+    """The share of the busiest places' visits around this hour, times 24, drawn towards 1 and never above it."""
+    around, visits = 0.0, 0
+    for entry in schema.ranked(graph, schema.ANYWHERE, 0)[:256]:
+        record = graph.places[entry["member"]]
+        weight = min(record["visits"], 50)  # so that an airport does not speak for the city
+        around += weight * visits_around(record["by_hour"], query) / max(record["visits"], 1)
+        visits += weight
+    return min(1.0, (24 * around + 50) / (visits + 50))

@@ -1,0 +1,45 @@
+"""What an observation says of distance, beside the features: it holds for any policy, trained on travellers or not."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nextstop.candidates.choice import Search
+from nextstop.candidates.query import Query, distance_km
+from nextstop.candidates.vicinity import Vicinity, log_likelihood
+from nextstop.features.observations import Hint
+from nextstop.graph import schema
+from nextstop.graph.schema import HOUR_S, NONE, Arrays
+from nextstop.numerics.kernels import direct, kernel
+
+_FAR_KM = 50.0  # beyond this, a place is in another city
+# What such places may share, by the time since the last check-in. After three hours a flight may have landed.
+_GAPS_S, _FAR_SHARES = np.array([2.5, 3, 12, 48]) * HOUR_S, np.array([0.01, 0.25, 0.25, 0.99])
+
+
+def write_hints(graph: Arrays, query: Query, search: Search, candidates: NDArray[np.int32], hints: NDArray) -> None:
+    """Write what one row's chances owe to distance: to the user's position if it is given, and else to their last."""
+    if search.vicinity:
+        _mark_nearness(graph, query, search.vicinity, candidates, hints)
+    elif 0 <= query.gap_s < _GAPS_S[-1]:
+        _mark_far(graph, query, candidates, hints)
+
+
+@direct
+@kernel
+def _mark_far(graph: Arrays, query: Query, candidates: NDArray[np.int32], hints: NDArray) -> None:
+    cap = _FAR_SHARES[0]
+    for step in range(1, len(_GAPS_S)):
+        passed = (query.gap_s - _GAPS_S[step - 1]) / (_GAPS_S[step] - _GAPS_S[step - 1])
+        cap += (_FAR_SHARES[step] - _FAR_SHARES[step - 1]) * min(max(passed, 0.0), 1.0)
+    for i, place in enumerate(candidates):
+        if place != NONE and distance_km(graph, query, place) > _FAR_KM:
+            hints[i, Hint.FAR_CAP.value] = cap
+
+
+@direct
+@kernel
+def _mark_nearness(graph: Arrays, query: Query, vicinity: Vicinity, candidates: NDArray, hints: NDArray) -> None:
+    for i, place in enumerate(candidates):
+        if place != NONE:
+            hints[i, Hint.NEARNESS.value] = log_likelihood(vicinity, schema.point_of(graph, place))
+            hints[i, Hint.IS_NEW.value] = not schema.has_visited(graph, query.user, place)

@@ -1,0 +1,66 @@
+"""From a Q-head's logits to the chance that each candidate is the next check-in."""
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from torch.nn.functional import linear
+
+from nextstop.candidates.choice import Layout
+from nextstop.features.observations import Hint, Observations
+from nextstop.policy.heads import ScaledLinear
+
+MAX_K = 1000  # places in a list
+_OUTSIDE = 0.5  # a place that no source chose is the less likely for that, which the head cannot know
+_UNKNOWN_AROUND = 1.5  # places that are no candidates, against the unvisited ones around, at even odds of a miss
+_UNKNOWN_ANYWHERE = 1e-12  # their density per km², far from every known place
+_TINY = 1e-300
+
+
+class MissHead(nn.Module):
+    """Gives the logit of "none of these": that the next place is not among the usual candidates.
+
+    It only reads the Q-head's logits, and so changes no ranking. It starts from how evenly they are spread.
+    """
+
+    def __init__(self, state_width: int) -> None:
+        super().__init__()
+        self.spread, self.state = nn.Parameter(torch.tensor([0.8, 0.1])), ScaledLinear(state_width, 1)
+        nn.init.zeros_(self.state.weight)
+        nn.init.constant_(self.state.bias, -0.6)
+
+    def forward(self, state: Tensor, logits: Tensor) -> Tensor:
+        """Take (batch, state_width) and (batch, candidates), and return (batch,)."""
+        shares = logits.detach().clamp(min=-1e4).softmax(1)
+        spread = torch.stack([torch.special.entr(shares).sum(1) - 2.5, 4 * shares.amax(1) - 1], 1)
+        return spread @ self.spread + linear(state, *self.state.folded())[:, 0]
+
+
+def log_chances(
+    seen: Observations, logits: NDArray[np.float32], misses: NDArray, layout: Layout
+) -> NDArray[np.float64]:
+    """Return the log of each candidate's chance, (rows, candidates). `misses` are the chances of "none of these"."""
+    usual, misses = slice(layout.usual), misses[:, None].astype(np.float64).clip(1e-4, 0.999)
+    weights = np.exp((logits - logits[:, usual].max(1, initial=-1e4, keepdims=True)).clip(-600, 50), dtype=np.float64)
+    weights *= (mask := seen.mask)
+    taste, far_cap, nearness, is_new = (seen.hints[..., hint] for hint in Hint)
+
+    def total(values: NDArray, columns: slice = usual) -> NDArray:
+        return values[:, columns].sum(1, keepdims=True) + _TINY
+
+    if (by_taste := taste > 0).any():  # the new places keep their sum, and discovery deals it out
+        weights = np.where(by_taste, taste * total(weights * by_taste), weights)
+    if (is_far := far_cap > 0).any():
+        allowed = far_cap / (1 - far_cap.clip(max=0.99)) * total(weights * ~is_far)
+        far = total(weights * is_far)
+        weights = np.where(is_far, weights * np.minimum(allowed, far) / far, weights)
+    chances = weights / total(weights) * (1 - misses)
+    chances[:, layout.usual :] *= _OUTSIDE
+    if not layout.around:  # the longest list must not add up to more than one
+        outside, most = chances[:, layout.usual :], misses / MAX_K
+        outside *= most / (most + outside + _TINY)
+        return np.where(mask, np.log(chances + _TINY), -np.inf)
+    logs, counted = np.where(mask, np.log(chances + _TINY), -np.inf) + nearness, slice(layout.usual + layout.around)
+    joint, odds = np.exp(logs), misses / (1 - misses)  # Bayes' rule
+    logs -= np.log(total(joint, counted) + _UNKNOWN_AROUND * odds * total(joint * is_new, counted) + _UNKNOWN_ANYWHERE)
+    return logs.clip(max=0)
