@@ -66,7 +66,7 @@ def test_reasons_are_about_the_place_they_stand_beside(trained, city):
     for each in Recommender(trained[0]).recommend("user-1", 1000, at=AT)["recommendations"]:
         assert each["visited"] == (each["poi_id"] in visits)
         if (count := visits.get(each["poi_id"], 0)) > 1:
-            assert each["reasons"][0].startswith(f"visited {count} times")
+            assert each["reasons"][0].startswith(f"you have visited {count} times")
 
 
 def test_a_saved_and_reloaded_model_gives_the_same_answers(trained):

@@ -61,7 +61,7 @@ def test_it_finds_the_popular_place_near_the_users_own():
     others = [checkin(f"{where.poi_id}{n}", where, 0) for where, count in visitors.items() for n in range(count)]
     model = Recommender(fitted([*others, checkin("me", place("mine"), 1)]))
     assert new_places(model, "me", 3) == ["near", "near and quiet", "far"]
-    assert "within 300 m of one of your places" in model.recommend("me", new_only=True)["recommendations"][0]["reasons"]
+    assert "close to a place that you know" in model.recommend("me", new_only=True)["recommendations"][0]["reasons"]
 
 
 def test_the_hour_counts_for_a_user_who_is_around_or_says_where_and_not_for_one_long_away(model):

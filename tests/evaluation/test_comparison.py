@@ -28,7 +28,7 @@ def test_the_stream_protocol_gives_the_figures_that_train_does(city, tmp_path):
     with StreamProtocol(task.stream, 800, "nextstop", graph_of([]), {}) as scores:
         in_process(task.stream, config, {}, scores.add)
     for name in "nextstop", "markov":
-        assert scores.metrics()["methods"][name].items() <= compared[name].items()
+        assert scores.sheets[name].metrics().items() <= compared[name].items()
         assert len(pd.read_parquet(tmp_path / f"{name}.parquet")) == 200
 
 

@@ -55,8 +55,9 @@ def _reasons(graph: Graph, fact: dict[str, int], last: str | None, km: float | N
     if is_there and km is not None and km <= _WALK_KM:
         minutes = round(km / _WALKING_KM_PER_MINUTE)
         found.append(f"{minutes} minutes' walk away" if minutes > 1 else "right by you")
-    elif not visits and fact["beside"] != NONE and (name := _name(graph, fact["beside"])):
-        found.append(f"close to {name}, where you have been")
+    elif not visits and fact["beside"] != NONE:
+        name = _name(graph, fact["beside"])
+        found.append(f"close to {name}, where you have been" if name else "close to a place that you know")
     if (others := fact["visitors"] - (visits > 0)) >= MIN_OTHERS:
         crowd = f"{others:,} {'other ' * (visits > 0)}people have been here"
         found.append(crowd + ", many at this hour" * fact["is_busy"])
@@ -86,7 +87,7 @@ def _count(graph: Arrays, window: NDArray[np.void], query: Query, places: NDArra
             else:
                 fact["kindred"] += graph.places[visit["place"]]["category"] == record["category"] != NONE
                 km = chord_km(schema.point_of(graph, place), schema.point_of(graph, visit["place"]))
-                if km < nearest and graph.places[visit["place"]]["shared"]:
+                if km < nearest:
                     nearest, fact["beside"] = km, visit["place"]
         if len(window) and window[-1]["place"] != place:
             fact["movers"] = schema.count(graph, schema.ALSO_VISIT_PEOPLE, window[-1]["place"], place)

@@ -20,7 +20,7 @@ from nextstop.evaluation.metrics import Metrics
 from nextstop.evaluation.protocols.position import answers_of, rankers
 from nextstop.evaluation.protocols.tasks import Task
 from nextstop.evaluation.protocols.unvisited import UnvisitedScorer
-from nextstop.evaluation.scorer import Scorer, graph_for_scoring
+from nextstop.evaluation.scorer import Ranker, Scorer, graph_for_scoring
 from nextstop.learning import Agent, GraphReplica, Model, RolloutBuffer
 from nextstop.policy import Experience, Reward, WordVectors
 
@@ -100,7 +100,7 @@ def _run(task: Task, method: Method, train: Train, words: WordVectors, path: Pat
             if not task.frozen and (position + 1) % config.block == 0:
                 baseline.retrain()
 
-    policy, baselines = (None, {method.name: rank}) if baseline else (method.name, None)
+    policy, baselines = (None, dict[str, Ranker]({method.name: rank})) if baseline else (method.name, {})
     if task.protocol == "position" and baseline and type(baseline).rank_near is not Baseline.rank_near:
         baselines = rankers(
             method.name, lambda at, *near: baseline.rank_near(at.user_id, at.time_s, *near), _NOISE_SEED

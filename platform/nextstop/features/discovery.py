@@ -42,7 +42,7 @@ def discovery_features(
     return found
 
 
-def taste_shares(features: NDArray[np.float32]) -> NDArray[np.float32]:
+def taste_shares(features: NDArray[np.float32]) -> NDArray:
     """Return the shares whose logs are the feature `discovery`."""
     return np.expm1(features[:, 0]) * _LEAST_CHANCE
 

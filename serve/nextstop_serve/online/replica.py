@@ -64,7 +64,7 @@ class Replica:
         """Answer a few at a time, so that other callers get their turn. Raise `Refusal` for the first bad one."""
         answers: list[Recommendations] = []
         while len(answers) < len(requests):
-            graph, questions, places = await self.current(), [], 0
+            graph, questions, places = await self.current(), list[Question](), 0
             while places < _PLACES_AT_ONCE and (row := len(answers) + len(questions)) < len(requests):
                 try:
                     questions.append(question := ask(graph, Request.of(requests[row])))

@@ -6,7 +6,7 @@ import operator
 import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from nextstop.checkins.records import Checkin, Place
 from nextstop.errors import NextstopError
@@ -179,4 +179,4 @@ def database_copy(state: Path) -> Iterator[sqlite3.Connection]:
 
 
 def _place(*columns: Any) -> Place:
-    return Place(*(bool(value) if type(value) is int else value for value in columns))  # only flags are integers
+    return Place(*cast(Any, (bool(each) if type(each) is int else each for each in columns)))  # integers are flags

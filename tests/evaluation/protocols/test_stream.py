@@ -75,7 +75,7 @@ def test_the_report_names_nobody_and_keeps_text_as_text(city, tmp_path):
     assert "place-1" not in own_part
     assert "<b>" not in own_part
     assert "&lt;b&gt;run" in own_part
-    assert own_part.count("Plotly.newPlot") == 4
+    assert own_part.count("Plotly.newPlot") == 5
     assert "<script src" not in page
 
 

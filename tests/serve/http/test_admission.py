@@ -105,7 +105,7 @@ def test_every_error_is_json(client, monkeypatch):
     answers = [
         client.get("/nowhere"),
         client.get("/page/nothing.js"),
-        client.post("/v1/recommendations"),
+        client.put("/v1/recommendations"),
         client.post("/page/index.html"),
         client.post("/v1/checkins", content=iter([b" " * 3_000_000])),
         client.get("/v1/status"),

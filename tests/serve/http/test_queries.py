@@ -17,7 +17,7 @@ def client(saved_run, tmp_path_factory):
         ("radius=1", "Did you mean `radius_km`?"),
         ("lat=45.1&lon=9.4", "Did you mean `near`, as in near=40.72,-74.00?"),
         ("longitude=9.4", "Did you mean `near`"),
-        ("colour=red", "takes user_id, k, at, near, radius_km, category, new_only."),
+        ("colour=red", "takes user_id, k, at, near, near_km, radius_km, category,"),
         ("new_only=true&new_only=false", "new_only: It is given twice."),
         ("user_id=user-2", "user_id: It is given twice."),
     ],

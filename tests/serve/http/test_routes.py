@@ -50,7 +50,7 @@ def test_every_write_shows_in_the_very_next_answer_of_another_replica(client):
     client.put("/v1/places/new place", json={"closed": False, "category": "Farm"})
     assert asked(category="Farm") == (True, ["new place"])
     client.delete("/v1/users/new user")
-    assert asked(category="Farm") == (False, [])
+    assert asked(among=["new place"]) == (False, [])
     other.task.get_loop().call_soon_threadsafe(other.task.cancel)
 
 
@@ -119,9 +119,12 @@ def test_nothing_outside_v1_names_a_user(client):
 
 
 def test_lists_repeat_their_parameter_and_a_batch_answers_as_single_requests_do(client, model):
-    options = {"at": AT, "near": "45.1,9.4", "near_km": 2, "suggest": True, "open_only": True}
+    options = {"at": "2025-01-27T13:00+01:00", "near": "45.1,9.4", "near_km": 2, "suggest": True, "open_only": True}
     options |= {"category": ["Bar", "Restaurant"], "exclude_category": ["Bar"], "exclude": ["place-1", "place-2"]}
-    requests = [{"user_id": "user-1", **options}, {"user_id": "user-2", "at": AT, "among": ["place-1", "place-2"]}]
+    requests = [
+        {"user_id": "user-1", **options},
+        {"user_id": "user-2", "at": AT, "among": client.recommended("user-2")},
+    ]
     alone = [client.get("/v1/recommendations", params=request).json() for request in requests]
     assert alone == [model.recommend(**request) for request in requests]
     assert all(answer["recommendations"] for answer in alone)

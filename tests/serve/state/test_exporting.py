@@ -26,7 +26,12 @@ def test_an_export_reads_back_as_what_was_sent_without_the_erased(client, state,
     out = tmp_path / name
     assert export(state, out) == 2
     known, kiosk = read_checkins(out)
-    assert kiosk == ("007", ("=kiosk", 45.1, 9.4, "-Bar", '@Café "A", B', None, True, None), 1_737_977_400.25, -12_600)
+    assert kiosk == (
+        "007",
+        ("=kiosk", 45.1, 9.4, "-Bar", '@Café "A", B', None, True, None, None, None),
+        1_737_977_400.25,
+        -12_600,
+    )
     assert known == client.graph._model.graph.checkins_of("NA")[0]
     assert stat.S_IMODE(out.stat().st_mode) == 0o600
 
