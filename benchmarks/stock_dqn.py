@@ -28,7 +28,7 @@ class StreamEnv(gym.vector.VectorEnv):
         self.num_envs, self.metadata = WIDTH, {"autoreset_mode": gym.vector.AutoresetMode.NEXT_STEP}
         self.single_observation_space, self.single_action_space = spaces(config)
         self.observation_space, self.action_space = (gym.vector.utils.batch_space(s, WIDTH) for s in spaces(config))
-        self._agent.replica, self._blocks = EmbeddingTrainer(config), stream.blocks(WIDTH)
+        self._replica, self._blocks = EmbeddingTrainer(config), stream.blocks(WIDTH)
 
     def reset(self, **options: Any) -> tuple[dict, dict]:
         return self._observe(), {}

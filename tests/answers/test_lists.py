@@ -72,6 +72,7 @@ def test_a_score_holds_for_places_beyond_the_candidates_and_all_add_up_to_less_t
     everything = scores(model.recommend("me", 1000, at=NOON_S))
     assert len(everything) == 900
     assert 0.1 < sum(everything.values()) < 1
+    assert 0.1 < sum(scores(model.recommend("me", 1000, at=NOON_S, near=(40.04, -74), near_km=5)).values()) < 1
     for options in {"category": "rare"}, {"among": ["895", 899, "no such place"]}:
         some = scores(model.recommend("me", at=NOON_S, **options))
         assert some == pytest.approx({poi_id: everything[poi_id] for poi_id in some}, abs=2e-6)
@@ -130,6 +131,8 @@ def test_open_only_goes_by_each_places_own_clock_and_looks_further_until_the_lis
     model, at = town(places=[*shut, late, tokyo, place("unknown", 40, private=False)]), "2024-01-01T02:00-05:00"
     assert set(ids(model.recommend("me", at=at, near=(40, -74), open_only=True))) == {"late", "tokyo", "unknown"}
     assert "shut-0" in ids(model.recommend("me", at=at, near=(40, -74)))
+    model.update_place("shut-0", opening_hours="")
+    assert "shut-0" in ids(model.recommend("me", at=at, near=(40, -74), open_only=True))
 
 
 def test_many_requests_get_what_each_would_alone(model):
@@ -152,6 +155,9 @@ def test_many_requests_get_what_each_would_alone(model):
         ({"exclude_category": ["Bar", "Resturant"]}, "Did you mean 'Restaurant'"),
         ({"near_km": 1}, "Give that too"),
         ({"near": (45, 9), "near_km": 0}, "must be a number from"),
+        ({"near": (10**400, 9)}, "must be a latitude"),
+        ({"near": (45, 9), "near_km": 10**400}, "must be a number from"),
+        ({"radius_km": 10**400}, "radius must be"),
         ({"among": range(1001)}, "up to 1,000"),
         ({"exclude": [None]}, "exclude is"),
         ({"suggest": "false"}, "true or false"),

@@ -64,3 +64,10 @@ def test_three_who_came_from_a_place_of_the_users_explain_a_new_one_but_no_clini
     own, park = place("own", 5, private=False, name="Apex", category=category), place("park", 9)
     checkins = [checkin(str(n), where, hour) for n in range(others) for hour, where in enumerate([own, BAR])]
     assert reasons_for_the_bar([*checkins, checkin("me", own, 3), checkin("me", park, 4)], 5)[0] == reason
+
+
+@pytest.mark.parametrize(("category", "is_said"), [("Bar", True), ("Clinic", False)])
+def test_a_habit_of_medical_visits_is_no_reason(category, is_said):
+    checkins = [checkin("other", BAR._replace(category=category), 0)]
+    checkins += [checkin("me", place(str(n), 9, category=category), n) for n in range(3)]
+    assert ("you often go to places of this kind" in reasons_for_the_bar(checkins, 50)) == is_said

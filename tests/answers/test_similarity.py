@@ -24,8 +24,9 @@ def similar(model, poi_id, k=10):
 
 
 def test_a_like_kind_and_crowd_come_before_next_door_and_only_public_places_are_given(model):
-    assert similar(model, "jazz") == ["blues", "sports", "bank", "abroad"]
+    assert similar(model, "jazz") == ["blues", "sports", "abroad"]
     assert similar(model, "jazz", k=1) == ["blues"]
+    assert similar(model, "bank") == []
 
 
 def test_a_venue_that_is_not_yet_public_goes_by_its_category_and_not_by_its_visitors(model):

@@ -22,7 +22,10 @@ LEFT_OUT = "Office", "High School", "Subway", "Road", "Parking", "Bank", "Govern
 
 def test_only_places_to_go_out_to_are_suggested():
     places = [public(name, category=name) for name in (*LEFT_OUT, "Home (private)", "Bar", "Pottery")]
-    places += [public(name, name=name) for name in ("Penn Station", "JFK International", "Joe's Pizza - 8th Street")]
+    places += [
+        public(name, name=name)
+        for name in ("Penn Station", "John F. Kennedy International", "St. Mary's Hospital", "Joe's Pizza - 8th Street")
+    ]
     assert set(suggested(town(places=places))) == {"Bar", "Pottery", "Joe's Pizza - 8th Street"}
 
 
@@ -78,3 +81,8 @@ def test_a_newly_listed_venue_is_shown_about_as_often_as_its_neighbours(saved_ru
 
 def test_a_suggestion_is_never_in_another_city_than_the_position():
     assert suggested(town(places=[public("here"), public("there", 200)]), near=(40, -74)) == ["here"]
+
+
+def test_nor_than_a_check_in_of_the_last_hours():
+    model = town([checkin("me", public("hotel"), 0)], [public("here"), public("there", 200)])
+    assert [suggested(model, hour=hour) for hour in (2, 50)] == [["here"], ["here", "there"]]

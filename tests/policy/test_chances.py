@@ -33,6 +33,11 @@ def test_taste_deals_out_the_chance_of_the_new_places_anew():
     assert chances([6, 3, 1], miss=0.5, taste=[0, 0.25, 0.75]) == pytest.approx([0.3, 0.05, 0.15])
 
 
+def test_a_newly_listed_place_is_no_likelier_than_the_middling_new_one():
+    hints = {"is_new": [0, 1, 1, 1, 1], "is_untried": [0, 0, 0, 0, 1]}
+    assert chances([12, 1, 2, 3, 50], miss=0.5, **hints) == pytest.approx(np.array([12, 1, 2, 3, 2]) / 40)
+
+
 def test_a_position_weighs_the_chances_by_bayes_rule():
     assert chances([3, 1], 0.2, Layout(1, 1), nearness=np.log([1, 18])) == pytest.approx([0.25, 0.75])
 

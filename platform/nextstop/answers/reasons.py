@@ -89,6 +89,7 @@ def _count(graph: Arrays, window: NDArray[np.void], query: Query, places: NDArra
                 km = chord_km(schema.point_of(graph, place), schema.point_of(graph, visit["place"]))
                 if km < nearest:
                     nearest, fact["beside"] = km, visit["place"]
+        fact["kindred"] *= record["kind"] not in SENSITIVE
         if len(window) and window[-1]["place"] != place:
             fact["movers"] = schema.count(graph, schema.ALSO_VISIT_PEOPLE, window[-1]["place"], place)
         for entry in schema.ranked(graph, schema.REACHED_FROM, place)[:_DEPTH]:

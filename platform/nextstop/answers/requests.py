@@ -1,12 +1,11 @@
 """A request as a caller makes it, and the same checked and in the graph's terms."""
 
 import difflib
-import math
 import time
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from numbers import Integral, Real
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -107,7 +106,7 @@ def checked_k(k: object) -> int:
 def _filters(graph: Graph, request: Request, has_centre: bool) -> Filters:
     chosen: dict[str, Any] = {"new_only": True} if _flag("new_only", request.new_only) else {}
     if request.radius_km is not None:
-        if not (isinstance(request.radius_km, Real) and 0 < request.radius_km < math.inf):
+        if not (isinstance(request.radius_km, Real) and 0 < request.radius_km < 1e300):
             raise NextstopError(f"The radius must be a number of km above 0, not {request.radius_km!r}.")
         if not has_centre:
             raise NextstopError(
@@ -115,7 +114,7 @@ def _filters(graph: Graph, request: Request, has_centre: bool) -> Filters:
             )
         chosen["reach_km"] = geometry.chord_of(float(request.radius_km))
     for option, field in ("category", "categories"), ("exclude_category", "excluded_categories"):
-        if names := _listed(option, getattr(request, option)):
+        if names := [name for name in _listed(option, getattr(request, option)) if name != ""]:
             chosen[field] = np.unique(np.array([_category(graph, str(name)) for name in names], np.int32))
     if request.exclude is not None:
         chosen["excluded"] = _places(graph, "exclude", request.exclude)
@@ -153,7 +152,7 @@ def _flag(option: str, value: object) -> bool:
 
 
 def _near_km(near_km: object) -> float | None:
-    if not (near_km is None or (isinstance(near_km, Real) and MIN_NEAR_KM <= float(near_km) <= MAX_NEAR_KM)):
+    if not (near_km is None or (isinstance(near_km, Real) and MIN_NEAR_KM <= cast(float, near_km) <= MAX_NEAR_KM)):
         raise NextstopError(f"`near_km` must be a number from {MIN_NEAR_KM} to {MAX_NEAR_KM:g}, not {near_km!r}.")
     return None if near_km is None else float(near_km)
 
@@ -161,7 +160,7 @@ def _near_km(near_km: object) -> float | None:
 def _position(near: str | tuple[float, float]) -> tuple[float, float]:
     try:
         latitude, longitude = map(float, near.split(",") if isinstance(near, str) else near)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise NextstopError("`near` must be a latitude and a longitude, such as 40.72,-74.00.") from None
     make_position(latitude, longitude)
     return latitude, longitude

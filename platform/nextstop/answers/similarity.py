@@ -9,6 +9,7 @@ from typing_extensions import TypedDict  # the one that pydantic can describe, b
 from nextstop.answers.catalogue import place_row
 from nextstop.answers.reasons import MIN_OTHERS
 from nextstop.answers.requests import checked_k
+from nextstop.checkins.places.categories import kind_number
 from nextstop.checkins.validation.rules import quoted
 from nextstop.errors import UnknownPlaceError
 from nextstop.graph import geometry, schema
@@ -20,6 +21,7 @@ from nextstop.numerics.kernels import kernel
 _WEIGHTS = {"category": 1.2, "kind": 0.5, "visitors": 2.0, "hours": 2.0, "size": 0.6, "distance": 0.2}
 _DEPTH = 128  # of each list that candidates come from
 _RADII_KM = 2.0, 16.0
+_TO_GO_OUT_TO = kind_number("venue"), kind_number(None)  # any other kind is like itself alone
 
 
 class SimilarPlace(TypedDict):
@@ -76,7 +78,9 @@ def _candidates(replica: GraphReplica, row: int, k: int) -> NDArray[np.int32]:
             found += around[:8], around[graph.places["category"][around] == graph.places["category"][row]][:16]
     rows = np.unique(np.concatenate([*found, replica.atlas.related["place"][row : row + 1].ravel()]))
     rows = rows[(rows != NONE) & (rows != row)]
-    return rows[graph.places["indexed_as"][rows] > 0]
+    kinds, kind = graph.places["kind"][rows], graph.places["kind"][row]
+    is_akin = np.isin(kinds, _TO_GO_OUT_TO) if kind in _TO_GO_OUT_TO else kinds == kind
+    return rows[is_akin & (graph.places["indexed_as"][rows] > 0)]
 
 
 def _likenesses(graph: Arrays, row: int, rows: NDArray[np.int32]) -> dict[str, NDArray]:

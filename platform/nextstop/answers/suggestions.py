@@ -22,16 +22,18 @@ from nextstop.numerics.kernels import direct, kernel
 
 _ACTIVE_DAYS = 30  # the user's latest days with a check-in. A place on a fifth of them is an everyday one
 _FORMER_VISITS = 20  # and so is one with this many visits before their window
-_REACH_KM = 50.0  # from a position that was given
+_REACH_KM, _IN_TOWN_S = 50.0, DAY_S / 2  # from a position that was given, or from a check-in that recent
 _NEIGHBOURS = 8
 
 
 def narrowed(filters: Filters, graph: Graph, query: Query, vicinity: Vicinity | None, config: SuggestConfig) -> Filters:
     """Return the filters with those of a suggestion added."""
-    reach_km = filters.reach_km
+    reach_km, is_in_town = filters.reach_km, vicinity or 0 <= query.gap_s < _IN_TOWN_S
+    if is_in_town and reach_km == math.inf:
+        reach_km = max(_REACH_KM, 5 * vicinity.high_km if vicinity else 0)
     return filters._replace(
         suggest=True,
-        reach_km=max(_REACH_KM, 5 * vicinity.high_km) if vicinity and reach_km == math.inf else reach_km,
+        reach_km=reach_km,
         excluded=np.union1d(filters.excluded, everyday_places(graph, query.user)).astype(np.int32),
         left_out_kinds=sum(1 << kind_number(kind) for kind in set(config.leave_out)),
         city_hour_share=_city_hour_share(graph.arrays, query),

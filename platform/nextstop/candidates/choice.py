@@ -21,7 +21,7 @@ from nextstop.graph.schema import NONE, Arrays
 if TYPE_CHECKING:
     from nextstop.features.user import Habits
 
-AROUND = 48  # how many candidates a position adds
+AROUND = 96  # how many candidates a position adds
 
 
 class Layout(NamedTuple):

@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 from nextstop.candidates.choice import USUAL, Search, choose_candidates
 from nextstop.candidates.config import CandidatesConfig
 from nextstop.candidates.query import Query
-from nextstop.features import position
 from nextstop.features.discovery import DISCOVERY, discovery_features, profile_for, taste_shares
 from nextstop.features.graph import PATH, describe_paths
+from nextstop.features.hints import write_hints
 from nextstop.features.observations import Hint, Observations, Widths, World
 from nextstop.features.user import HABIT, STATE, summarise
 from nextstop.graph.id_index import with_row
@@ -60,7 +60,7 @@ class FeatureBuffer:
         self.scores[slot, :, len(FITS) :] = discovery
         if query.by_taste:
             self._hints[row, :, Hint.TASTE] = taste_shares(discovery)
-        position.write_hints(graph.arrays, query, search, chosen, self._hints[row])
+        write_hints(graph.arrays, query, search, chosen, self._hints[row])
 
     def finish(self) -> Observations:
         """Return the rows. A newcomer's candidates go by their appeal, since the Q-head has seen few newcomers."""

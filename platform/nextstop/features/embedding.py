@@ -7,9 +7,9 @@ import numpy as np
 from nextstop.candidates.choice import USUAL, Search, choose_candidates
 from nextstop.candidates.config import CandidatesConfig
 from nextstop.candidates.query import Query
-from nextstop.features import position
 from nextstop.features.assemble import WIDTHS, FeatureBuffer
 from nextstop.features.discovery import profile_for
+from nextstop.features.hints import write_hints
 from nextstop.features.observations import Hint, Observations, Widths, World, concatenated
 from nextstop.features.user import STATE, summarise
 from nextstop.graph.entities import Entity
@@ -50,7 +50,7 @@ class EmbeddingBuffer:
             given = newcomer.finish().given
         hints = np.zeros((1, width, len(Hint)), np.float32)
         if search.vicinity:  # the papers' models are otherwise as printed
-            position.write_hints(graph.arrays, query, search, chosen, hints[0])
+            write_hints(graph.arrays, query, search, chosen, hints[0])
         row = Observations(state[None], chosen[None], np.empty((1, 0, 0), np.float16), given, hints)
         if self._inputs == "user-and-graph":
             state = np.hstack([embeddings.read(Entity.USER, np.array([query.user])), row.state])

@@ -37,7 +37,8 @@ class Hint(IntEnum):
     TASTE = 0  # for a user who has been away: a new place's share of the usual new ones, by discovery alone
     FAR_CAP = 1  # for a place in another city: the most that all such can share, so soon after the last check-in
     NEARNESS = 2  # the log-likelihood of the position that was given, were this place the next
-    IS_NEW = 3  # with a position: 1 for a place that the user has never visited
+    IS_NEW = 3  # 1 for a place that the user has never visited
+    IS_UNTRIED = 4  # 1 for one of those that is newly listed
 
 
 class Observations(NamedTuple):

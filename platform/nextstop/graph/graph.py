@@ -184,7 +184,7 @@ class Graph:
         record["plainly_public"] = self.privacy.is_plainly_public(description.category)
         record["kind"] = kind_number(self.privacy.kinds.of_place(description.category, description.name))
         record["suggest"] = {None: schema.UNSTATED, True: schema.YES, False: schema.NO}[description.suggest]
-        record["has_hours"] = description.opening_hours is not None
+        record["has_hours"] = bool(description.opening_hours)
 
     def _settle(self) -> None:
         """Count the moves of the places that have turned public, and take back those of places that turned private."""

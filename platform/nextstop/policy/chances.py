@@ -43,24 +43,29 @@ def log_chances(
     usual, misses = slice(layout.usual), misses[:, None].astype(np.float64).clip(1e-4, 0.999)
     weights = np.exp((logits - logits[:, usual].max(1, initial=-1e4, keepdims=True)).clip(-600, 50), dtype=np.float64)
     weights *= (mask := seen.mask)
-    taste, far_cap, nearness, is_new = (seen.hints[..., hint] for hint in Hint)
+    taste, far_cap, nearness, is_new, is_untried = (seen.hints[..., hint] for hint in Hint)
 
     def total(values: NDArray, columns: slice = usual) -> NDArray:
         return values[:, columns].sum(1, keepdims=True) + _TINY
 
     if (by_taste := taste > 0).any():  # the new places keep their sum, and discovery deals it out
         weights = np.where(by_taste, taste * total(weights * by_taste), weights)
+    for row in is_untried.any(1).nonzero()[0]:  # the head knows places without a crowd only as users' own, and likely
+        peers = slice(layout.usual, layout.usual + layout.around) if layout.around and not len(seen.table) else usual
+        if len(typical := weights[row, peers][(is_new > is_untried)[row, peers]]):
+            weights[row] = np.where(is_untried[row], np.minimum(weights[row], np.median(typical)), weights[row])
     if (is_far := far_cap > 0).any():
         allowed = far_cap / (1 - far_cap.clip(max=0.99)) * total(weights * ~is_far)
         far = total(weights * is_far)
         weights = np.where(is_far, weights * np.minimum(allowed, far) / far, weights)
     chances = weights / total(weights) * (1 - misses)
     chances[:, layout.usual :] *= _OUTSIDE
-    if not layout.around:  # the longest list must not add up to more than one
-        outside, most = chances[:, layout.usual :], misses / MAX_K
-        outside *= most / (most + outside + _TINY)
-        return np.where(mask, np.log(chances + _TINY), -np.inf)
-    logs, counted = np.where(mask, np.log(chances + _TINY), -np.inf) + nearness, slice(layout.usual + layout.around)
-    joint, odds = np.exp(logs), misses / (1 - misses)  # Bayes' rule
-    logs -= np.log(total(joint, counted) + _UNKNOWN_AROUND * odds * total(joint * is_new, counted) + _UNKNOWN_ANYWHERE)
-    return logs.clip(max=0)
+    logs, counted = np.where(mask, np.log(chances + _TINY), -np.inf), layout.usual + layout.around
+    if layout.around:  # Bayes' rule
+        joint = np.exp(logs := logs + nearness)
+        unknown = _UNKNOWN_AROUND * misses / (1 - misses) * total(joint * is_new, slice(counted)) + _UNKNOWN_ANYWHERE
+        evidence = total(joint, slice(counted)) + unknown
+        logs, misses = logs - np.log(evidence), unknown / evidence
+    further = logs[:, counted:]  # each stays below a share of the misses, so no list adds up to more than one
+    further -= np.logaddexp(0, further - np.log(misses / MAX_K))
+    return logs

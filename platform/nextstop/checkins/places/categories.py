@@ -22,8 +22,9 @@ _BETWEEN_LEVELS = re.compile(r"[>\N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK}Â
 _QUALIFIERS = {"private", "personal", "other", "general"}  # say nothing at the end of a name, as in `home_private`
 _DOMESTIC = {"home", "private", "residential", "apartment"}  # a home gym is no gym
 _AT_ANY_LEVEL = "home", "medical", "religious"
+_AFTER_A_NAME = re.compile(r"[(,|@]| [-\N{EN DASH}] ")  # such as a branch or an address
 _IN_NAMES = {  # what gives a place's name a kind, beside the table's endings
-    "transit": re.compile(r"\b(airport|air train|airtrain|station|terminal [a-z])\b|\binternational$"),
+    "transit": re.compile(r"\b(airport|air train|airtrain|station|terminal \w)\b|\binternational$"),
     "road": re.compile(r"\b(toll|turnpike|expressway|parkway)$"),
     "lodging": re.compile(r"\bhotel\b"),
     "work": re.compile(r"\b(hq|headquarter|inc|llc)\b"),
@@ -80,7 +81,7 @@ class CategoryKinds(Settings):
 
         In a path or a list, a home or a sensitive place counts at any level. Otherwise the last known level decides.
 
-        >>> [CategoryKinds().of(name) for name in ("Food > Thai Restaurants", "RESIDENCE/other", "Building")]
+        >>> [CategoryKinds().of(name) for name in ("Food > Thai Restaurants", "RESIDENCE/other", "Pottery")]
         ['venue', 'home', None]
         """
         return _kind_of(category, self) if category else None
@@ -88,14 +89,21 @@ class CategoryKinds(Settings):
     def of_place(self, category: str | None, name: str | None) -> str | None:
         """Return the kind of a place's category, or without one the kind that its name points to.
 
+        A name that points to a home or a sensitive place also wins over a category that says little.
+
         >>> [CategoryKinds().of_place(None, name) for name in ("Penn Station", "Joe's Pizza - Carmine Street")]
         ['transit', 'venue']
+        >>> CategoryKinds().of_place("Building", "Mt. Sinai Hospital")
+        'medical'
+
         """
-        if category or not name:
-            return self.of(category)
-        first_part = [*spellings(name), ()][1]
-        words = " ".join(first_part)
-        return next((kind for kind, sign in _IN_NAMES.items() if sign.search(words)), None) or _from_table(first_part)
+        kind = self.of(category)
+        if not name or kind not in (None, "area"):
+            return kind
+        words = words_of(_AFTER_A_NAME.split(name)[0])
+        signs = (kind for kind, sign in _IN_NAMES.items() if sign.search(" ".join(words)))
+        named = next(signs, None) or _from_table(words)
+        return named if not category or named in _AT_ANY_LEVEL else kind
 
 
 def kind_number(kind: str | None) -> int:

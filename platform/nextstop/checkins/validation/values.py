@@ -149,12 +149,13 @@ def _text(column: str, value: object) -> str | None:
     return None if text in rules.EMPTY_MARKS else text
 
 
-def _hours(value: object) -> str | None:
+def _hours(value: object) -> str:
+    """Empty hours take back those that were given before."""
     if (hours := _text("opening_hours", value)) and not is_readable(hours):
         raise NextstopError(
             f"opening_hours is {rules.quoted(value)}: that is not OpenStreetMap's syntax. Write it as in {EXAMPLE!r}."
         )
-    return hours
+    return hours or ""
 
 
 def _flag(column: str, value: object) -> bool | None:

@@ -1,9 +1,10 @@
-"""What an observation says of distance, beside the features: it holds for any policy, trained on travellers or not."""
+"""What an observation says beside the features, for cases that a policy may never have been trained on."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nextstop.candidates.choice import Search
+from nextstop.candidates.newly_listed import is_newly_listed
 from nextstop.candidates.query import Query, distance_km
 from nextstop.candidates.vicinity import Vicinity, log_likelihood
 from nextstop.features.observations import Hint
@@ -17,9 +18,10 @@ _GAPS_S, _FAR_SHARES = np.array([2.5, 3, 12, 48]) * HOUR_S, np.array([0.01, 0.25
 
 
 def write_hints(graph: Arrays, query: Query, search: Search, candidates: NDArray[np.int32], hints: NDArray) -> None:
-    """Write what one row's chances owe to distance: to the user's position if it is given, and else to their last."""
+    """Write one row's hints of new places, and of distance: from the user's position, or else from their last."""
+    _mark_new(graph, query, candidates, hints)
     if search.vicinity:
-        _mark_nearness(graph, query, search.vicinity, candidates, hints)
+        _mark_nearness(graph, search.vicinity, candidates, hints)
     elif 0 <= query.gap_s < _GAPS_S[-1]:
         _mark_far(graph, query, candidates, hints)
 
@@ -38,8 +40,15 @@ def _mark_far(graph: Arrays, query: Query, candidates: NDArray[np.int32], hints:
 
 @direct
 @kernel
-def _mark_nearness(graph: Arrays, query: Query, vicinity: Vicinity, candidates: NDArray, hints: NDArray) -> None:
+def _mark_nearness(graph: Arrays, vicinity: Vicinity, candidates: NDArray, hints: NDArray) -> None:
     for i, place in enumerate(candidates):
         if place != NONE:
             hints[i, Hint.NEARNESS.value] = log_likelihood(vicinity, schema.point_of(graph, place))
-            hints[i, Hint.IS_NEW.value] = not schema.has_visited(graph, query.user, place)
+
+
+@direct
+@kernel
+def _mark_new(graph: Arrays, query: Query, candidates: NDArray[np.int32], hints: NDArray) -> None:
+    for i, place in enumerate(candidates):
+        if place != NONE and not schema.has_visited(graph, query.user, place):
+            hints[i, Hint.IS_NEW.value], hints[i, Hint.IS_UNTRIED.value] = 1, is_newly_listed(graph, place)
