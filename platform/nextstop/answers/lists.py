@@ -12,10 +12,11 @@ from typing_extensions import TypedDict  # the one that pydantic can describe, b
 from nextstop.answers import suggestions
 from nextstop.answers.reasons import reasons
 from nextstop.answers.requests import Question, Request, ask
+from nextstop.answers.similarity import similar
 from nextstop.candidates.choice import Layout
 from nextstop.candidates.filters import mark_passing
 from nextstop.checkins.places.opening_hours import is_closed
-from nextstop.graph import geometry
+from nextstop.graph import geometry, schema
 from nextstop.graph.graph import Graph
 from nextstop.graph.schema import NONE
 from nextstop.learning import GraphReplica
@@ -67,6 +68,8 @@ def warm_up(replica: GraphReplica, policy: Policy) -> None:
     soon_s = max(replica.graph.last_s(user_id), 1e9)
     requests = Request(user_id, at=soon_s), Request(user_id, near=(1.0, 1.0), suggest=True)
     answer(replica, policy, "", [ask(replica, request) for request in requests])
+    for row in schema.ranked(replica.graph.arrays, schema.ANYWHERE, 0)["member"][:1].tolist():
+        similar(replica, replica.graph.descriptions[row].poi_id)
 
 
 def best_places(replica: GraphReplica, policy: Policy, questions: Sequence[Question]) -> list[tuple[NDArray, NDArray]]:
