@@ -50,7 +50,7 @@ def log_chances(
 
     if (by_taste := taste > 0).any():  # the new places keep their sum, and discovery deals it out
         weights = np.where(by_taste, taste * total(weights * by_taste), weights)
-    for row in is_untried.any(1).nonzero()[0]:  # the head knows places without a crowd only as users' own, and likely
+    for row in np.flatnonzero(is_untried.any(1)):  # the head knows places without a crowd only as users' own
         peers = slice(layout.usual, layout.usual + layout.around) if layout.around and not len(seen.table) else usual
         if len(typical := weights[row, peers][(is_new > is_untried)[row, peers]]):
             weights[row] = np.where(is_untried[row], np.minimum(weights[row], np.median(typical)), weights[row])
