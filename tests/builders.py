@@ -1,6 +1,7 @@
 """Small inputs for tests."""
 
 import math
+import uuid
 from pathlib import Path
 
 from hypothesis import strategies as st
@@ -14,6 +15,7 @@ from nextstop.checkins.records import Checkin, Place
 from nextstop.config import load_config
 from nextstop.features.assemble import FeatureBuffer
 from nextstop.features.observations import World
+from nextstop.feedback import GivenList
 from nextstop.graph.config import GraphConfig
 from nextstop.graph.events import Erasure
 from nextstop.graph.graph import Graph
@@ -103,3 +105,9 @@ def town(checkins=(), places=()):
 
 def ids(answer):
     return [each["poi_id"] for each in answer["recommendations"]]
+
+
+def given_list(user, places, outcomes, list_id=None, **fields):
+    """A list whose places are all of one category, and which never expires."""
+    of_places = tuple(places), ("cafe",) * len(places), (1.0,) * len(places), bytes(map(int, outcomes))
+    return GivenList(list_id or uuid.uuid4().hex, user, "", 0.0, 0.0, math.inf, *of_places)._replace(**fields)

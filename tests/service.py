@@ -16,6 +16,8 @@ from nextstop_serve.online.learner_loop import LearnerLoop
 from nextstop_serve.online.live_graph import LiveGraph
 from nextstop_serve.online.replica import Replica
 
+LUNCH_S = 1_737_977_400  # on the day after the test city's last
+
 
 class Client(httpx.Client):
     def recommended(self, user_id, **parameters):
@@ -28,8 +30,21 @@ class Client(httpx.Client):
     def try_check_in(self, *rows):
         return self.post("/v1/checkins", json={"checkins": rows})
 
-    def switch(self, run):
-        return self.put("/v1/model", json={"run": str(run)})
+    def suggested(self, user_id, **parameters):
+        """The list's id and its places."""
+        parameters = {"user_id": user_id, "suggest": True, "k": 5, "at": LUNCH_S, **parameters}
+        answer = self.get("/v1/recommendations", params=parameters).raise_for_status().json()
+        return answer["list_id"], [each["poi_id"] for each in answer["recommendations"]]
+
+    def feedback(self, list_id, **places):
+        return self.post("/v1/feedback", json={"feedback": [{"list_id": list_id, **places}]})
+
+    def switch(self, run, **options):
+        return self.put("/v1/model", json={"run": str(run), **options})
+
+    def experiment(self):
+        self.settled()
+        return self.get("/v1/experiment").raise_for_status().json()
 
     def metrics(self):
         """Each sample's value, by its name and then its labels' values."""

@@ -15,6 +15,7 @@ from nextstop.checkins.places.privacy import PrivacyConfig
 from nextstop.discovery.config import DiscoveryConfig
 from nextstop.discovery.geo_alm.config import GeoALMConfig
 from nextstop.errors import NextstopError
+from nextstop.feedback.config import FeedbackConfig
 from nextstop.graph.config import GraphConfig
 from nextstop.policy.config import PolicyConfig, ReplayConfig, RewardConfig
 from nextstop.representation.config import RepresentationConfig
@@ -67,6 +68,7 @@ class Config(Settings):
     policy: PolicyConfig = PolicyConfig()
     reward: RewardConfig = RewardConfig()
     replay: ReplayConfig = ReplayConfig()
+    feedback: FeedbackConfig = FeedbackConfig()
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:

@@ -5,5 +5,5 @@ class NextstopError(ValueError):
     """A mistake in what the user gave. The message names its cause and its remedy."""
 
 
-class UnknownPlaceError(NextstopError):
-    """There is no such place, or none that may be asked about."""
+class NotFoundError(NextstopError):
+    """There is no such place or list, or none that may be asked about."""

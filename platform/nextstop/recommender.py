@@ -81,6 +81,20 @@ class Recommender:
                 raise NextstopError(f"Request {row}: {error}") from None
         return self._answer(questions)
 
+    def feedback(
+        self, list_id: str, *, shown: Ids | None = None, tapped: Ids | None = None, dismissed: Ids | None = None
+    ) -> None:
+        """Record which places of a list of suggestions were shown, tapped and dismissed. It is safe to send again.
+
+        >>> model, at = Recommender.load("runs/city"), "2025-01-27T12:30"
+        >>> answer = model.recommend("user-1", 3, at=at, suggest=True)
+        >>> places = [place["poi_id"] for place in answer["recommendations"]]
+        >>> model.feedback(answer["list_id"], shown=places, dismissed=places[0])
+        >>> model.recommend("user-1", at=at, suggest=True, among=places[0])["recommendations"]
+        []
+        """
+        self._agent.feedback.report(str(list_id), shown, tapped, dismissed)
+
     def similar(self, poi_id: str | int, k: int = 10) -> SimilarPlaces:
         """Return the `k` public places that are most like a place, in kind and in crowd."""
         return answers.similar(self._agent.replica, poi_id, k)
@@ -133,7 +147,7 @@ class Recommender:
         self._agent.apply(Intake(self._agent.graph, self._agent.tombstones).edit(poi_id, **columns))
 
     def erase(self, user_id: str | int) -> bool:
-        """Remove a user, and the private places that only they visited. Return whether the user was known."""
+        """Remove a user with their feedback, and the private places that only they visited. Say if they were known."""
         return self._agent.erase([make_id("user_id", user_id)]) > 0
 
     def save(self, out: str | Path, *, force: bool = False) -> None:
@@ -142,5 +156,5 @@ class Recommender:
             pass
 
     def _answer(self, questions: list[answers.Question]) -> list[Recommendations]:
-        agent = self._agent
-        return answers.answer(agent.replica, agent.policy, answers.model_version(agent.name, agent.revision), questions)
+        agent, version = self._agent, answers.model_version(self._agent.name, self._agent.revision)
+        return answers.answer(agent.replica, agent.policy, version, questions, agent.feedback.keep)

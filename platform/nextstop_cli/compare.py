@@ -15,7 +15,8 @@ def compare(
     data: reading.Data,
     out: options.Out,
     protocol: Annotated[
-        str, typer.Option(metavar="NAME", help="What to score: stream, paper, trajectory, position or unvisited.")
+        str,
+        typer.Option(metavar="NAME", help="What to score: stream, paper, trajectory, position, feedback or unvisited."),
     ] = "stream",
     methods: Annotated[
         str | None,

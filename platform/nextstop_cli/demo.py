@@ -1,5 +1,6 @@
 """`nextstop demo`: the whole product on a synthetic city."""
 
+import functools
 import itertools
 import shlex
 import tempfile
@@ -55,7 +56,11 @@ def demo(
     print(f"They check in at {first['name']}. Half an hour later:")
     display.show_places(model.recommend(user, k=3, at=morning + pd.Timedelta(minutes=30))["recommendations"])
     print("And what could an app suggest for the evening?")
-    display.show_places(model.recommend(user, k=3, at=monday + pd.Timedelta(hours=19), suggest=True)["recommendations"])
+    evening = functools.partial(model.recommend, user, k=3, at=monday + pd.Timedelta(hours=19), suggest=True)
+    display.show_places(places := (suggested := evening())["recommendations"])
+    model.feedback(suggested["list_id"], dismissed=places[0]["poi_id"])
+    print(f"They dismiss {places[0]['name']}. The very next list:")
+    display.show_places(evening()["recommendations"])
     print(f"The report is {out / 'report.html'}.")
     print(f"Try: nextstop recommend {shlex.quote(str(out))} --user {user} --category Bar --new-only")
     if serve:

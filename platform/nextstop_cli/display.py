@@ -10,6 +10,7 @@ from rich.table import Column, Table
 
 if TYPE_CHECKING:
     from nextstop.evaluation import Metrics
+    from nextstop.evaluation.intervals import Interval
     from nextstop.tuning.report import Outcome
 
 _SEARCH_ROWS = 5  # of a search, the rest are in its report
@@ -56,6 +57,17 @@ def show_metrics(metrics: "Metrics", queries: str = "check-ins") -> None:
     console().print(table)
 
 
+def show_difference(difference: Mapping[str, "Interval"], run: object, other: object) -> None:
+    print(printable(f"{run} less {other}, with 95% intervals that resample users:"))
+    table = _table("", *(Column(name, justify="right") for name in ("mean", "low", "high")), "Better")
+    for metric, gap in difference.items():
+        low, high = gap["low"] or 0, gap["high"] or 0
+        better = run if (low > 0) != (metric == "avg_dist_km") else other
+        cells = ("" if value is None else f"{value:+.4f}" for value in (gap["mean"], gap["low"], gap["high"]))
+        table.add_row(metric, *cells, printable(str(better)) if low * high > 0 else "cannot tell")
+    console().print(table)
+
+
 def show_comparison(metrics: "Metrics", names: Sequence[str]) -> None:
     columns = (Column(name, justify="right", no_wrap=True) for name in (*names, "secs"))
     table = _tight(Column(f"{metrics['queries']:,} queries", overflow="fold"), *columns)
@@ -77,7 +89,7 @@ def show_study(outcome: "Outcome") -> None:
         table.add_row(label, *(cells if row.status == "finished" else [row.status]))
     console().print(table)
     print(f"The winner: {printable(described(outcome.winner.variant))}\nOn the held-out part:")
-    show_metrics(outcome.held_out, "users" if outcome.task.wanted else "check-ins")
+    show_metrics(outcome.held_out, {"unvisited": "users", "feedback": "lists"}.get(outcome.task.protocol, "check-ins"))
 
 
 def show_places(places: Sequence[Mapping[str, Any]]) -> None:
@@ -87,10 +99,11 @@ def show_places(places: Sequence[Mapping[str, Any]]) -> None:
         "Category": [place["category"] or "" for place in places],
         "km": ["" if place["distance_km"] is None else f"{place['distance_km']:.1f}" for place in places],
         "Score": [f"{place['score']:.3f}" if "score" in place else "" for place in places],
+        "Tap": [f"{place['tap_chance']:.3f}" if "tap_chance" in place else "" for place in places],
         "Alike": [f"{place['similarity']:.2f}" if "similarity" in place else "" for place in places],
         "Why": ["; ".join(place.get("reasons", ())) for place in places],
     }
-    shown, numbers = [name for name in cells if any(cells[name])], ("km", "Score", "Alike")
+    shown, numbers = [name for name in cells if any(cells[name])], ("km", "Score", "Tap", "Alike")
     table = _table(
         *(
             Column(name, justify="right", no_wrap=True) if name in numbers else Column(name, overflow="fold")

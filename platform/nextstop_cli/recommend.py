@@ -84,4 +84,5 @@ def graph_replica(model: "Model", state: Path | None) -> "GraphReplica":
         return GraphReplica(model.config, model.snapshot)
     with copy_of(state) as records:
         (live := LiveModel(model)).replay(records, after=0)
+        live.take_feedback(records.lists.reported())
     return live

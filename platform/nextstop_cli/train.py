@@ -17,7 +17,7 @@ def train(
     state: Annotated[
         Path | None,
         typer.Option(
-            metavar="DIR", help="Add a service's check-ins and place edits, and leave out whom it has erased."
+            metavar="DIR", help="Add a service's check-ins, edits and feedback, and leave out whom it has erased."
         ),
     ] = None,
     holdout: Annotated[
@@ -51,7 +51,7 @@ def train(
     if state:
         from nextstop_serve.state.retraining import read_with_state
 
-    checkins = read_with_state(read, data, state, config.privacy) if state else read(data)
+    checkins, feedback = read_with_state(read, data, state, config.privacy) if state else (read(data), [])
     if resume and not checkpoints_in(out):
         print(f"Note: there is no checkpoint in {out}, so this starts from the beginning.", file=sys.stderr)
 
@@ -64,6 +64,7 @@ def train(
                 out,
                 config,
                 word_vectors=word_vectors,
+                feedback=feedback,
                 address=address,
                 resume=resume,
                 force=force,
@@ -74,4 +75,6 @@ def train(
             print("Interrupted. To go on, run the same command with --resume.", file=sys.stderr)
         raise
     display.show_metrics(metrics)
+    if feedback:
+        print(f"It has also learned from the feedback on {len(feedback):,} lists.")
     print(f"The run is in {out}. Its report is {out / 'report.html'}.")

@@ -10,7 +10,7 @@ from nextstop_cli import display, options, reading
 
 _STUDY = (
     "hyperparameters, sampling, reward-weights, ablations, robustness, geo-neighbours, geo-region-width, "
-    "or a YAML file of your own."
+    "feedback, or a YAML file of your own."
 )
 _OWN = "the study's"
 

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from ray.rllib.algorithms.algorithm_config import AlgorithmConfig
 from ray.rllib.core.rl_module.rl_module import RLModuleSpec
+from ray.tune.result import STDERR_FILE, STDOUT_FILE
 
 from nextstop.config import Config, flat, load_config
 from nextstop.errors import NextstopError
@@ -34,6 +35,7 @@ _HEEDED = {
     *("custom_resources_per_env_runner", "custom_resources_per_learner", "custom_resources_for_main_process"),
     *("callbacks", "callbacks_on_algorithm_init", "callbacks_on_train_result", "callbacks_on_checkpoint_loaded"),
     *("callbacks_on_sample_end", "local_gpu_idx", "simple_optimizer", "class"),
+    *(STDOUT_FILE, STDERR_FILE),  # Tune adds these to a trial's config
 }
 _INSTEAD = {
     "env": "Give the stream with .checkins().",

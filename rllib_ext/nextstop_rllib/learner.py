@@ -17,12 +17,13 @@ from nextstop.files.tensors import Tensors
 from nextstop.learning import new_policy
 from nextstop.numerics.optimizer_state import moments, restore_moments
 from nextstop.policy import Batch, Policy, Weights
+from nextstop.policy.trainer import Trainable
 from nextstop_rllib.batch_shares import shares
 
 
 class CandidateLearner(TorchLearner):
     @property
-    def policy(self) -> Policy:
+    def policy(self) -> Trainable:
         return self.module[DEFAULT_MODULE_ID].unwrapped().policy
 
     def moments(self) -> Tensors:

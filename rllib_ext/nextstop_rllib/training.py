@@ -2,7 +2,7 @@
 
 import contextlib
 import errno
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from nextstop.checkins.findings import list_any_rejected
@@ -14,6 +14,7 @@ from nextstop.errors import NextstopError
 from nextstop.evaluation import Metrics, StreamProtocol, first_held_out, graph_for_scoring
 from nextstop.evaluation.predictions import join_predictions
 from nextstop.evaluation.report.pages import write_results
+from nextstop.feedback import GivenList
 from nextstop.files.result_folders import checkpoints_in
 from nextstop.numerics.determinism import one_thread
 from nextstop.policy import read_word_vectors
@@ -30,6 +31,7 @@ def train(
     config: Config | None = None,
     *,
     word_vectors: str | Path | None = None,
+    feedback: Sequence[GivenList] = (),
     address: str | None = None,
     resume: bool = False,
     force: bool = False,
@@ -39,6 +41,7 @@ def train(
 
     `word_vectors` is a GloVe file. `address` is a Ray cluster to join; without one, a local Ray runs for the length
     of the call. `resume` goes on from the last checkpoint in `out`. `progress` is told how many check-ins are done.
+    `feedback` are a live state's lists, which the feedback head learns from.
     """
     config, out = (config or Config()).with_room_for(checkins.place_count), Path(out)
     if not len(checkins):
@@ -69,6 +72,10 @@ def train(
                 progress(algorithm.position)
             algorithm.env_runner_group.stop()  # their graphs' memory is better spent on the last fit of discovery
             model = algorithm.to_model(name)
+            if feedback:
+                from nextstop_rllib.feedback import with_feedback  # it imports RLlib, which is slow
+
+                model = with_feedback(model, scores.graph, feedback)
         with staged_run(model, out, force=True) as stage:
             join_predictions(checkpoints.predictions, stage / "predictions.parquet")
             list_any_rejected(checkins.findings, stage)

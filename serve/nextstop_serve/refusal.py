@@ -2,7 +2,7 @@
 
 from starlette.responses import JSONResponse
 
-from nextstop.errors import NextstopError, UnknownPlaceError
+from nextstop.errors import NextstopError, NotFoundError
 
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 408: {"Connection": "close"}, 503: {"Retry-After": "1"}}
 
@@ -31,13 +31,16 @@ def failed() -> Refusal:
     return Refusal(500, "The server failed. Its log says where.")
 
 
+def refusal_of(error: NextstopError, row: int | None = None, of: str = "") -> Refusal:
+    """Return an error with its status. One without a status of its own is a 422 or a 404."""
+    if isinstance(error, Refusal):
+        return error
+    return Refusal(404 if isinstance(error, NotFoundError) else 422, str(error), row, of)
+
+
 def answer(error: NextstopError) -> JSONResponse:
-    """Return the response that tells a caller of an error. One without a status of its own is a 422 or a 404."""
-    refusal = (
-        error
-        if isinstance(error, Refusal)
-        else Refusal(404 if isinstance(error, UnknownPlaceError) else 422, str(error))
-    )
+    """Return the response that tells a caller of an error."""
+    refusal = refusal_of(error)
     body = {"detail": refusal.detail.encode(errors="replace").decode()}
     headers = _HEADERS.get(refusal.status)
     return JSONResponse(body if refusal.row is None else body | {"row": refusal.row}, refusal.status, headers)

@@ -145,7 +145,7 @@ def test_a_run_whose_ray_dies_says_so_and_keeps_its_checkpoint(tmp_path, program
     command.watch(until=lambda: checkpoints_in(tmp_path / "run"))
     processes(command, program)[0].kill()
     assert command.watch(timeout_s=120).process.returncode != 0
-    assert all(words in command.stderr.splitlines()[-1] for words in (name, "has died"))
+    assert any(name in line and "has died" in line for line in command.stderr.splitlines())  # Ray may say so too
     deadline = time.monotonic() + 60
     while command.survivors():  # if Ray's core ended the command, the workers end by themselves
         assert time.monotonic() < deadline

@@ -67,6 +67,7 @@ def test_trials_score_as_if_the_held_out_part_did_not_exist_and_the_winner_is_sc
     configs = [load_config(settings=settings | {"graph.window": window}) for window in (200, 1, 3)]
     for config, (_, row) in zip(configs, trials[:3].iterrows(), strict=True):
         expected = scored_in_process(checkins[:560], config)
+        del expected["top_score"], expected["calibration_gap"]
         assert row[list(expected)].dropna().to_dict() == {
             key: value for key, value in expected.items() if value is not None
         }

@@ -15,6 +15,7 @@ import pytest
 from builders import FORMATS
 from nextstop import Recommender
 from nextstop.evaluation import StreamProtocol, graph_for_scoring
+from nextstop.feedback.inputs import NAMES
 from nextstop.files.tensors import part_of
 from nextstop.graph import schema
 from nextstop.learning import Agent
@@ -159,3 +160,16 @@ def test_a_study_journal_of_format_1_can_be_gone_on_from(city, tmp_path):
     folder = shutil.copytree(FORMATS / "study-1", tmp_path / "study")
     with open_journal(folder, load_study("sampling"), city, {}, resume=True, force=False) as journal:
         assert (journal.missing[:2], journal.trials[2].scores["acc@1"]) == ([1, 3], 0.5)
+
+
+def test_a_run_and_a_live_state_of_format_4_have_their_feedback_and_their_split(tmp_path):
+    model, wanted = Recommender.load(FORMATS / "run-4"), {"at": "2025-01-20T12:30", "suggest": True}
+    first = model.recommend("user-1", **wanted)["recommendations"][0]
+    assert (first["poi_id"], first["tap_chance"]) == ("place-7", pytest.approx(0.2892, abs=1e-3))
+    assert model.recommend("user-1", among="place-8", **wanted)["recommendations"] == []
+    model.feedback("open", shown=[])
+    with copy_of(shutil.copytree(FORMATS / "live-4", tmp_path / "live")) as records:
+        (given,) = records.lists.reported(with_inputs=True)
+        assert (given.user_id, list(given.outcomes), given.inputs.shape) == ("user-1", [5, 1, 3], (3, len(NAMES)))
+        assert (records.split.read().share, records.split.read().arm_of("user-1")) == (0.5, 1)
+        assert records.split.totals() == {("user-1", 1, "taps"): 1}

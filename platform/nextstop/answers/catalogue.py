@@ -5,7 +5,7 @@ from typing_extensions import TypedDict  # the one that pydantic can describe, b
 from nextstop.checkins.records import category_key
 from nextstop.checkins.validation.rules import quoted
 from nextstop.checkins.validation.values import make_id
-from nextstop.errors import UnknownPlaceError
+from nextstop.errors import NotFoundError
 from nextstop.graph import schema
 from nextstop.graph.graph import Graph
 from nextstop.graph.schema import NONE
@@ -47,9 +47,9 @@ def category_row(graph: Graph, name: str) -> int:
 
 
 def place_row(graph: Graph, poi_id: str | int) -> int:
-    """Return a place's row, or raise `UnknownPlaceError`."""
+    """Return a place's row, or raise `NotFoundError`."""
     if (row := graph.places.find(make_id("poi_id", poi_id))) == NONE:
-        raise UnknownPlaceError(f"There is no place {quoted(poi_id)}.")
+        raise NotFoundError(f"There is no place {quoted(poi_id)}.")
     return row
 
 

@@ -1,21 +1,20 @@
 """Answering requests for recommendations."""
 
-import itertools
+import secrets
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from typing import cast
+from collections.abc import Callable, Iterator, Sequence
+from typing import NotRequired, cast
 
 import numpy as np
 from numpy.typing import NDArray
 from typing_extensions import TypedDict  # the one that pydantic can describe, before Python 3.12
 
-from nextstop.answers import suggestions
+from nextstop.answers.choosing import Choice, Scored, category_keys, choose
 from nextstop.answers.reasons import reasons
 from nextstop.answers.requests import Question, Request, ask
 from nextstop.answers.similarity import similar
 from nextstop.candidates.choice import Layout
-from nextstop.candidates.filters import mark_passing
-from nextstop.checkins.places.opening_hours import is_closed
+from nextstop.feedback import GivenList
 from nextstop.graph import geometry, schema
 from nextstop.graph.graph import Graph
 from nextstop.graph.schema import NONE
@@ -36,6 +35,7 @@ class Recommendation(TypedDict):
     distance_km: float | None  # None when the user's position is unknown
     visited: bool
     reasons: list[str]
+    tap_chance: NotRequired[float]  # of a suggestion, once there is feedback
 
 
 class Recommendations(TypedDict):
@@ -43,23 +43,56 @@ class Recommendations(TypedDict):
     known_user: bool
     model_version: str
     recommendations: list[Recommendation]
+    list_id: NotRequired[str]  # of suggestions: what feedback refers to
 
 
 def model_version(name: str, revision: int) -> str:
     return f"{name}+{revision}"
 
 
-def answer(replica: GraphReplica, policy: Policy, version: str, questions: Sequence[Question]) -> list[Recommendations]:
-    """Answer several questions at once, which costs far less than one by one. `version` is the model's."""
-    return [
-        {
-            "user_id": question.user_id,
-            "known_user": question.query.user != NONE,
-            "model_version": version,
-            "recommendations": _described(replica.graph, question, *best),
-        }
-        for question, best in zip(questions, best_places(replica, policy, questions), strict=True)
-    ]
+def answer(
+    replica: GraphReplica,
+    policy: Policy,
+    version: str,
+    questions: Sequence[Question],
+    keep: Callable[[GivenList], object] = lambda given: None,
+) -> list[Recommendations]:
+    """Answer several questions at once, which costs far less than one by one. `version` is the model's.
+
+    `keep` is given each list of suggestions, for the feedback that may follow.
+    """
+    answers: list[Recommendations] = []
+    for question, choice in zip(questions, best_places(replica, policy, questions), strict=True):
+        answers.append(
+            {
+                "user_id": question.user_id,
+                "known_user": question.query.user != NONE,
+                "model_version": version,
+                "recommendations": _described(replica.graph, question, choice),
+            }
+        )
+        if question.search.filters.suggest:
+            keep(given := given_list(replica, version, question, choice))
+            answers[-1]["list_id"] = given.list_id
+    return answers
+
+
+def given_list(replica: GraphReplica, version: str, question: Question, choice: Choice) -> GivenList:
+    """Return the record of a list of suggestions, under a new id."""
+    graph, now_s = replica.graph, replica.reranker.clock()
+    return GivenList(
+        list_id=secrets.token_hex(12),
+        user_id=question.user_id,
+        model_version=version,
+        at_s=question.query.time_s,
+        given_s=now_s,
+        expires_s=now_s + 3600 * replica.config.feedback.report_hours,
+        places=tuple(graph.descriptions[row].poi_id for row in choice.rows.tolist()),
+        categories=tuple(category_keys(graph, choice.rows)),
+        propensities=choice.propensities,
+        outcomes=bytes(len(choice.rows)),
+        inputs=choice.inputs,
+    )
 
 
 def warm_up(replica: GraphReplica, policy: Policy) -> None:
@@ -72,9 +105,19 @@ def warm_up(replica: GraphReplica, policy: Policy) -> None:
         similar(replica, replica.graph.descriptions[row].poi_id)
 
 
-def best_places(replica: GraphReplica, policy: Policy, questions: Sequence[Question]) -> list[tuple[NDArray, NDArray]]:
-    """Return the rows of each question's places in their order, and their chances."""
-    alike, found = defaultdict[Layout, list[int]](list), dict[int, tuple[NDArray, NDArray]]()
+def best_places(replica: GraphReplica, policy: Policy, questions: Sequence[Question]) -> list[Choice]:
+    """Return each question's places."""
+    found: dict[int, Choice] = {}
+    for number, scored in score(replica, policy, questions):
+        found[number] = choose(replica, question := questions[number], scored)
+        if len(found[number].rows) < question.k and (wider := _wider(replica, question, scored.candidates)):
+            (found[number],) = best_places(replica, policy, [wider])
+    return [found[number] for number in range(len(questions))]
+
+
+def score(replica: GraphReplica, policy: Policy, questions: Sequence[Question]) -> Iterator[tuple[int, Scored]]:
+    """Yield each question's number with its scored candidates, in any order."""
+    alike = defaultdict[Layout, list[int]](list)
     for number, question in enumerate(questions):
         alike[question.search.layout(replica.config.candidates)].append(number)
     for layout, numbers in alike.items():
@@ -82,32 +125,9 @@ def best_places(replica: GraphReplica, policy: Policy, questions: Sequence[Quest
             buffer = replica.new_buffer(len(batch := numbers[start : start + step]), layout)
             for number in batch:
                 replica.observe(questions[number].query, buffer, questions[number].search)
-            logs = policy.log_chances(seen := buffer.finish(), policy.score(seen), layout)
-            for number, candidates, row in zip(batch, seen.candidates, logs, strict=True):
-                chosen = _chosen(replica, question := questions[number], candidates, row)
-                if len(chosen) < question.k and (wider := _wider(replica, question, candidates)):
-                    (found[number],) = best_places(replica, policy, [wider])
-                else:
-                    found[number] = candidates[chosen], np.exp(row[chosen])
-    return [found[number] for number in range(len(questions))]
-
-
-def _chosen(replica: GraphReplica, question: Question, candidates: NDArray[np.int32], logs: NDArray) -> list[int]:
-    """The columns of the places to give, best first."""
-    graph, search, passing = replica.graph, question.search, np.empty(len(candidates), bool)
-    mark_passing(graph.arrays, query := search.centred(question.query), search.filters, candidates, passing)
-    if search.among is not None:
-        passing &= np.isin(candidates, search.among)
-    order = np.argsort(-logs, kind="stable")
-    columns: Iterable[int] = order[passing[order]].tolist()
-    if search.filters.suggest:
-        columns = suggestions.with_fair_chances(graph, query, candidates, order[passing[order]])
-    if question.open_only:
-        columns = (each for each in columns if not is_closed(graph.descriptions[candidates[each]], query.time_s))
-    if search.filters.suggest:
-        categories = graph.arrays.places["category"][candidates].tolist()
-        return suggestions.varied(columns, categories, logs, question.k, search.filters, replica.config.suggest)
-    return list(itertools.islice(columns, question.k))
+            logits = policy.score(seen := buffer.finish())
+            logs = policy.log_chances(seen, logits, layout)
+            yield from ((number, Scored(seen, row, logits[row], logs[row])) for row, number in enumerate(batch))
 
 
 def _wider(replica: GraphReplica, question: Question, candidates: NDArray[np.int32]) -> Question | None:
@@ -119,14 +139,14 @@ def _wider(replica: GraphReplica, question: Question, candidates: NDArray[np.int
     return question._replace(search=search._replace(further=max(4 * search.further, 100)))
 
 
-def _described(graph: Graph, question: Question, rows: NDArray[np.int32], chances: NDArray) -> list[Recommendation]:
-    query, scores = question.search.centred(question.query), chances.round(6).tolist()
+def _described(graph: Graph, question: Question, choice: Choice) -> list[Recommendation]:
+    query, rows, scores = question.search.centred(question.query), choice.rows, choice.chances.round(6).tolist()
     distances_km = [
         round(geometry.distance_km(query.origin, point), 3) if query.located else None
         for point in graph.arrays.places["point"][rows].tolist()
     ]
     visited, why = reasons(graph, query, rows, distances_km, says_where=question.search.vicinity is not None)
-    return [
+    places: list[Recommendation] = [
         {
             "poi_id": place.poi_id,
             "name": place.name,
@@ -140,3 +160,7 @@ def _described(graph: Graph, question: Question, rows: NDArray[np.int32], chance
         }
         for i, place in enumerate(graph.descriptions[row] for row in rows.tolist())
     ]
+    if choice.tap_chances is not None:
+        for described, tap_chance in zip(places, choice.tap_chances.round(6).tolist(), strict=True):
+            described["tap_chance"] = tap_chance
+    return places

@@ -18,7 +18,7 @@ from nextstop.candidates.query import Query, query_at
 from nextstop.candidates.vicinity import Vicinity
 from nextstop.checkins.times.local_time import parse_moment
 from nextstop.checkins.validation.rules import quoted
-from nextstop.checkins.validation.values import make_id, make_position
+from nextstop.checkins.validation.values import make_id, make_ids, make_list, make_position
 from nextstop.errors import NextstopError
 from nextstop.graph import geometry, places, schema
 from nextstop.graph.graph import Graph
@@ -26,7 +26,6 @@ from nextstop.graph.schema import NONE
 from nextstop.learning import GraphReplica
 from nextstop.policy.chances import MAX_K
 
-MAX_LISTED = 1000  # ids or categories in one option
 MIN_NEAR_KM, MAX_NEAR_KM = 0.001, 1000.0
 Names = str | Iterable[str]
 Ids = str | int | Iterable[str | int]
@@ -85,7 +84,7 @@ def ask(replica: GraphReplica, request: Request) -> Question:
     query = query_at(graph, user_id, *parse_moment(at, *(where or _busiest(graph))))
     filters = _filters(graph, request, has_centre=where is not None)
     if _flag("suggest", request.suggest):
-        filters = suggestions.narrowed(filters, graph, query, vicinity, replica.config.suggest)
+        filters = suggestions.narrowed(filters, replica, user_id, query, vicinity)
     among = None if request.among is None else _places(graph, "among", request.among)
     open_only, total = _flag("open_only", request.open_only) or filters.suggest, replica.config.candidates.total
     if among is not None:
@@ -114,7 +113,7 @@ def _filters(graph: Graph, request: Request, has_centre: bool) -> Filters:
             )
         chosen["reach_km"] = geometry.chord_of(float(request.radius_km))
     for option, field in ("category", "categories"), ("exclude_category", "excluded_categories"):
-        if names := [name for name in _listed(option, getattr(request, option)) if name != ""]:
+        if names := [name for name in make_list(option, getattr(request, option)) if name != ""]:
             chosen[field] = np.unique(np.array([_category(graph, str(name)) for name in names], np.int32))
     if request.exclude is not None:
         chosen["excluded"] = _places(graph, "exclude", request.exclude)
@@ -133,16 +132,8 @@ def _category(graph: Graph, name: str) -> int:
 
 def _places(graph: Graph, option: str, ids: Ids) -> NDArray[np.int32]:
     """An id that names no place is passed over, as is a private one, so the answer does not tell which it was."""
-    rows = {graph.places.find(make_id(option, each)) for each in _listed(option, ids)}
+    rows = set(map(graph.places.find, make_ids(option, ids)))
     return np.array(sorted(rows - {NONE}), np.int32)
-
-
-def _listed(option: str, values: object) -> list[object]:
-    is_many = isinstance(values, Iterable) and not isinstance(values, str | bytes)
-    listed = [] if values is None else list(values) if is_many else [values]  # type: ignore[call-overload]
-    if len(listed) > MAX_LISTED:
-        raise NextstopError(f"`{option}` takes up to {MAX_LISTED:,} values, not {len(listed):,}.")
-    return listed
 
 
 def _flag(option: str, value: object) -> bool:

@@ -11,7 +11,7 @@ from nextstop.answers.reasons import MIN_OTHERS
 from nextstop.answers.requests import checked_k
 from nextstop.checkins.places.categories import kind_number
 from nextstop.checkins.validation.rules import quoted
-from nextstop.errors import UnknownPlaceError
+from nextstop.errors import NotFoundError
 from nextstop.graph import geometry, schema
 from nextstop.graph.schema import NONE, Arrays
 from nextstop.learning import GraphReplica
@@ -45,7 +45,7 @@ def similar(replica: GraphReplica, poi_id: str | int, k: int = 10) -> SimilarPla
     record = graph.arrays.places[row := place_row(graph, poi_id)]
     is_a_venue = record["plainly_public"] and record["privacy"] != schema.PRIVATE and record["point"].any()
     if not (record["shared"] or is_a_venue):
-        raise UnknownPlaceError(f"The place {quoted(poi_id)} is not public, so it has no similar places.")
+        raise NotFoundError(f"The place {quoted(poi_id)} is not public, so it has no similar places.")
     rows = _candidates(replica, row, k)
     scores = sum(_WEIGHTS[name] * values for name, values in _likenesses(graph.arrays, row, rows).items())
     scores = np.asarray(scores) / sum(_WEIGHTS.values())

@@ -18,6 +18,7 @@ from nextstop.checkins.places.privacy import REGULAR_DAYS
 from nextstop.graph import schema
 from nextstop.graph.graph import Graph
 from nextstop.graph.schema import DAY_S, NONE, Arrays
+from nextstop.learning import GraphReplica
 from nextstop.numerics.kernels import direct, kernel
 
 _ACTIVE_DAYS = 30  # the user's latest days with a check-in. A place on a fifth of them is an everyday one
@@ -26,15 +27,18 @@ _REACH_KM, _IN_TOWN_S = 50.0, DAY_S / 2  # from a position that was given, or fr
 _NEIGHBOURS = 8
 
 
-def narrowed(filters: Filters, graph: Graph, query: Query, vicinity: Vicinity | None, config: SuggestConfig) -> Filters:
+def narrowed(filters: Filters, replica: GraphReplica, user_id: str, query: Query, vicinity: Vicinity | None) -> Filters:
     """Return the filters with those of a suggestion added."""
+    graph, config, engagement = replica.graph, replica.config.suggest, replica.reranker.engagement
+    engagement.expire(replica.reranker.clock())
+    unwanted = [*everyday_places(graph, query.user), *map(graph.places.find, engagement.dismissed(user_id))]
     reach_km, is_in_town = filters.reach_km, vicinity or 0 <= query.gap_s < _IN_TOWN_S
     if is_in_town and reach_km == math.inf:
         reach_km = max(_REACH_KM, 5 * vicinity.high_km if vicinity else 0)
     return filters._replace(
         suggest=True,
         reach_km=reach_km,
-        excluded=np.union1d(filters.excluded, everyday_places(graph, query.user)).astype(np.int32),
+        excluded=np.union1d(filters.excluded, unwanted).astype(np.int32),
         left_out_kinds=sum(1 << kind_number(kind) for kind in set(config.leave_out)),
         city_hour_share=_city_hour_share(graph.arrays, query),
     )
@@ -66,11 +70,13 @@ def with_fair_chances(graph: Graph, query: Query, candidates: NDArray[np.int32],
     return order[np.argsort(ranks, kind="stable")].tolist()
 
 
-def varied(
-    columns: Iterable[int], categories: Sequence[int], logs: NDArray, k: int, filters: Filters, config: SuggestConfig
-) -> list[int]:
-    """Return the first `k` columns, with a limit on each category in every ten, and each ten by falling chance."""
-    most = max(config.per_category, math.ceil(10 / len(filters.categories)) if len(filters.categories) else 0)
+def most_per_category(filters: Filters, config: SuggestConfig) -> int:
+    """Return how many of ten may share a category."""
+    return max(config.per_category, math.ceil(10 / len(filters.categories)) if len(filters.categories) else 0)
+
+
+def varied(columns: Iterable[int], categories: Sequence[int], values: NDArray, k: int, most: int) -> list[int]:
+    """Return the first `k` columns, with at `most` so many of a category in each ten, and each ten by falling value."""
     chosen, waiting, columns = list[int](), list[int](), iter(columns)
     while len(chosen) < k:
         ten, counts, passed_over, room = list[int](), Counter[int](), list[int](), min(10, k - len(chosen))
@@ -80,7 +86,7 @@ def varied(
             (ten if category == NONE or counts[category] <= most else passed_over).append(column)
             if len(ten) == room:
                 break
-        chosen += sorted(ten, key=lambda column: -logs[column])
+        chosen += sorted(ten, key=lambda column: -values[column])
         if len(ten) < room:
             break
         waiting = [*passed_over, *earlier]

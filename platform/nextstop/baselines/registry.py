@@ -4,6 +4,7 @@ import importlib.metadata
 import pkgutil
 import shlex
 from collections.abc import Mapping
+from typing import Any
 
 from nextstop.baselines.base import Baseline
 from nextstop.errors import NextstopError
@@ -25,6 +26,13 @@ COUNTING = "popular", "most-visited", "markov"
 
 LOCATORS = {"nearest": "nextstop.baselines.next_place.nearest:Nearest"}  # for the `position` protocol
 
+# For the `feedback` protocol alone. They order the next-place policy's candidates, and are no `Baseline`.
+RERANKERS = {
+    "no-feedback": "nextstop.baselines.feedback.counting:NoFeedback",
+    "times-shown": "nextstop.baselines.feedback.counting:TimesShown",
+    "vowpal-wabbit": "nextstop.baselines.feedback.vowpal_wabbit:VowpalWabbit",
+}
+
 # For the `unvisited` protocol alone. There a name here takes the place of a baseline's or a preset's.
 DISCOVERERS = {
     "nextstop": "nextstop.baselines.unvisited.own_discovery:OwnDiscovery",
@@ -42,16 +50,20 @@ DISCOVERERS = {
 
 def find_baseline(name: str, ours: Mapping[str, str] = BASELINES) -> type[Baseline]:
     """Return a bundled baseline by its name, or yours by `my.module:Class`."""
-    try:
-        found = pkgutil.resolve_name(ours.get(name, name))
-    except (ImportError, AttributeError, ValueError) as error:
-        remedy = _how_to_install("baselines") if name in ours else "Write my.module:Class."
-        raise NextstopError(f"Cannot load the method {name!r}: {error}. {remedy}") from None
+    found = load_method(name, ours)
     if not (isinstance(found, type) and issubclass(found, Baseline)):
         raise NextstopError(f"{name} must be a subclass of nextstop.Baseline.")
     if missing := sorted(found.__abstractmethods__):
         raise NextstopError(f"{name} must define {' and '.join(missing)}.")
     return found
+
+
+def load_method(name: str, ours: Mapping[str, str]) -> Any:
+    try:
+        return pkgutil.resolve_name(ours.get(name, name))
+    except (ImportError, AttributeError, ValueError) as error:
+        remedy = _how_to_install("baselines") if name in ours else "Write my.module:Class."
+        raise NextstopError(f"Cannot load the method {name!r}: {error}. {remedy}") from None
 
 
 def _how_to_install(extra: str) -> str:

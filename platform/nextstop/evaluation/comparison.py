@@ -13,10 +13,12 @@ from typing import cast
 import numpy as np
 
 from nextstop.baselines.base import Baseline
+from nextstop.baselines.feedback.counting import NoFeedback
 from nextstop.checkins.records import Checkin
 from nextstop.checkins.stream import Checkins
 from nextstop.config import Config
 from nextstop.evaluation.metrics import Metrics
+from nextstop.evaluation.protocols.feedback import simulate
 from nextstop.evaluation.protocols.position import answers_of, rankers
 from nextstop.evaluation.protocols.tasks import Task
 from nextstop.evaluation.protocols.unvisited import UnvisitedScorer
@@ -35,6 +37,7 @@ class Method:
     name: str
     config: Config  # a preset's settings; for a baseline, the privacy rule, `query_time` and what `from_config` reads
     baseline: type[Baseline] | None = None
+    reranker: type[NoFeedback] | None = None  # under `feedback`, a baseline on top of the preset
 
     def seeds(self, count: int) -> range:
         return range(
@@ -63,6 +66,8 @@ def compare(
     announce: Callable[[str], object] = lambda run: None,
 ) -> Metrics:
     """Return each metric's mean over the seeds, with `NAME_std` beside it. The first seed's predictions are kept."""
+    if task.protocol == "feedback":
+        return _compare_rerankers(task, methods, seeds, train, word_vectors, announce)
     results, scorer_for = dict[str, Scores](), functools.cache(functools.partial(UnvisitedScorer, task))
     for method in variants(task, methods):
         runs = defaultdict[str, list[Scores]](list)
@@ -81,6 +86,27 @@ def compare(
                 runs[name].append(metrics | {"seconds": time.perf_counter() - start})
         results |= {name: _summary(each) for name, each in runs.items()}
     return {"queries": task.queries, "methods": results}
+
+
+def _compare_rerankers(
+    task: Task,
+    methods: Sequence[Method],
+    seeds: int,
+    train: Train,
+    words: WordVectors,
+    announce: Callable[[str], object],
+) -> Metrics:
+    """Methods with the same settings share one next-place policy, and so one pass through the stream."""
+    runs: dict[str, list[Scores]] = {method.name: [] for method in methods}
+    for config in dict.fromkeys(method.config for method in methods):
+        together = {method.name: method.reranker for method in methods if method.config == config}
+        for seed in range(config.seed, config.seed + seeds):
+            announce(f"{', '.join(together)}, seed {seed}")
+            seeded = config.model_copy(update={"seed": seed}).with_room_for(task.stream.place_count)
+            model = train(task.stream[: task.trained_on], seeded, words, lambda *_: None)
+            for name, scores in simulate(task, model, together).items():
+                runs[name].append(scores)
+    return {"queries": task.queries, "methods": {name: _summary(each) for name, each in runs.items()}}
 
 
 def _run(task: Task, method: Method, train: Train, words: WordVectors, path: Path | None) -> dict[str, Scores]:

@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Callable, Sequence
 
-from nextstop.baselines.registry import BASELINES, DISCOVERERS, LOCATORS, find_baseline
+from nextstop.baselines.registry import BASELINES, DISCOVERERS, LOCATORS, RERANKERS, find_baseline, load_method
 from nextstop.baselines.unvisited.discoverer import Discoverer
 from nextstop.config import Config, preset_names
 from nextstop.errors import NextstopError
@@ -22,6 +22,8 @@ def methods_named(
     check_protocol(protocol)
     base, is_unvisited = config_for(preset or Config().preset), protocol == "unvisited"
     presets, baselines = ([], BASELINES | DISCOVERERS) if is_unvisited else (preset_names(), BASELINES)
+    if protocol == "feedback":
+        baselines, names = RERANKERS, names or [preset or Config().preset, *RERANKERS]
     if protocol == "position":
         baselines, names = baselines | LOCATORS, names or [preset or Config().preset, *LOCATORS, "markov"]
     names = names or (list(DISCOVERERS) if is_unvisited else [preset or Config().preset, *BASELINES])
@@ -30,6 +32,12 @@ def methods_named(
     for name in dict.fromkeys([preset, *names] if preset else names):
         if name in presets:
             methods.append(Method(name, config_for(name)))
+        elif protocol == "feedback":
+            if name not in RERANKERS:
+                raise NextstopError(f"The feedback protocol takes presets and {', '.join(RERANKERS)}, not {name!r}.")
+            methods.append(Method(name, base, reranker=load_method(name, RERANKERS)))
+        elif name in RERANKERS:
+            raise NextstopError(f"The method {name!r} orders suggestions, so it needs --protocol feedback.")
         elif name in baselines or ":" in name:
             baseline = find_baseline(name, baselines)
             if issubclass(baseline, Discoverer) and not is_unvisited:

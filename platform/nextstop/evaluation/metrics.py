@@ -2,14 +2,25 @@
 
 from collections import Counter
 from dataclasses import astuple, dataclass
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nextstop.checkins.records import Place, category_key
+from nextstop.evaluation.intervals import Interval
 from nextstop.graph.places import km_between
 from nextstop.policy import CategorySimilarity
+
+Row = dict[str, float]  # the true place's `rank`, and the other metrics that apply to a check-in
+# The metrics that are a plain mean, each with its key in a checkpoint.
+_MEANS = {
+    "candidate_recall": "candidate_recall",
+    "first_visit_acc@10": "_first_visits",
+    "new_only_acc@10": "_new_only",
+    "avg_sim": "_likeness",
+    "avg_dist_km": "_km",
+}
 
 
 class Metrics(TypedDict):
@@ -17,6 +28,7 @@ class Metrics(TypedDict):
 
     queries: int
     methods: dict[str, dict[str, float | None]]
+    difference: NotRequired[dict[str, Interval]]  # of an evaluation against another run
 
 
 def ranks_of(rankings: NDArray[np.integer], places: NDArray[np.integer]) -> NDArray[np.float64]:
@@ -55,46 +67,52 @@ class Scoresheet:
         self._similarity = similarity
         self._ranks: Counter[float] = Counter()
         self._categories: Counter[tuple[str, str | None]] = Counter()  # (true, recommended)
-        self.candidate_recall, self._first_visits, self._new_only = Mean(), Mean(), Mean()
-        self._likeness, self._km = Mean(), Mean()
+        self._means = {name: Mean() for name in _MEANS}
 
-    def add(self, recommended: list[Place], true: Place, new: list[Place] | None) -> None:
-        """Score one ranking. `new` is what the method gives when asked for new places, if this is a first visit."""
+    def add(
+        self, recommended: list[Place], true: Place, new: list[Place] | None, was_candidate: bool | None = None
+    ) -> Row:
+        """Score one ranking, and return what it earned.
+
+        `new` is what the method gives when asked for new places, if this is a first visit.
+        """
         rank = next((i + 1 for i, place in enumerate(recommended) if place.poi_id == true.poi_id), float("inf"))
         self._ranks[rank] += 1
+        row: Row = {} if was_candidate is None else {"candidate_recall": was_candidate}
         if new is not None:
-            self._first_visits.add(rank <= 10)
-            self._new_only.add(any(place.poi_id == true.poi_id for place in new[:10]))
+            row["first_visit_acc@10"] = rank <= 10
+            row["new_only_acc@10"] = any(place.poi_id == true.poi_id for place in new[:10])
         if recommended:
-            self._km.add(km_between(recommended[0], true))
+            row["avg_dist_km"] = km_between(recommended[0], true)
         if true.category:
             guess = recommended[0].category if recommended else None
-            self._categories[category_key(true.category), guess and category_key(guess)] += 1
+            self._categories[pair := (category_key(true.category), guess and category_key(guess))] += 1
+            row["rec_cat"] = pair[0] == pair[1]
             if self._similarity.word_vectors:
-                self._likeness.add(self._similarity.between(guess, true.category))
+                row["avg_sim"] = self._similarity.between(guess, true.category)
+        for name in row.keys() & _MEANS:
+            self._means[name].add(row[name])
+        return row | {"rank": rank}
 
     def metrics(self) -> dict[str, float | None]:
         ranks, counts = np.array(sorted(self._ranks.items())).T
         precision, recall = self._category_precision_and_recall()
         return {
             **{name: float(np.average(scores, weights=counts)) for name, scores in rank_scores(ranks).items()},
-            "candidate_recall": self.candidate_recall.value,
-            "first_visit_acc@10": self._first_visits.value,
-            "new_only_acc@10": self._new_only.value,
+            **{name: self._means[name].value for name in ("candidate_recall", "first_visit_acc@10", "new_only_acc@10")},
             "prec_cat": precision,
             "rec_cat": recall,
-            "avg_sim": self._likeness.value,
-            "avg_dist_km": self._km.value,
+            **{name: self._means[name].value for name in ("avg_sim", "avg_dist_km")},
         }
 
     def state(self) -> dict[str, Any]:
-        means = {name: astuple(mean) for name, mean in vars(self).items() if isinstance(mean, Mean)}
+        means = {_MEANS[name]: astuple(mean) for name, mean in self._means.items()}
         return {"ranks": [*self._ranks.items()], "categories": [*self._categories.items()], "means": means}
 
     def restore(self, state: dict[str, Any]) -> None:
         self._ranks = Counter(dict(state["ranks"]))
         self._categories = Counter({tuple(pair): count for pair, count in state["categories"]})
-        vars(self).update({name: Mean(*values) for name, values in state["means"].items()})
+        self._means = {name: Mean(*state["means"][key]) for name, key in _MEANS.items()}
 
     def _category_precision_and_recall(self) -> tuple[float, float] | tuple[None, None]:
         """Of the top recommendation's category, each true category weighing as much as it occurs (DRPR eq. 10, 11)."""

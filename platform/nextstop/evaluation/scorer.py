@@ -11,6 +11,7 @@ from nextstop.checkins.records import Checkin, Place
 from nextstop.config import Config
 from nextstop.evaluation.metrics import Scoresheet
 from nextstop.evaluation.predictions import PredictionsFile
+from nextstop.evaluation.user_totals import UserTotals
 from nextstop.graph import schema
 from nextstop.graph.graph import Graph
 from nextstop.graph.schema import NONE
@@ -46,6 +47,7 @@ class Scorer:
         self.graph, self.scored, self.position, self._policy = graph, scored, 0, policy
         self._baselines, self._learn, self._similarity = baselines or {}, learn, CategorySimilarity(word_vectors)
         self._predictions: PredictionsFile | None = None
+        self.by_user: UserTotals | None = None  # set it to have the policy's figures for each user too
         self.clear()
 
     def __enter__(self) -> Self:
@@ -80,9 +82,10 @@ class Scorer:
         graph, user = self.graph, self.graph.users.find(checkin.user_id)
         is_first_visit = not schema.has_visited(graph.arrays, user, graph.places.find(checkin.place.poi_id))
         rankings: dict[str, tuple[Iterable[int], ...]] = {}  # the usual one, and the one for new places only
+        was_candidate: dict[str, bool] = {}
         if self._policy and experience and row is not None:  # its graph was told the same, so it has the same rows
             rankings[self._policy] = experience.ranking[row].tolist(), experience.new_ranking[row].tolist()
-            self.sheets[self._policy].candidate_recall.add(int(experience.truth[row]) != NONE)
+            was_candidate[self._policy] = int(experience.truth[row]) != NONE
         for name, rank in self._baselines.items():  # asked for new places, a baseline passes over the visited ones
             rankings[name] = itertools.tee(map(graph.places.find, rank(checkin)))
         lists = [
@@ -91,8 +94,10 @@ class Scorer:
         ]
         graph.add(checkin)
         true = graph.descriptions[graph.places.find(checkin.place.poi_id)]
-        for sheet, (recommended, new) in zip(self.sheets.values(), lists, strict=True):
-            sheet.add(recommended, true, new)
+        for (name, sheet), (recommended, new) in zip(self.sheets.items(), lists, strict=True):
+            earned = sheet.add(recommended, true, new, was_candidate.get(name))
+            if name == self._policy and self.by_user is not None:
+                self.by_user.add(checkin.user_id, earned)
         if self._predictions:
             self._predictions.add(checkin, [place.poi_id for place in lists[0][0]])
 

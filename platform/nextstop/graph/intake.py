@@ -8,7 +8,7 @@ from nextstop.checkins.records import Checkin, Place
 from nextstop.checkins.times.local_time import parse_moment
 from nextstop.checkins.validation.rules import Cause, quoted
 from nextstop.checkins.validation.values import make_checkin, make_id, make_place, make_position
-from nextstop.errors import NextstopError, UnknownPlaceError
+from nextstop.errors import NextstopError, NotFoundError
 from nextstop.graph import places, schema
 from nextstop.graph.erasure.tombstones import Tombstones
 from nextstop.graph.events import NewPlace
@@ -55,7 +55,7 @@ class Intake:
         edit = make_place(poi_id, **columns)
         known = self._graph.description(edit.poi_id)
         if edit.latitude is None and known is None:
-            raise UnknownPlaceError(f"There is no place {quoted(poi_id)}. To add it, give its latitude and longitude.")
+            raise NotFoundError(f"There is no place {quoted(poi_id)}. To add it, give its latitude and longitude.")
         return NewPlace(edit) if edit.latitude is not None and (known is None or known.latitude is None) else edit
 
     def _admitted(self, checkin: Checkin, known: Place) -> Place:

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 from nextstop.checkins.records import Checkin, Place
 from nextstop.checkins.stream import Checkins
 from nextstop.config import Config
+from nextstop.feedback import LocalFeedback
 from nextstop.graph.erasure.footprint import footprint
 from nextstop.graph.erasure.tombstones import Tombstone, TombstoneMatcher, Tombstones, tombstones_for
 from nextstop.graph.events import Erasure, NewPlace
@@ -26,6 +27,7 @@ class Agent:
         replay = ReplayBuffer(self.config.replay, with_next=self.config.policy.gamma > 0)
         self.loop = Loop(self.config, self.environment, self.trainer, reward, replay, self.graph.position)
         self.tombstones, self._has_erased = Tombstones(), False
+        self.feedback = LocalFeedback(replica.reranker, self.graph, self.config.seed)
 
     @classmethod
     def untrained(cls, config: Config, word_vectors: WordVectors | None = None) -> "Agent":
@@ -38,13 +40,16 @@ class Agent:
         replica = EmbeddingTrainer(model.config, model.snapshot, model.representation)
         agent = cls(replica, model.policy(), model.word_vectors, model.name, model.revision)
         agent.tombstones.extend(model.tombstones)
+        for each in model.given_lists:
+            agent.feedback.keep(each)
         return agent
 
     def to_model(self) -> Model:
         """Return a copy of all that it has learned."""
         self._relink()
         learned = self.replica.snapshot(), self.policy.weights(), self.replica.representation.state()
-        return Model(self.name, self.revision, self.config, *learned, self._words, tuple(self.tombstones))
+        stones, lists = tuple(self.tombstones), self.feedback.lists
+        return Model(self.name, self.revision, self.config, *learned, self._words, stones, given_lists=lists)
 
     def run(self, checkins: Checkins, scored_from: float = math.inf) -> Iterator[tuple[Checkins, Experience | None]]:
         """Go through a stream, and yield each block's check-ins with what was predicted for them."""
@@ -59,6 +64,7 @@ class Agent:
         """Note what could have been recommended, then apply the check-in. Return whether it was news."""
         position = self.graph.position
         self.environment.rollouts.add(checkin, is_scored)
+        self.feedback.credit(checkin)
         return self.graph.position > position
 
     def apply(self, event: Checkin | Place | NewPlace | Erasure) -> None:
@@ -77,6 +83,7 @@ class Agent:
         erasure = Erasure(tuple(user_ids), tuple(footprint(self.graph, user_ids).private))
         self.tombstones.extend(tombstones_for(self.graph, erasure, self.tombstones.salt))
         self.apply(erasure)
+        self.feedback.bury(self.tombstones)
         return known
 
     def adopt(self, stones: Collection[Tombstone]) -> int:
@@ -86,6 +93,7 @@ class Agent:
             known += sum(each in self.graph.users for each in event.user_ids) if isinstance(event, Erasure) else 0
             self.apply(event)
         self.tombstones.extend(stones)
+        self.feedback.bury(self.tombstones)
         return known
 
     @property

@@ -1,8 +1,9 @@
-"""All that can change a graph, its embeddings or its discovery. Replicas that apply the same events stay equal."""
+"""All that can change a graph, its embeddings, discovery or feedback. Replicas that apply the same stay equal."""
 
 from nextstop.checkins.records import Checkin, Place
 from nextstop.discovery.atlas import Atlas
+from nextstop.feedback import FeedbackWeights, GivenList
 from nextstop.graph.events import Erasure, NewPlace
 from nextstop.representation.embeddings import EmbeddingUpdate
 
-Event = Checkin | Place | NewPlace | Erasure | EmbeddingUpdate | Atlas
+Event = Checkin | Place | NewPlace | Erasure | EmbeddingUpdate | Atlas | GivenList | FeedbackWeights

@@ -1,4 +1,4 @@
-"""A copy of the graph and its embeddings, kept current by events."""
+"""A copy of the graph, with its embeddings and feedback, kept current by events."""
 
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from nextstop.discovery.visit_history import VisitHistory
 from nextstop.features.assemble import FeatureBuffer
 from nextstop.features.embedding import EmbeddingBuffer
 from nextstop.features.observations import ObservationBuffer, World
+from nextstop.feedback import FeedbackWeights, GivenList, Reranker, RerankerState
 from nextstop.graph import schema, snapshot
 from nextstop.graph.entities import Entity
 from nextstop.graph.events import Erasure, NewPlace
@@ -28,6 +29,7 @@ class Snapshot(NamedTuple):
     graph: GraphSnapshot
     embeddings: dict[str, NDArray[np.float32]]
     atlas: dict[str, NDArray]
+    feedback: RerankerState = RerankerState()
 
 
 class GraphReplica:
@@ -35,6 +37,7 @@ class GraphReplica:
         self.config = config
         self.embeddings = Embeddings(config.representation.dimensions)
         self.atlas = Atlas.restored(start.atlas) if start else unfitted()
+        self.reranker = Reranker(config.feedback, start.feedback if start else None)
         if start is None:
             self.graph = Graph(config.graph, config.privacy)
         else:
@@ -51,6 +54,7 @@ class GraphReplica:
         if isinstance(event, Checkin):
             return self.graph.add(event)
         if isinstance(event, Erasure):
+            self.reranker.engagement.erase(event.user_ids)
             return self.graph.erase(*event) > 0
         if isinstance(event, Place):
             self.graph.edit(event)
@@ -58,6 +62,8 @@ class GraphReplica:
             self.graph.edit(event.place, keep=True)
         elif isinstance(event, Atlas):
             self.atlas = event.copy()
+        elif isinstance(event, GivenList | FeedbackWeights):
+            self.reranker.apply(event)
         else:
             self.embeddings.apply(event)
         return True
@@ -86,7 +92,7 @@ class GraphReplica:
         return linked(atlas, VisitHistory.of(self.graph), self.config.discovery.related)
 
     def snapshot(self) -> Snapshot:
-        return Snapshot(snapshot.take(self.graph), self.embeddings.state(), self.atlas.state())
+        return Snapshot(snapshot.take(self.graph), self.embeddings.state(), self.atlas.state(), self.reranker.state())
 
     def release(self) -> None:
         """Call this before dropping it. The graph and its listeners hold each other, and would stay in memory."""

@@ -12,7 +12,7 @@ from nextstop.features.embedding import reward_gradients
 from nextstop.files.tensors import Tensors
 from nextstop.learning.events import Event
 from nextstop.learning.rollout import Rollout
-from nextstop.policy import Batch, Experience, Policy, ReplayBuffer, Reward
+from nextstop.policy import Batch, Experience, Learner, Policy, ReplayBuffer, Reward, replay_once
 from nextstop.representation.embeddings import EmbeddingRows
 from nextstop.representation.reward_gradients import RewardGradients
 
@@ -30,16 +30,6 @@ class Environment(Protocol):
         """Learn embeddings from those check-ins, and fit discovery if that is due. Return what changed here."""
 
 
-class Learner(Protocol):
-    """Holds the weights that are being trained."""
-
-    @property
-    def policy(self) -> Policy: ...
-
-    def update(self, batch: Batch) -> NDArray[np.float32]:
-        """Take one gradient step, and return the batch's TD errors."""
-
-
 class Loop:
     """Each round is one or more calls of `predict`, and then one of `learn`."""
 
@@ -47,7 +37,7 @@ class Loop:
         self,
         config: Config,
         environment: Environment,
-        learner: Learner,
+        learner: Learner[Policy],
         reward: Reward,
         replay: ReplayBuffer,
         position: int,
@@ -78,9 +68,7 @@ class Loop:
         events, stop = self._environment.learn(), self.position + checkins
         random = np.random.default_rng([self._config.seed, stop])
         for _ in range(self._updates_by(stop) - self._updates_by(self.position)):
-            if batch := self.replay.sample(random=random):
-                rows = batch.pop("batch_indexes")
-                self.replay.update_priorities(rows, self._learner.update(batch))
+            replay_once(self.replay, self._learner, random)
         self.position = stop
         return events
 

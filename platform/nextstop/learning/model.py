@@ -1,12 +1,13 @@
 """A trained model as plain data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nextstop.config import Config
 from nextstop.features.embedding import widths_of
+from nextstop.feedback import GivenList, RerankerState
 from nextstop.graph.erasure.tombstones import Tombstone
 from nextstop.learning.graph_replica import Snapshot
 from nextstop.policy import Policy, QHead, Weights, WordVectors
@@ -28,6 +29,10 @@ class Model:
     word_vectors: WordVectors
     tombstones: tuple[Tombstone, ...] = ()  # of those who were erased from it
     run_id: str = ""  # it gets one when it is written, and keeps it only through `forget`
+    given_lists: tuple[GivenList, ...] = ()  # that a `Recommender` can still learn from
+
+    def with_feedback(self, feedback: RerankerState) -> "Model":
+        return replace(self, snapshot=self.snapshot._replace(feedback=feedback))
 
     def policy(self) -> Policy:
         policy = new_policy(self.config)

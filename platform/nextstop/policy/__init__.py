@@ -2,8 +2,8 @@
 
 from nextstop.policy.experience import RANKED, Experience, merge
 from nextstop.policy.heads import QHead
-from nextstop.policy.policy import Policy, Weights
-from nextstop.policy.replay_buffer import Batch, ReplayBuffer
+from nextstop.policy.policy import Policy
+from nextstop.policy.replay_buffer import ReplayBuffer, replay_once
 from nextstop.policy.reward import Reward, RewardFunction
 from nextstop.policy.similarity import CategorySimilarity, WordVectors, read_word_vectors, words_of
-from nextstop.policy.trainer import PolicyTrainer
+from nextstop.policy.trainer import Batch, Learner, PolicyTrainer, Weights

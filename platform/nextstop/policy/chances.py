@@ -4,7 +4,6 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
-from torch.nn.functional import linear
 
 from nextstop.candidates.choice import Layout
 from nextstop.features.observations import Hint, Observations
@@ -33,7 +32,8 @@ class MissHead(nn.Module):
         """Take (batch, state_width) and (batch, candidates), and return (batch,)."""
         shares = logits.detach().clamp(min=-1e4).softmax(1)
         spread = torch.stack([torch.special.entr(shares).sum(1) - 2.5, 4 * shares.amax(1) - 1], 1)
-        return spread @ self.spread + linear(state, *self.state.folded())[:, 0]
+        weight, bias = self.state.folded()  # a matrix product would round a row by where it is in its batch
+        return (spread * self.spread).sum(1) + (state * weight).sum(1) + bias
 
 
 def log_chances(

@@ -2,12 +2,13 @@
 
 import copy
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor, nn
+from scipy.special import expit
+from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
 from nextstop.candidates.choice import Layout
@@ -20,22 +21,14 @@ from nextstop.policy.chances import MissHead, log_chances
 from nextstop.policy.config import PolicyConfig
 from nextstop.policy.exploration import epsilon_greedy
 from nextstop.policy.heads import PairHead, PlaceHead, QHead, ScaledLinear
+from nextstop.policy.trainer import Loss, Trainable, move_towards
 from nextstop.settings import imported
-
-Weights = dict[str, NDArray]
 
 _CHUNK = 32  # queries scored at once; their activations fit in the processor's cache
 
 
-class Loss(NamedTuple):
-    total: Tensor
-    td_errors: Tensor  # (batch,)
-
-
-class Policy(nn.Module):
+class Policy(Trainable):
     """`online` is trained, `target` gives the bootstrap, and `averaged` acts."""
-
-    updates: Tensor
 
     def __init__(
         self, config: PolicyConfig, seed: int, widths: Widths = WIDTHS, head: type[QHead] | None = None
@@ -47,7 +40,6 @@ class Policy(nn.Module):
         self.miss.requires_grad_(config.imitation_weight > 0)  # only that loss scores every candidate
         self.target = copy.deepcopy(self.online).requires_grad_(False).eval()
         self.averaged = copy.deepcopy(self.target)
-        self.register_buffer("updates", torch.tensor(0))
         self._acting: list[Callable[..., Tensor]] = []  # `averaged`, frozen; in a list, or it would be a submodule
         self.register_load_state_dict_post_hook(Policy._weights_changed)
 
@@ -85,7 +77,7 @@ class Policy(nn.Module):
         if layout is None or len(seen.table):  # where every place is a candidate, a search adds none
             layout = Layout(logits.shape[1], layout.around if layout else 0)
         inputs = (torch.from_numpy(each).to(self.updates.device) for each in (seen.state, logits[:, : layout.usual]))
-        return log_chances(seen, logits, self.miss(*inputs).sigmoid().cpu().numpy(), layout)
+        return log_chances(seen, logits, expit(self.miss(*inputs).cpu().numpy()), layout)
 
     def q_values(self, logits: Tensor) -> Tensor:
         """Return logits as Q-values. Rewards span about 0.2 where likely and unlikely places' logits span 7.
@@ -147,24 +139,13 @@ class Policy(nn.Module):
     @torch.no_grad()
     def after_update(self) -> None:
         """Move the averaged weights, and refresh the target network when it is due."""
-        updates = int(self.updates.add_(1))
-        rate = max(min(1.0, 5 / updates), 1 / self.settings.average_over)  # early weights are soon out of date
-        for averaged, online in zip(
-            self.averaged.state_dict().values(), self.online.state_dict().values(), strict=True
-        ):
-            averaged.lerp_(online, rate) if averaged.is_floating_point() else averaged.copy_(online)
+        move_towards(self.averaged, self.online, updates := int(self.updates.add_(1)), self.settings.average_over)
         self._weights_changed()
         if updates % self.settings.target_every == 0:
             self.target.load_state_dict(self.online.state_dict())
 
     def _weights_changed(self, *_: object) -> None:
         self._acting = []
-
-    def weights(self) -> Weights:
-        return {name: value.cpu().numpy().copy() for name, value in self.state_dict().items()}
-
-    def set_weights(self, weights: Weights) -> None:
-        self.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
 
 
 def _new_head(config: PolicyConfig, widths: Widths, head: Any) -> QHead:

@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 from nextstop.features.observations import NO_TABLE, widened
 from nextstop.files.tensors import Tensors, nested, part_of
 from nextstop.policy.config import ReplayConfig
-
-Batch = dict[str, NDArray]
+from nextstop.policy.trainer import Batch, Learner
 
 _OBSERVATION = ("state", "features", "mask")
 
@@ -37,8 +36,7 @@ class ReplayBuffer:
                 self._columns[name] = np.zeros((capacity, *column.shape[1:]), column.dtype)
             held = self._columns[name] = widened(self._columns[name], column.shape[-1])
             held[rows] = widened(column, held.shape[-1])
-        # A new row's TD error is unknown, so it starts level with the highest.
-        self._priorities[rows] = columns["reward"] if self._config.priority == "reward" else self._priorities.max()
+        self._prioritize(rows)
         self._users[rows], self._held[rows] = users, True
         self._added += len(rows)
 
@@ -64,9 +62,7 @@ class ReplayBuffer:
 
     def forget(self, user: int) -> None:
         """Wipe a user's rows."""
-        rows = np.flatnonzero(self._held & (self._users == user))
-        for column in (*self._columns.values(), self._users, self._held, self._priorities):
-            column[rows] = 0
+        self._wipe(np.flatnonzero(self._held & (self._users == user)))
 
     def get_state(self) -> Tensors:
         """Return views of the content, which hold until the next change."""
@@ -82,6 +78,15 @@ class ReplayBuffer:
         self._users, self._held, self._priorities = map(self._columns.pop, ("users", "held", "priorities"))
         self._added, self._table = int(state["added"]), state["table"]
 
+    def _wipe(self, rows: NDArray[np.int64]) -> None:
+        for column in (*self._columns.values(), self._users, self._held, self._priorities):
+            column[rows] = 0
+
+    def _prioritize(self, rows: NDArray[np.int64] | int) -> None:
+        """A new row's TD error is unknown, so it starts level with the highest."""
+        is_by_reward = self._config.priority == "reward"
+        self._priorities[rows] = self._columns["reward"][rows] if is_by_reward else self._priorities.max()
+
     def _draw(self, usable: NDArray[np.int64], size: int, random: np.random.Generator) -> NDArray[np.int64]:
         if self._config.priority == "uniform":
             return random.choice(usable, size)
@@ -90,3 +95,10 @@ class ReplayBuffer:
             return np.resize(usable[np.argpartition(-priorities, min(size, len(usable)) - 1)[:size]], size)
         weights = np.exp((priorities - priorities.max()) / self._config.temperature)
         return random.choice(usable, size, p=weights / weights.sum())
+
+
+def replay_once(replay: ReplayBuffer, learner: Learner, random: np.random.Generator) -> None:
+    """Give a learner one batch, and the buffer its TD errors."""
+    if batch := replay.sample(random=random):
+        rows = batch.pop("batch_indexes")
+        replay.update_priorities(rows, learner.update(batch))

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from nextstop.config import Config
 from nextstop.features.assemble import FEATURE_NAMES, STATE_NAMES
+from nextstop.feedback.config import FeedbackConfig
 from nextstop.files.tensors import Tensors
 from nextstop.graph import schema
 from nextstop.graph.adjacency import Lists
@@ -18,6 +19,7 @@ INPUTS = {"state": list(STATE_NAMES), "features": list(FEATURE_NAMES)}
 _ADDED_SINCE_JOURNALS = (
     *("privacy.min_visitors_other", "privacy.min_visitors_with_regular", "privacy.kinds"),
     *("policy.head", "reward.function", "suggest.leave_out", "suggest.per_category"),
+    *(f"feedback.{name}" for name in FeedbackConfig.model_fields),
 )
 
 

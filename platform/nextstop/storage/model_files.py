@@ -15,6 +15,7 @@ from safetensors.numpy import load_file
 from nextstop.config import Config
 from nextstop.discovery.atlas import unfitted
 from nextstop.errors import NextstopError
+from nextstop.feedback import GivenList, RerankerState
 from nextstop.files.atomic import staged, write_private
 from nextstop.files.checksums import CHECKSUMS, add_checksums, checksum, verify
 from nextstop.files.result_folders import RUN_FILES, check_free
@@ -22,6 +23,7 @@ from nextstop.files.tensors import write_tensors
 from nextstop.graph.erasure.tombstones import Tombstone
 from nextstop.graph.snapshot import GraphSnapshot
 from nextstop.learning import Model, Snapshot
+from nextstop.storage.list_files import read_lists, write_lists
 from nextstop.storage.migrations import (
     INPUTS,
     check_finite,
@@ -31,10 +33,11 @@ from nextstop.storage.migrations import (
     with_miss_head,
 )
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 _MANIFEST = "manifest.json"
 _TENSORS = "graph", "embeddings", "atlas", "representation", "policy", "words"
 _DATA = (*(f"{name}.safetensors" for name in _TENSORS), "graph.json")
+_OF_FEEDBACK = "feedback.safetensors", "engagement.parquet", "given_lists.parquet"
 
 
 @contextlib.contextmanager
@@ -61,7 +64,10 @@ def write_model(model: Model, folder: Path) -> None:
     for name, arrays in zip(_TENSORS, tensors, strict=True):
         write_tensors(folder / f"{name}.safetensors", arrays)
     write_private(folder / "graph.json", json.dumps(model.snapshot.graph.text).encode())
-    add_checksums(folder, _DATA)
+    write_tensors(folder / "feedback.safetensors", model.snapshot.feedback.weights or {})
+    write_lists(folder / "engagement.parquet", model.snapshot.feedback.lists)
+    write_lists(folder / "given_lists.parquet", model.given_lists)
+    add_checksums(folder, _DATA + _OF_FEEDBACK)
     manifest = {
         "format_version": FORMAT_VERSION,
         "name": model.name,
@@ -84,10 +90,16 @@ def read_model(run: str | Path) -> Model:
         def tensors(name: str) -> dict[str, NDArray]:
             return load_file(folder / f"{name}.safetensors")
 
-        verify(folder, _DATA, required=(version := manifest["format_version"]) >= 3)
+        def lists(name: str) -> tuple[GivenList, ...]:
+            return read_lists(folder / f"{name}.parquet") if version >= 4 else ()
+
+        version = manifest["format_version"]
+        verify(folder, _DATA + _OF_FEEDBACK * (version >= 4), required=version >= 3)
         config, weights = Config.model_validate(current_settings(manifest["config"], version)), tensors("policy")
         graph = GraphSnapshot(tensors("graph"), json.loads((folder / "graph.json").read_bytes()))
-        snapshot = Snapshot(graph, tensors("embeddings"), tensors("atlas") if version >= 2 else unfitted().state())
+        atlas = tensors("atlas") if version >= 2 else unfitted().state()
+        feedback = RerankerState(lists("engagement"), (version >= 4 and tensors("feedback")) or None)
+        snapshot = Snapshot(graph, tensors("embeddings"), atlas, feedback)
         representation = tensors("representation")
         if version < 3:
             check_finite(weights, representation, snapshot.embeddings, snapshot.atlas, graph.arrays)
@@ -104,6 +116,7 @@ def read_model(run: str | Path) -> Model:
             word_vectors=dict(zip(manifest["words"], tensors("words")["vectors"], strict=True)),
             tombstones=tombstones,
             run_id=run_id,
+            given_lists=lists("given_lists"),
         )
 
 
@@ -111,6 +124,12 @@ def identity_of(run: str | Path) -> tuple[str, tuple[Tombstone, ...]]:
     """Return a stored model's `run_id` and `tombstones`, without loading the rest."""
     with _manifest_of(run) as (folder, manifest):
         return _identity(folder, manifest)
+
+
+def engagement_of(run: str | Path) -> tuple[GivenList, ...]:
+    """Return a stored model's lists with feedback, without loading the rest."""
+    with _manifest_of(run) as (folder, manifest):
+        return read_lists(folder / "engagement.parquet") if manifest["format_version"] >= 4 else ()
 
 
 def _identity(folder: Path, manifest: dict[str, Any]) -> tuple[str, tuple[Tombstone, ...]]:

@@ -60,7 +60,7 @@ class Study:
 
     @property
     def stops_early(self) -> bool:
-        return bool(self.file.search) and self.file.early_stopping and self.file.protocol != "unvisited"
+        return bool(self.file.search) and self.file.early_stopping and self.file.protocol in ("stream", "paper")
 
     def forerunners(self, number: int) -> range:
         """Return the trials that a search's trial waits for and learns from.

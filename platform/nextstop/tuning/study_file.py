@@ -8,7 +8,7 @@ import yaml
 from pydantic import BeforeValidator, Discriminator, Field, Tag, ValidationError, model_validator
 
 from nextstop.errors import NextstopError
-from nextstop.evaluation.protocols.tasks import UNVISITED_METRICS
+from nextstop.evaluation.protocols.tasks import FEEDBACK_METRICS, UNVISITED_METRICS
 from nextstop.settings import Settings
 
 _BUNDLED = Path(__file__).with_name("studies")  # in a checkout, a link to tune_configs/
@@ -29,6 +29,8 @@ Metric = Literal[
     "precision@10",
     "recall@5",
     "recall@10",
+    "taps_per_list",
+    "share_of_places_shown",
 ]
 
 
@@ -62,7 +64,7 @@ class StudyFile(Settings):
     """The question that the study asks, for its report."""
 
     preset: str | None = None
-    protocol: Literal["stream", "paper", "unvisited"] = "stream"
+    protocol: Literal["stream", "paper", "feedback", "unvisited"] = "stream"
     """Under `unvisited` a trial is Geo-ALM, and otherwise the RLlib algorithm."""
 
     metric: Metric = "mrr@20"
@@ -98,7 +100,9 @@ class StudyFile(Settings):
     @property
     def metrics(self) -> list[str]:
         """The metrics of the study's protocol."""
-        return [name for name in get_args(Metric) if (name in UNVISITED_METRICS) == (self.protocol == "unvisited")]
+        own = {"unvisited": UNVISITED_METRICS, "feedback": FEEDBACK_METRICS}
+        of_next_places = (name for name in get_args(Metric) if name not in (*UNVISITED_METRICS, *FEEDBACK_METRICS))
+        return list(own.get(self.protocol, of_next_places))
 
     @model_validator(mode="after")
     def _metric_fits(self) -> Self:

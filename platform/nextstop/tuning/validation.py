@@ -1,15 +1,20 @@
 """The check-ins that trials get, and how a trial is scored on them."""
 
 import hashlib
+from dataclasses import replace
 
 import numpy as np
 
+from nextstop.baselines.feedback.counting import NoFeedback, TimesShown
 from nextstop.baselines.unvisited.discoverer import MostVisitors
 from nextstop.baselines.unvisited.geo_alm import GeoALM
 from nextstop.checkins.stream import Checkins
 from nextstop.config import Config
 from nextstop.errors import NextstopError
 from nextstop.evaluation import Metrics, Scorer, Task, UnvisitedScorer, first_held_out, graph_for_scoring, task_for
+from nextstop.evaluation.comparison import Train
+from nextstop.evaluation.protocols.feedback import simulate
+from nextstop.evaluation.protocols.tasks import TAP_DAYS
 from nextstop.policy import Experience, WordVectors
 from nextstop.tuning.study import Study
 from nextstop.tuning.trials import Scores
@@ -17,6 +22,30 @@ from nextstop.tuning.trials import Scores
 _VALIDATION_SHARE = 0.2
 EARLY_QUARTERS = 1, 2  # after how many quarters of its stream a trial of a search reports
 _MIN_CHECKINS = 10  # so that no stretch is empty
+
+
+def study_task(study: Study, checkins: Checkins) -> Task:
+    """Return a study's task, in which `trained_on` is where the held-out part begins."""
+    task = task_for(study.file.protocol, checkins, study.base.holdout)
+    if task.protocol != "feedback":
+        return task
+    first = first_held_out(len(checkins), study.base.holdout)
+    if not (lists := int(task.scored[first:].sum())):
+        raise NextstopError(
+            f"The held-out part spans under {TAP_DAYS} days, so it has no list to score. Raise holdout."
+        )
+    return replace(task, trained_on=first, description=f"{task.description} The last {lists:,} lists are scored.")
+
+
+def feedback_metrics(
+    stream: Checkins, config: Config, words: WordVectors, train: Train, held_out_from: int | None = None
+) -> Metrics:
+    """Return the feedback head's metrics over all lists, or else over the held-out ones and beside the baselines'."""
+    task = task_for("feedback", stream)
+    model = train(stream[: task.trained_on], config.with_room_for(stream.place_count), words, lambda *_: None)
+    baselines = {"no-feedback": NoFeedback, "times-shown": TimesShown} if held_out_from else {}
+    methods = simulate(task, model, {config.preset: None, **baselines}, held_out_from or 0)
+    return {"queries": int(task.scored[held_out_from:].sum()), "methods": methods}
 
 
 def trial_streams(study: Study, task: Task) -> list[Checkins]:
@@ -30,9 +59,8 @@ def trial_streams(study: Study, task: Task) -> list[Checkins]:
     if (fewest := min(map(len, streams))) < _MIN_CHECKINS:
         remedy = "Give more check-ins, or ask for fewer subsets." if count > 1 else "Give more check-ins."
         raise NextstopError(f"A trial would get {fewest} check-ins, and needs {_MIN_CHECKINS}. {remedy}")
-    if task.protocol == "unvisited":
-        for stream in streams:
-            validation_task(stream)  # refuses now what every trial would fail on
+    for stream in streams if task.protocol in ("unvisited", "feedback") else ():
+        task_for(task.protocol, stream)  # refuses now what every trial would fail on
     return streams
 
 

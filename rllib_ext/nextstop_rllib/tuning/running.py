@@ -9,7 +9,7 @@ from nextstop.checkins.stream import Checkins
 from nextstop.cluster.capacity import Demand, cpus_each, session_for
 from nextstop.config import Config
 from nextstop.errors import NextstopError
-from nextstop.evaluation import Metrics, StreamProtocol, Task, graph_for_scoring, task_for
+from nextstop.evaluation import Metrics, StreamProtocol, Task, graph_for_scoring
 from nextstop.files.atomic import staged
 from nextstop.files.result_folders import REJECTED, STUDY_RESULTS
 from nextstop.numerics.determinism import one_thread
@@ -19,7 +19,7 @@ from nextstop.tuning.leaderboard import Standing, ranked, standings
 from nextstop.tuning.report import Outcome, write_study
 from nextstop.tuning.study import Study, load_study
 from nextstop.tuning.trials import Trial, described
-from nextstop.tuning.validation import check_metric, trial_streams, unvisited_metrics
+from nextstop.tuning.validation import check_metric, feedback_metrics, study_task, trial_streams, unvisited_metrics
 from nextstop_rllib.build import learn
 
 
@@ -42,7 +42,7 @@ def tune(
     study, out = study if isinstance(study, Study) else load_study(study), Path(out)
     if not 0 <= gpus_per_trial <= 1:
         raise NextstopError(f"--gpus-per-trial must be from 0 to 1, not {gpus_per_trial:g}: a trial has one learner.")
-    task = task_for(study.file.protocol, checkins, study.base.holdout)
+    task = study_task(study, checkins)
     words = read_word_vectors(word_vectors, task.stream.categories) if word_vectors else {}
     streams = trial_streams(study, task)
     seen = {word for stream in streams for category in stream.categories for word in words_of(category)}
@@ -88,6 +88,9 @@ def _held_out(task: Task, config: Config, words: WordVectors) -> Metrics:
     if task.protocol == "unvisited":
         with one_thread():
             return unvisited_metrics(task, config)
+    if task.protocol == "feedback":
+        with one_thread():
+            return feedback_metrics(task.stream, config, words, learn, task.trained_on)
     graph = graph_for_scoring(config)
     with one_thread(), StreamProtocol(task.stream, task.trained_on, config.preset, graph, words) as scores:
         learn(task.stream, config, words, scores.add)

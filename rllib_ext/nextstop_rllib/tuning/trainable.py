@@ -13,9 +13,9 @@ from nextstop.evaluation import UnvisitedScorer
 from nextstop.numerics.determinism import one_thread
 from nextstop.policy import WordVectors
 from nextstop.tuning.study import Study
-from nextstop.tuning.trials import Assignment
-from nextstop.tuning.validation import Validator, scored_share, validation_task
-from nextstop_rllib.build import algorithm_for
+from nextstop.tuning.trials import Assignment, Scores
+from nextstop.tuning.validation import Validator, feedback_metrics, scored_share, validation_task
+from nextstop_rllib.build import algorithm_for, learn
 from nextstop_rllib.curves import CURVES
 
 _STEP_S = 1.0  # Tune can end a trial only between two steps, and Ctrl-C waits for that
@@ -61,6 +61,12 @@ class TrialWorker(tune.Trainable):
     def _run(self, assignment: Assignment) -> Generator[dict[str, Any]]:
         study, streams, word_vectors, gpus = self._material
         stream, config = streams[assignment.subset - 1], study.config(assignment.variant, assignment.seed)
+        if study.file.protocol == "feedback":
+            started, train = time.monotonic(), functools.partial(learn, in_process=True)
+            config = config.model_copy(update={"gpus_per_learner": gpus})
+            (scores,) = feedback_metrics(stream, config, word_vectors, train)["methods"].values()
+            yield _whole_trial({name: scores[name] for name in study.file.metrics}, started)
+            return
         validator = Validator(stream, config, word_vectors, study.stops_early)
         config = config.model_copy(update={"holdout": scored_share(study), "gpus_per_learner": gpus})
         with algorithm_for(stream, config, word_vectors, in_process=True) as algorithm:
@@ -94,10 +100,8 @@ class GeoALMWorker(tune.Trainable):
         scorer, started = self._scorer(assignment.subset, config.privacy), time.monotonic()
         with one_thread():
             scores = scorer.score(GeoALM(config.seed, config.geo_alm, self._device))
-        return {
-            "early": (),
-            "scores": scores,
-            "curve": [(0, scores)],
-            "seconds": time.monotonic() - started,
-            "done": True,
-        }
+        return _whole_trial(scores, started)
+
+
+def _whole_trial(scores: Scores, started: float) -> dict[str, Any]:
+    return {"early": (), "scores": scores, "curve": [(0, scores)], "seconds": time.monotonic() - started, "done": True}

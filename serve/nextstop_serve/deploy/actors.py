@@ -32,7 +32,7 @@ class LiveGraphActor(LiveGraph):
     async def run(self) -> None:
         while True:
             await asyncio.sleep(2)
-            await self.keep_snapshot()
+            await self.keep_house()
 
 
 class LearnerActor(LearnerLoop):

@@ -9,6 +9,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
+from nextstop_serve.online.experiment import Results
 from nextstop_serve.online.messages import Health
 from nextstop_serve.online.traffic import BUCKETS_S, Traffic
 
@@ -18,7 +19,7 @@ class ServiceCollector(Collector):
         self._health = health
 
     def collect(self) -> Iterator[Metric]:
-        status, traffic, replica_lags, checkin_age_s = self._health
+        status, traffic, replica_lags, checkin_age_s, experiment = self._health
         yield from _of_requests(traffic)
         gauges = {
             "live_checkins": ("Check-ins in the live state.", status["live_checkins"]),
@@ -27,6 +28,7 @@ class ServiceCollector(Collector):
             "last_checkin_age_seconds": ("Since the time of the graph's latest check-in.", checkin_age_s),
             "learner_lag": ("Events that the learner has yet to get through.", status["learner_lag"]),
             "replicas": ("Replicas that follow the graph.", len(replica_lags)),
+            "lists_with_feedback": ("Lists whose feedback counts.", status["lists_with_feedback"]),
             "live_scored": ("Recent check-ins behind the live accuracy.", status["live_accuracy"]["scored"]),
         }
         for method, accuracy in ("live", status["live_accuracy"]), ("most_visited", status["most_visited_accuracy"]):
@@ -40,10 +42,30 @@ class ServiceCollector(Collector):
         lags = GaugeMetricFamily("nextstop_replica_lag", "Events that a replica has yet to read.", labels=["replica"])
         for replica, lag in replica_lags.items():
             lags.add_metric([replica], lag)
-        updates = CounterMetricFamily("nextstop_weight_updates", "New weights that were on trial.", labels=["outcome"])
-        for outcome, count in status["weight_updates"].items():
-            updates.add_metric([outcome], count)
-        yield from (lags, updates)
+        yield lags
+        for name, outcomes in ("weight", status["weight_updates"]), ("feedback", status["feedback_updates"]):
+            updates = CounterMetricFamily(f"nextstop_{name}_updates", "New weights on trial.", labels=["outcome"])
+            for outcome, count in outcomes.items():
+                updates.add_metric([outcome], count)
+            yield updates
+        yield from _of_split(experiment)
+
+
+def _of_split(results: Results) -> Iterator[Metric]:
+    arms = GaugeMetricFamily("nextstop_experiment_arm", "An arm's figures in the split.", labels=["arm", "figure"])
+    for arm in results["arms"]:
+        for figure, value in arm.items():
+            if isinstance(value, int | float):
+                arms.add_metric([arm["arm"], figure], value)
+    yield arms
+    for name, gaps in ("difference", results["difference"]), ("paired_difference", results["paired_difference"]):
+        meaning = "The challenger's figure less the control's, with its 95% interval."
+        family = GaugeMetricFamily(f"nextstop_experiment_{name}", meaning, labels=["figure", "estimate"])
+        for figure, interval in gaps.items():
+            for estimate, value in interval.items():
+                if isinstance(value, float):
+                    family.add_metric([figure, estimate], value)
+        yield family
 
 
 def _of_requests(replicas: list[Traffic]) -> Iterator[Metric]:

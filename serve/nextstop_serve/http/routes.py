@@ -17,6 +17,7 @@ from nextstop.checkins.validation.rules import MAX_ID_CHARS
 from nextstop.checkins.validation.values import make_id
 from nextstop_serve.http import schemas
 from nextstop_serve.http.queries import read_query
+from nextstop_serve.online.experiment import Results
 from nextstop_serve.online.messages import Status
 from nextstop_serve.online.replica import Replica
 from nextstop_serve.refusal import Refusal
@@ -89,6 +90,12 @@ def add_routes(app: FastAPI, replica: Replica) -> None:
         accepted = _granted(await replica.graph.check_in(batch.model_dump(exclude_none=True)["checkins"]))
         return schemas.Receipt(accepted=accepted, duplicates=len(batch.checkins) - accepted)
 
+    @app.post("/v1/feedback", dependencies=_taking())
+    async def feedback(batch: schemas.FeedbackBatch) -> schemas.Receipt:
+        """Record what became of lists of suggestions, all or none. It may come in parts, and is safe to send again."""
+        accepted = _granted(await replica.graph.feedback(batch.model_dump()["feedback"]))
+        return schemas.Receipt(accepted=accepted, duplicates=len(batch.feedback) - accepted)
+
     @app.put("/v1/places/{poi_id:id}", dependencies=_taking())
     async def edit_place(poi_id: _PathId, edit: schemas.PlaceEdit) -> schemas.PlaceDescription:
         """Add or correct a place. `{"closed": true}` withdraws it."""
@@ -118,8 +125,18 @@ def add_routes(app: FastAPI, replica: Replica) -> None:
 
     @app.put("/v1/model", dependencies=_taking())
     async def switch(choice: schemas.ModelChoice) -> Status:
-        """Serve another run, with the live state on top. If it does not load, the old one goes on."""
-        return _granted(await replica.graph.switch(choice.run))
+        """Serve a run to all users, which ends any split, or to a share. If it does not load, nothing changes."""
+        return _granted(await replica.graph.switch(choice.run, choice.share))
+
+    @app.get("/v1/experiment", dependencies=_taking())
+    async def experiment() -> Results:
+        """Each arm's accuracy and taps in the split, and 95% intervals of the challenger's less the control's."""
+        return await replica.graph.experiment()
+
+    @app.delete("/v1/experiment", dependencies=_taking())
+    async def end_split() -> Status:
+        """End any split, so that all users get the control."""
+        return _granted(await replica.graph.end_split())
 
     @app.get("/v1/status", dependencies=_taking())
     async def status() -> Status:

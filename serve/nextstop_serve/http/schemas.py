@@ -105,6 +105,23 @@ class Receipt(BaseModel):
     duplicates: int
 
 
+class FeedbackRow(BaseModel):
+    """A place that was tapped or dismissed counts as shown."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    list_id: Id
+    shown: list[Id | StrictInt] | None = Field(default=None, max_length=MAX_K)
+    tapped: list[Id | StrictInt] | None = Field(default=None, max_length=MAX_K)
+    dismissed: list[Id | StrictInt] | None = Field(default=None, max_length=MAX_K)
+
+
+class FeedbackBatch(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    feedback: list[FeedbackRow] = Field(max_length=MAX_CHECKINS)
+
+
 class PlaceEdit(_PlaceColumns):
     """What is left out stays as it was."""
 
@@ -144,6 +161,7 @@ class ModelChoice(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     run: str = Field(min_length=1, max_length=4096, description="A run folder on the server's machine.")
+    share: StrictFloat = Field(default=1.0, gt=0, le=1, description="Of the users. Below 1, the run is a challenger.")
 
 
 class Problem(BaseModel):

@@ -45,6 +45,15 @@ class EventLog:
     def is_current(self, cursor: Cursor) -> bool:
         return cursor.life == self._life
 
+    @property
+    def has_learner(self) -> bool:
+        return LEARNER in self._followers
+
+    async def wait_for_learner(self, patience_s: float) -> None:
+        deadline = time.monotonic() + patience_s
+        while not self.has_learner and time.monotonic() < deadline:
+            await asyncio.sleep(0.02)
+
     def replica_lags(self) -> dict[str, int]:
         return {name: self.end - self._followers[name][0] for name in self._replicas(time.monotonic() - _PRESENT_S)}
 

@@ -1,6 +1,7 @@
 """Learning from the live check-ins, off the request path, through the library's own steps."""
 
 import copy
+import time
 from collections import Counter
 from collections.abc import Sequence
 
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from nextstop.checkins.records import Checkin, Place
 from nextstop.discovery.atlas import Atlas
 from nextstop.evaluation import ranks_of
+from nextstop.feedback import GivenList
 from nextstop.graph.entities import Entity
 from nextstop.graph.events import Erasure, NewPlace
 from nextstop.learning import Agent, Model
@@ -26,7 +28,8 @@ NEWCOMER_SHARE = 1 / 2  # and all who are not established, together
 class OnlineLearner:
     """Runs the library's loop over the event log. The served weights act, and a copy of them learns."""
 
-    def __init__(self, model: Model, learn: bool) -> None:
+    def __init__(self, model: Model, learn: bool, lists: Sequence[GivenList] = ()) -> None:
+        """`lists` are the latest with feedback. A feedback head that has learned nothing yet learns from them."""
         self._agent, self._learn, self._block = Agent.of(model), learn, model.config.block
         self._environment, self.loop, self._graph = self._agent.environment, self._agent.loop, self._agent.graph
         self._environment.actor = model.policy()
@@ -36,10 +39,18 @@ class OnlineLearner:
         self._newcomers, self._embedded_to = 0, self._graph.position  # of those rows; the position of the last round
         self._counted: list[float] = []  # the ranks that counting gave the check-ins that were observed
         self._graph.on_exit.append(self._forget)
+        self._scored: list[tuple[NDArray[np.int64], NDArray[np.float64]]] = []  # users and ranks, for the next lesson
+        self.feedback_loop, stones = self._agent.feedback.loop, self._agent.tombstones
+        self._backlog = [each for each in lists if each.given_s > stones.until_s(each.user_id)]
+        if self._agent.replica.reranker.weights:
+            for given in self._backlog:
+                self.feedback_loop.recall(given, self._is_established(given.user_id))
+            self._backlog = []
 
     def take(self, events: Sequence[LiveEvent]) -> Lesson:
         """Return what it makes of the next events. It passes over embeddings and weights, which are its own."""
         replica, lesson = self._agent.replica, Lesson([], None, None, [], NOTHING_SCORED)
+        events, self._backlog = [*self._backlog, *events], []
         for event in events:
             if isinstance(event, Checkin):
                 counted = by_most_visited(self._graph, event)
@@ -47,17 +58,27 @@ class OnlineLearner:
             elif isinstance(event, Place | NewPlace | Erasure):
                 self._predict()  # while the places that were observed are all still there
                 replica.apply(event)
+                self.feedback_loop.replay.erase(event.user_ids if isinstance(event, Erasure) else ())
+            elif isinstance(event, GivenList) and self._learn:
+                weights = self.feedback_loop.take(event, self._is_established(event.user_id), time.time())
+                lesson = lesson._replace(feedback_weights=weights or lesson.feedback_weights)
             elif isinstance(event, Atlas) and event.position >= replica.atlas.position:
                 replica.apply(event)  # counted again after an erasure
             if self._learn and self._graph.position - self._embedded_to >= self._block:
                 self._predict()
                 lesson = self._learn_round(lesson)
         self._predict()
-        return lesson._replace(scores=self._scoreboard.scores())
+        users, ranks = map(np.concatenate, zip((lesson.users, lesson.ranks), *self._scored, strict=True))
+        verdicts, self.feedback_loop.verdicts, self._scored = self.feedback_loop.verdicts, [], []
+        return lesson._replace(scores=self._scoreboard.scores(), feedback_verdicts=verdicts, users=users, ranks=ranks)
+
+    def _is_established(self, user_id: str) -> bool:
+        return user_id in self._graph.users and bool(self._seniority.of(np.array([self._graph.users.find(user_id)]))[0])
 
     def _predict(self) -> None:
         if experience := self.loop.predict(self._admit):
-            self._scoreboard.add(ranks_of(experience.ranking, experience.place), self._counted)
+            self._scoreboard.add(ranks := ranks_of(experience.ranking, experience.place), self._counted)
+            self._scored.append((experience.user, ranks))
         self._counted = []
 
     def _admit(self, experience: Experience, kept: NDArray[np.bool_]) -> NDArray[np.bool_]:

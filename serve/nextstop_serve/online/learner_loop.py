@@ -6,7 +6,6 @@ import gc
 import os
 from concurrent.futures import ThreadPoolExecutor
 
-from nextstop.learning import Model
 from nextstop_serve.online.event_log import LEARNER, POLL_S
 from nextstop_serve.online.learner import OnlineLearner
 from nextstop_serve.online.live_graph import LiveGraph
@@ -17,26 +16,31 @@ _LEARNER_STEP = 1024  # events
 
 
 class LearnerLoop:
-    """Hands the event log to a learner, and its lessons back. It keeps nothing that a restart would lose but replay."""
+    """Hands each arm's event log to a learner, and its lessons back. A restart loses only the replay of check-ins."""
 
     def __init__(self, graph: LiveGraph, learn: bool) -> None:
         self._graph, self._learn = graph, learn
-        self._cursor: Cursor | None = None
-        self._thread = ThreadPoolExecutor(
-            1, initializer=os.nice, initargs=(10,)
-        )  # where cores are few, answers go first
+        self.learners: dict[str, OnlineLearner] = {}  # by the life of their event log
+        self._cursors: list[Cursor] = []
+        # Where cores are few, answers go first.
+        self._thread = ThreadPoolExecutor(1, initializer=os.nice, initargs=(10,))
 
     async def step(self) -> bool:
         """Return whether there was anything new."""
         in_background = functools.partial(asyncio.get_running_loop().run_in_executor, self._thread)
-        changes = await self._graph.changes(LEARNER, self._cursor, _LEARNER_STEP)
-        self._cursor, start = changes.cursor, changes.cursor.number - len(changes.events)
-        if changes.start_from:
-            await in_background(self._begin, changes.start_from)
-        elif not changes.events:
-            return False
-        await self._graph.learn(start, changes.cursor, await in_background(self.learner.take, changes.events))
-        return True
+        arms = (await self._graph.changes(LEARNER, self._cursors, _LEARNER_STEP)).arms
+        self._cursors = [changes.cursor for changes in arms]
+        if ended := self.learners.keys() - {cursor.life for cursor in self._cursors}:
+            await in_background(self._end, ended)
+        for model, events, cursor in arms:
+            if model:
+                lists = await self._graph.lists_to_replay()
+                await in_background(self._end, {cursor.life} & self.learners.keys())
+                self.learners[cursor.life] = await in_background(OnlineLearner, model, self._learn, lists)
+            if model or events:
+                lesson = await in_background(self.learners[cursor.life].take, events)
+                await self._graph.learn(cursor.number - len(events), cursor, lesson)
+        return any(model or events for model, events, _ in arms)
 
     async def run(self) -> None:
         while True:
@@ -44,9 +48,10 @@ class LearnerLoop:
                 if not await self.step():
                     await asyncio.sleep(POLL_S)
             except Refusal:
-                self._cursor = None  # a lesson may be lost, so start again from what is served
+                self._cursors = []  # a lesson may be lost, so start again from what is served
                 await asyncio.sleep(POLL_S)
 
-    def _begin(self, model: Model) -> None:
-        self.learner = OnlineLearner(model, self._learn)
-        gc.collect()  # the one before is in a cycle with its graph
+    def _end(self, lives: set[str]) -> None:
+        for life in lives:
+            del self.learners[life]
+            gc.collect()  # it is in a cycle with its graph

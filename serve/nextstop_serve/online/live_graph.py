@@ -2,38 +2,36 @@
 
 import asyncio
 import contextlib
-import functools
 import logging
 import sqlite3
 import time
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-from nextstop.answers import model_version
 from nextstop.checkins.records import Checkin, Place
 from nextstop.checkins.validation.values import make_id
-from nextstop.errors import NextstopError, UnknownPlaceError
+from nextstop.errors import NextstopError
+from nextstop.feedback import GivenList, UnknownListError, reported
 from nextstop.files.atomic import CannotWriteError
 from nextstop.graph.entities import Entity
-from nextstop.graph.erasure.tombstones import Tombstone, TombstoneMatcher
 from nextstop.graph.intake import Intake
-from nextstop.learning import Event
-from nextstop.storage import identity_of, read_model
-from nextstop_serve.online.event_log import EventLog
+from nextstop_serve.online.arm import Arm
+from nextstop_serve.online.experiment import NO_RESULTS, Results
+from nextstop_serve.online.lineup import Lineup
+from nextstop_serve.online.list_keeper import ListKeeper
 from nextstop_serve.online.live_model import LiveModel
-from nextstop_serve.online.messages import NOTHING_SCORED, Changes, Cursor, Health, Lesson, NewWeights, Status
-from nextstop_serve.online.switching import made_ready, read_run
+from nextstop_serve.online.messages import Cursor, Health, Lesson, News, Status
 from nextstop_serve.online.traffic import Traffic
-from nextstop_serve.refusal import Refusal
+from nextstop_serve.refusal import Refusal, refusal_of
 from nextstop_serve.state.erasing import erase_from_store
 from nextstop_serve.state.records import DamagedStateError
-from nextstop_serve.state.snapshots import Snapshots
+from nextstop_serve.state.splits import Totals
 from nextstop_serve.state.store import Store
 
-SNAPSHOT_EVERY_S = 300.0
-SNAPSHOT_EVERY_ROWS = 100_000
 _PURGE_PATIENCE_S = 5.0
+_LEARNER_PATIENCE_S = 60.0
 _Result = TypeVar("_Result")
 _log = logging.getLogger(__name__)
 
@@ -47,90 +45,79 @@ class LiveGraph:
     def __init__(self, run: Path, state: Path, folder: Path = Path()) -> None:
         """The path of a run to switch to starts from `folder`."""
         self._store, self._state, self._folder = Store(state), state, folder
-        self._started_with = run.resolve()
-        # A restart with the same command keeps to the last switch. Starting with another run is itself a choice.
-        self._store.choose(self._started_with, run := self._store.chosen_over(self._started_with) or self._started_with)
-        run_id, forgotten = identity_of(run)
-        snapshots = Snapshots(state, run_id, self._store)
-        model, number = (found := snapshots.read()) or (read_model(run), 0)
-        has_erased = (served := LiveModel(model)).replay(self._store, number, forgotten)
+        self._lineup = Lineup(run, state, self._store)
         self._writing, self._switching = asyncio.Lock(), asyncio.Lock()
+        self._lists = ListKeeper(self._store.lists, self._writing)
         self._traffic: dict[str, Traffic] = {}  # by replica
-        self._weight_updates = {"taken": 0, "refused": 0}
         self._to_erase: set[str] = set()
         self._next_erasure: asyncio.Task[set[str] | Refusal] | None = None
-        self._serve(run, served, snapshots, number)
         # The last life may have ended in the middle of an erasure, or a restore may have left the rest of one.
-        if found and has_erased:
-            self._write_snapshot(replace_erased=True)
         with contextlib.suppress(sqlite3.Error, OSError, CannotWriteError):
-            served.tombstones.extend(erase_from_store(self._store, served.graph, ())[1])
+            self._model.tombstones.extend(erase_from_store(self._store, self._model.graph, ())[1])
             self._store.scrub()
 
-    def _serve(self, run: Path, model: LiveModel, snapshots: Snapshots, snapshot_number: int) -> None:
-        """The event log is a new one, so every follower starts again from this model."""
-        self._run, self._model, self._events = run, model, EventLog()
-        self._snapshots, self._snapshot_number, self._snapshot_time_s = snapshots, snapshot_number, time.monotonic()
-        self._departures: dict[tuple[Entity, int], int] = {}  # when in the event log each row last became free
-        model.graph.on_exit.append(lambda *entity: self._departures.update({entity: self._events.end}))
-        self._scores, self._learned_to, self._has_learned = NOTHING_SCORED, 0, False
+    @property
+    def _arms(self) -> list[Arm]:
+        return self._lineup.arms
+
+    @property
+    def _model(self) -> LiveModel:
+        """The one that writes are checked against."""
+        return self._arms[0].model
 
     async def changes(
-        self, follower: str, cursor: Cursor | None, most: int | None = None, traffic: Traffic | None = None
-    ) -> Changes:
+        self, follower: str, cursors: Collection[Cursor], most: int | None = None, traffic: Traffic | None = None
+    ) -> News:
         if traffic:
             self._traffic[follower] = traffic
-        events, cursor = self._events.read(follower, cursor, most)
-        return Changes(self._model.to_model() if events is None else None, events or [], cursor)
+        split = self._lineup.experiment.split if self._lineup.experiment else None
+        return News([arm.changes(follower, cursors, most) for arm in self._arms], split)
 
     async def status(self) -> Status:
-        model = self._model
+        def outcomes(verdicts: Counter[bool]) -> dict[str, int]:
+            return {"taken": verdicts[True], "refused": verdicts[False]}
+
+        served = self._arms[0]
         return {
             "live_checkins": self._store.checkins,
-            "users": len(model.graph.users),
-            "places": len(model.graph.places),
-            "run": str(self._run),
-            "model_version": model_version(model.name, model.policy.revision),
-            "weight_updates": dict(self._weight_updates),
-            "learner_lag": self._events.end - self._learned_to,
-            **self._scores,
+            "users": len(served.model.graph.users),
+            "places": len(served.model.graph.places),
+            "run": str(served.run),
+            "challenger": next((str(arm.run) for arm in self._arms[1:]), None),
+            "model_version": served.version,
+            "weight_updates": outcomes(served.verdicts),
+            "lists_with_feedback": len(served.model.reranker.engagement),
+            "feedback_updates": outcomes(served.feedback_verdicts),
+            "learner_lag": sum(arm.events.end - arm.learned_to for arm in self._arms),
+            **served.scores,
         }
+
+    async def experiment(self) -> Results:
+        return await asyncio.to_thread(self._lineup.experiment.results) if self._lineup.experiment else NO_RESULTS
 
     async def health(self) -> Health:
         """It counts every request that was answered before this call, by any replica."""
-        lags, graph = self._events.replica_lags(), self._model.graph
-        await self._events.hear_from_replicas()
+        lags, graph = self._arms[0].events.replica_lags(), self._model.graph
+        await self._arms[0].events.hear_from_replicas()
         age_s = max(0.0, time.time() - graph.time_s) if graph.position else None
-        return Health(await self.status(), list(self._traffic.values()), lags, age_s)
+        return Health(await self.status(), list(self._traffic.values()), lags, age_s, await self.experiment())
 
-    async def switch(self, path: str) -> Status | Refusal:
-        """Serve another run. Writes go on while it loads, and wait only while it takes those that came meanwhile."""
-
-        async def take_over() -> Status:
-            await asyncio.to_thread(model.replay, self._store, number)
-            await asyncio.to_thread(self._store.choose, self._started_with, run)
-            self._snapshots.discard()
-            self._model.release()
-            self._serve(run, model, Snapshots(self._state, model.run_id, self._store), 0)
-            return await self.status()
-
-        async def carry_on(forgotten: Sequence[Tombstone]) -> Status:
-            """With what was learned online, and without those who have been forgotten from the run meanwhile."""
-            await asyncio.to_thread(self._store.choose, self._started_with, run)
-            self._run = run
-            if stones := [each for each in forgotten if each not in self._model.tombstones]:
-                await self._carry_out(TombstoneMatcher(self._model.graph).events(stones), stones)
-            return await self.status()
-
+    async def switch(self, path: str, share: float = 1.0) -> Status | Refusal:
+        """Give a run a share of the users. Writes go on while it loads, and wait only while it catches up on them."""
         async with self._switching:
             try:
-                stored = await asyncio.to_thread(read_run, run := (self._folder / path).resolve(), self._state)
-                if stored.run_id == self._model.run_id:
-                    return await self._exclusively(functools.partial(carry_on, stored.tombstones))
-                model, number = await asyncio.to_thread(made_ready, stored, run, self._state)
+                take_over = await self._lineup.prepare((self._folder / path).resolve(), share)
             except (NextstopError, OSError, ValueError) as error:
-                return Refusal(422, f"{error} The service goes on with {self._run}.")
-            return await self._exclusively(take_over)
+                return Refusal(422, f"{error} The service goes on with {self._arms[0].run}.")
+            if refusal := await self._exclusively(take_over):
+                return refusal
+            for challenger in self._arms[1:] if self._arms[0].events.has_learner else ():
+                await challenger.events.wait_for_learner(_LEARNER_PATIENCE_S)  # so that it scores the next check-in
+            return await self.status()
+
+    async def end_split(self) -> Status | Refusal:
+        async with self._switching:
+            return await self._exclusively(self._lineup.end_split) or await self.status()
 
     async def check_in(self, rows: Sequence[Mapping[str, Any]]) -> int | Refusal:
         """Store all or none, and return how many were new. Those dated before their user's erasure are not."""
@@ -143,11 +130,65 @@ class LiveGraph:
                 except NextstopError as error:
                     raise Refusal(422, str(error), row=index) from None
             in_graph = set(filter(self._model.graph.is_duplicate, checkins))
-            new = await asyncio.to_thread(self._store.add_checkins, checkins, in_graph)
-            self._publish(*new)
+            stored = await asyncio.to_thread(self._store.add_checkins, checkins, in_graph)
+            self._arms[0].publish(*(new := [each for each in stored if each not in in_graph] if in_graph else stored))
+            for arm in self._arms[1:]:
+                arm.publish(*(each for each in stored if not arm.model.would_refuse(each, arm.model.tombstones)))
+            # Repeated ones too, in case the last try ended here.
+            await self._add_outcomes(self._model.reranker.engagement.earned(checkins))
             return len(new)
 
         return await self._exclusively(write)
+
+    async def keep_lists(self, lists: Sequence[GivenList]) -> None:
+        await self._lists.keep(lists)
+
+    async def feedback(self, rows: Sequence[Mapping[str, Any]]) -> int | Refusal:
+        """Store all or none, and return how many of the rows had anything new."""
+
+        def check() -> tuple[dict[str, tuple[GivenList, GivenList]], int]:
+            model, changes, accepted = self._model, dict[str, tuple[GivenList, GivenList]](), 0
+            for index, row in enumerate(rows):
+                try:
+                    first, known = changes.get(row["list_id"]) or (found := self._find(row["list_id"]), found)
+                    places = (row.get(name) for name in ("shown", "tapped", "dismissed"))
+                    given = reported(known, model.graph, model.config.feedback, *places)
+                except NextstopError as error:
+                    raise refusal_of(error, index, "feedback") from None
+                if given.outcomes != known.outcomes:
+                    changes[given.list_id], accepted = (first, given), accepted + 1
+            return changes, accepted
+
+        async def write() -> int:
+            changes, accepted = await asyncio.to_thread(check)
+            await self._add_outcomes(list(changes.values()))
+            return accepted
+
+        return await self._exclusively(write)
+
+    async def lists_to_replay(self) -> list[GivenList]:
+        """Return the latest lists with feedback, for a learner that begins."""
+        async with self._writing:
+            with contextlib.suppress(sqlite3.Error):
+                return await asyncio.to_thread(self._store.lists.latest, self._model.config.feedback.capacity)
+        return []
+
+    def _find(self, list_id: str) -> GivenList:
+        given = self._lists.find(list_id)
+        if not given or given.given_s <= self._model.tombstones.until_s(given.user_id):
+            raise UnknownListError(list_id)
+        return given
+
+    async def _add_outcomes(self, changes: Sequence[tuple[GivenList, GivenList]], totals: Totals | None = None) -> None:
+        """Take lists as they were and as they are now, or else what adds to a split's figures."""
+        lists, experiment = [new for _, new in changes], self._lineup.experiment
+        totals = totals or (experiment.of_lists(changes) if experiment else {})
+        if lists or totals:
+            await asyncio.to_thread(self._store.add_outcomes, lists, totals)
+            for arm in self._arms:
+                arm.publish(*lists)
+            if experiment:
+                experiment.add(totals)
 
     async def edit(self, poi_id: str, columns: Mapping[str, Any]) -> Place | Refusal:
         """Add or correct a place, and return its whole description."""
@@ -156,7 +197,8 @@ class LiveGraph:
             graph = self._model.graph
             edit = Intake(graph, self._model.tombstones).edit(poi_id, **columns)
             await asyncio.to_thread(self._store.add_edit, edit)
-            self._publish(edit)
+            for arm in self._arms:
+                arm.publish(edit)
             return graph.descriptions[graph.places.find(make_id("poi_id", poi_id))]
 
         return await self._exclusively(write)
@@ -174,71 +216,52 @@ class LiveGraph:
     async def _erase_waiting(self) -> set[str] | Refusal:
         async def write() -> set[str]:
             user_ids, self._to_erase, self._next_erasure = sorted(self._to_erase), set(), None
-            known = {user_id for user_id in user_ids if user_id in self._model.graph.users}
+            until_purged.enter_context(self._lists.refusing(user_ids))
+            known = {user_id for user_id in user_ids if any(user_id in arm.model.graph.users for arm in self._arms)}
             erasure, stones = await asyncio.to_thread(erase_from_store, self._store, self._model.graph, user_ids)
-            await self._carry_out([erasure], stones)
+            if self._lineup.experiment:
+                self._lineup.experiment.erase(user_ids)
+            for arm in self._arms:
+                await arm.erase([erasure], stones)
             await asyncio.to_thread(self._store.scrub)
             return known
 
-        result = await self._exclusively(write)
-        await self._events.purge(_PURGE_PATIENCE_S)
+        with contextlib.ExitStack() as until_purged:
+            result = await self._exclusively(write)
+            await asyncio.gather(*(arm.events.purge(_PURGE_PATIENCE_S) for arm in self._arms))
         return result
 
-    async def _carry_out(self, events: Sequence[Event], stones: Sequence[Tombstone]) -> None:
-        """Apply an erasure to the graph, discovery and the snapshot."""
-        start = self._events.end
-        self._model.tombstones.extend(stones)
-        self._publish(*events)
-        if self._departed_since(start) and (atlas := await asyncio.to_thread(self._model.relinked)):
-            self._publish(atlas)
-        await asyncio.to_thread(self._write_snapshot, replace_erased=True)
-
     async def learn(self, start: int, cursor: Cursor, lesson: Lesson) -> None:
-        """Take what the learner made of the events from number `start` up to `cursor`."""
-        changes_the_model = bool(lesson.embeddings or lesson.atlas or lesson.weights)
+        """Take what the learner made of an arm's events, from number `start` up to `cursor`."""
+        is_write = lesson.changes_the_model or bool(self._lineup.experiment and len(lesson.ranks))
         # Like a write, or a fit of discovery and an erasure's recount of it could each undo the other.
-        async with self._writing if changes_the_model else contextlib.nullcontext():
-            if not self._events.is_current(cursor):
-                return
-            departed = self._departed_since(start)
-            self._events.extend([self._model.adopt(each, departed) for each in lesson.embeddings])
-            if lesson.atlas:
-                self._publish(await asyncio.to_thread(self._model.without, lesson.atlas, departed))
-            if lesson.weights:
-                self._model.policy = NewWeights(lesson.weights, self._model.policy.revision + sum(lesson.verdicts))
-                self._events.extend([self._model.policy])
-            for verdict in lesson.verdicts:
-                self._weight_updates["taken" if verdict else "refused"] += 1
-            self._departures = {entity: number for entity, number in self._departures.items() if number >= start}
-            self._scores, self._learned_to = lesson.scores, cursor.number
-            self._has_learned |= changes_the_model
+        async with self._writing if is_write else contextlib.nullcontext():
+            for number, arm in enumerate(self._arms):
+                if not arm.events.is_current(cursor):
+                    continue
+                if (experiment := self._lineup.experiment) and is_write and start >= arm.counted_from:
+                    gone = {row for kind, row in arm.departed_since(start) if kind == Entity.USER}
+                    kept = [at for at, user in enumerate(lesson.users.tolist()) if user not in gone]
+                    user_ids = [str(arm.model.graph.users.ids[user]) for user in lesson.users[kept].tolist()]
+                    with contextlib.suppress(sqlite3.Error):  # writes report a full disk
+                        await self._add_outcomes((), experiment.of_ranks(number, user_ids, lesson.ranks[kept]))
+                await arm.learn(start, cursor, lesson)
 
-    def _departed_since(self, number: int) -> list[tuple[Entity, int]]:
-        return [entity for entity, left_at in self._departures.items() if left_at >= number]
-
-    async def keep_snapshot(self, now: bool = False) -> None:
-        """Write a snapshot if one is due. Call it every few seconds."""
+    async def keep_house(self, snapshot_now: bool = False) -> None:
+        """Delete what has expired, and write the snapshots that are due. Call it every few seconds."""
+        await self._lists.flush()
         async with self._writing:
-            rows = self._store.last - self._snapshot_number
-            is_old = time.monotonic() > self._snapshot_time_s + SNAPSHOT_EVERY_S
-            if now or rows >= SNAPSHOT_EVERY_ROWS or (is_old and (rows or self._has_learned)):
-                await asyncio.to_thread(self._write_snapshot)
+            with contextlib.suppress(sqlite3.Error):
+                await asyncio.to_thread(self._store.lists.expire, self._model.config.feedback.open_lists)
+            for arm in self._arms:
+                arm.model.reranker.engagement.expire(time.time())
+                if snapshot_now or arm.is_snapshot_due:
+                    await asyncio.to_thread(arm.write_snapshot)
 
     async def close(self) -> None:
-        await self.keep_snapshot(now=self._store.last > 0)
+        await self.keep_house(snapshot_now=bool(self._store.last or self._store.lists.last_report))
         async with self._writing:
             self._store.close()
-
-    def _write_snapshot(self, replace_erased: bool = False) -> None:
-        """The old one has the only stored copy of what was learned online, so it stays until the new one is whole."""
-        if not self._snapshots.write(self._model.to_model(), self._store.last) and replace_erased:
-            self._snapshots.discard()
-        self._snapshot_number, self._snapshot_time_s, self._has_learned = self._store.last, time.monotonic(), False
-
-    def _publish(self, *events: Event) -> None:
-        for event in events:
-            self._model.apply(event)
-            self._events.extend([event])
 
     async def _exclusively(self, write: Callable[[], Awaitable[_Result]]) -> _Result | Refusal:
         async def locked() -> _Result | Refusal:
@@ -251,7 +274,7 @@ class LiveGraph:
                     _log.error("A write failed: %s", error)
                     return Refusal(507, f"The live state cannot be written: {error}. Make room, then send this again.")
                 except NextstopError as error:
-                    return Refusal(404 if isinstance(error, UnknownPlaceError) else 422, str(error))
+                    return refusal_of(error)
                 except sqlite3.DatabaseError as error:
                     _log.error("The database is damaged: %s", error)
                     return Refusal(507, str(DamagedStateError(self._state, error)))

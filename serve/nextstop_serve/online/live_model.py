@@ -1,7 +1,7 @@
 """The model as the graph actor holds it: a run, the live state on top, and what was learned since."""
 
 import itertools
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Container, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from nextstop.checkins.places.privacy import FAR_KM
 from nextstop.checkins.records import Checkin
 from nextstop.discovery.atlas import Atlas
+from nextstop.feedback import GivenList
 from nextstop.graph.entities import Entity
 from nextstop.graph.erasure.tombstones import Tombstone, TombstoneMatcher, Tombstones
 from nextstop.graph.places import km_between
@@ -59,11 +60,7 @@ class LiveModel(GraphReplica):
         moved = {edit.poi_id for edit in store.edits() if edit.latitude is not None}
 
         def is_void(record: Record) -> bool:
-            """Whether it would have been dropped or refused, had this run been served when it came."""
-            return isinstance(record, Checkin) and (
-                record.time_s <= earlier.until_s(record.user_id)
-                or (record.place.poi_id not in moved and self._is_elsewhere(record))
-            )
+            return isinstance(record, Checkin) and self.would_refuse(record, earlier, moved)
 
         stones_left = len(stones) + len(store.tombstones(after))
         has_erased = stones_left > 0
@@ -80,6 +77,17 @@ class LiveModel(GraphReplica):
             if place.poi_id in self.graph.places or place.private is False:
                 self.graph.meet(place)
         return has_erased
+
+    def take_feedback(self, lists: Iterable[GivenList]) -> None:
+        """Count stored lists, after `replay`, but for those of users who were erased since."""
+        for each in lists:
+            self.apply(each)
+        self.reranker.engagement.bury(self.tombstones)
+
+    def would_refuse(self, checkin: Checkin, tombstones: Tombstones, moved: Container[str] = ()) -> bool:
+        """Return whether a stored check-in would have been dropped or refused, had this run been served then."""
+        is_erased = checkin.time_s <= tombstones.until_s(checkin.user_id)
+        return is_erased or (checkin.place.poi_id not in moved and self._is_elsewhere(checkin))
 
     def _is_elsewhere(self, checkin: Checkin) -> bool:
         """Whether this run has someone else's private place under the id of a stored check-in's, and far from it."""

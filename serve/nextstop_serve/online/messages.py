@@ -1,5 +1,6 @@
 """What the graph actor, its replicas and the learner tell each other."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,11 +9,14 @@ from typing_extensions import TypedDict
 
 from nextstop.checkins.records import Checkin, Place
 from nextstop.discovery.atlas import Atlas
+from nextstop.feedback import FeedbackWeights
 from nextstop.graph.entities import Entity
 from nextstop.learning import Event, Model
 from nextstop.policy import Weights
 from nextstop.representation.embeddings import EmbeddingRows, EmbeddingUpdate
+from nextstop_serve.online.experiment import Results
 from nextstop_serve.online.traffic import Traffic
+from nextstop_serve.state.splits import Split
 
 
 class NewWeights(NamedTuple):
@@ -24,7 +28,7 @@ LiveEvent = Event | NewWeights
 
 
 class Cursor(NamedTuple):
-    """A place in the event log. Each life of the graph actor numbers its feed anew."""
+    """A place in the event log. After a restart or a switch, `life` is another and numbers begin again at zero."""
 
     life: str
     number: int
@@ -44,6 +48,11 @@ class Changes(NamedTuple):
 def _unpacked(start_from: Model | None, packed: list[Any], cursor: Cursor) -> Changes:
     events = [Checkin(each[0], Place._make(each[1]), *each[2:]) if type(each) is tuple else each for each in packed]
     return Changes(start_from, events, cursor)
+
+
+class News(NamedTuple):
+    arms: list[Changes]  # of the served run, and then of any challenger
+    split: Split | None
 
 
 class EmbeddingRound(NamedTuple):
@@ -83,6 +92,14 @@ class Lesson(NamedTuple):
     weights: Weights | None  # if they passed the gate
     verdicts: list[bool]  # of the gate
     scores: Scores
+    feedback_weights: FeedbackWeights | None = None
+    feedback_verdicts: Sequence[bool] = ()
+    users: NDArray[np.int64] = np.empty(0, np.int64)  # of the check-ins that were scored
+    ranks: NDArray[np.float64] = np.empty(0)  # of their true places
+
+    @property
+    def changes_the_model(self) -> bool:
+        return bool(self.embeddings or self.atlas or self.weights or self.feedback_weights)
 
 
 class Status(Scores):
@@ -90,8 +107,11 @@ class Status(Scores):
     users: int
     places: int
     run: str
+    challenger: str | None  # the run that has a share of the users
     model_version: str
     weight_updates: dict[str, int]  # taken and refused
+    lists_with_feedback: int
+    feedback_updates: dict[str, int]  # likewise, of the feedback head
     learner_lag: int  # events of the event log that the learner has yet to get through
 
 
@@ -102,3 +122,4 @@ class Health(NamedTuple):
     traffic: list[Traffic]  # of each replica, those that have ended too
     replica_lags: dict[str, int]
     checkin_age_s: float | None
+    experiment: Results

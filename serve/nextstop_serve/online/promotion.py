@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nextstop.evaluation import rank_scores, ranks_of
+from nextstop.feedback.local import ESTABLISHED_CHECKINS
+from nextstop.feedback.loop import MIN_USERS
 from nextstop.graph.graph import Graph
 from nextstop.learning import ranking
 from nextstop.policy import Experience, Policy
 
-ESTABLISHED_CHECKINS = 5
 ESTABLISHED_AFTER_S = 86_400
-MIN_USERS = 10
 
 
 def reciprocal_ranks(rankings: NDArray[np.int32], experience: Experience) -> NDArray[np.float64]:

@@ -2,35 +2,62 @@
 
 import asyncio
 import contextlib
+import contextvars
 import time
 import uuid
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Self
 
 from nextstop.answers import Question, Recommendations, Request, answer, ask, model_version, warm_up
+from nextstop.checkins.validation.values import make_id
 from nextstop.errors import NextstopError
-from nextstop.learning import GraphReplica
+from nextstop.feedback import GivenList
+from nextstop.learning import GraphReplica, Model
 from nextstop_serve.online.event_log import POLL_S
 from nextstop_serve.online.live_graph import LiveGraph
-from nextstop_serve.online.messages import Cursor, NewWeights
+from nextstop_serve.online.messages import Cursor, LiveEvent, NewWeights
 from nextstop_serve.online.traffic import Traffic
 from nextstop_serve.refusal import Refusal, unavailable
+from nextstop_serve.state.splits import CONTROL, Split
 
 _PATIENCE_S = 15.0  # of a request, while the graph actor restarts or another run is taken over
 _PLACES_AT_ONCE = 16_000  # of a batch: candidates, and ten for each place to describe
 
 
+class Copy:
+    """A replica's copy of one arm's model."""
+
+    def __init__(self, model: Model) -> None:
+        self.graph, self._policy = GraphReplica(model.config, model.snapshot), model.policy()
+        self._name, self._revision = model.name, model.revision
+        warm_up(self.graph, self._policy)
+
+    def apply(self, event: LiveEvent) -> None:
+        if isinstance(event, NewWeights):
+            self._policy.set_weights(event.weights)
+            self._revision = event.revision
+        else:
+            self.graph.apply(event)
+
+    def answer(self, questions: Sequence[Question], keep: Callable[[GivenList], object]) -> list[Recommendations]:
+        return answer(self.graph, self._policy, model_version(self._name, self._revision), questions, keep)
+
+
+_Asked = tuple[Copy, Question]
+
+
 class Replica:
-    """A copy of the served model that catches up before it answers. Requests that wait together share one call."""
+    """A copy of what is served that catches up before it answers. Requests that wait together share one call."""
 
     def __init__(self, graph: LiveGraph) -> None:
         self.graph, self._name, self.traffic = graph, uuid.uuid4().hex[:8], Traffic()
-        self._cursor: Cursor | None = None
+        self._cursors: list[Cursor] = []  # these two by arm
+        self._copies: list[Copy] = []
+        self._split: Split | None = None
         self._reported = 0  # how many of its requests the graph actor knows of
         self._waiting: list[asyncio.Future[None]] = []
-        self._asked: dict[asyncio.Future[Recommendations], Question] = {}
+        self._asked: dict[asyncio.Future[tuple[Recommendations, asyncio.Task[None] | None]], _Asked] = {}
         self._wanted = asyncio.Event()
-        self._graph_replica: GraphReplica
         self.task: asyncio.Task[None]
 
     @classmethod
@@ -38,7 +65,6 @@ class Replica:
         await (replica := cls(graph))._catch_up()
         # Its own task, begun outside any request: Serve cancels the calls of a request whose client hangs up.
         replica.task = asyncio.create_task(replica._follow())
-        warm_up(replica._graph_replica, replica._policy)
         return replica
 
     async def current(self) -> GraphReplica:
@@ -50,45 +76,64 @@ class Replica:
                 await caught_up
         except TimeoutError:
             raise unavailable() from None
-        return self._graph_replica
+        return self._copies[CONTROL].graph
 
     async def recommend(self, request: Request) -> Recommendations:
         # Requests that caught up together all resume before the loop does anything else, and are scored as one batch.
-        question, loop = ask(await self.current(), request), asyncio.get_running_loop()
+        await self.current()
+        asked, loop = self._ask(request), asyncio.get_running_loop()
         if not self._asked:
-            loop.call_soon(self._answer)
-        self._asked[answered := loop.create_future()] = question
-        return await answered
+            loop.call_soon(self._answer_waiting)
+        self._asked[answered := loop.create_future()] = asked
+        recommendations, keeping = await answered
+        if keeping and "list_id" in recommendations:
+            await asyncio.shield(keeping)
+        return recommendations
 
     async def recommend_many(self, requests: Sequence[Mapping[str, Any]]) -> list[Recommendations]:
         """Answer a few at a time, so that other callers get their turn. Raise `Refusal` for the first bad one."""
         answers: list[Recommendations] = []
         while len(answers) < len(requests):
-            graph, questions, places = await self.current(), list[Question](), 0
-            while places < _PLACES_AT_ONCE and (row := len(answers) + len(questions)) < len(requests):
+            config, asked, places = (await self.current()).config.candidates, list[_Asked](), 0
+            while places < _PLACES_AT_ONCE and (row := len(answers) + len(asked)) < len(requests):
                 try:
-                    questions.append(question := ask(graph, Request.of(requests[row])))
+                    asked.append(self._ask(Request.of(requests[row])))
                 except NextstopError as error:
                     raise Refusal(422, str(error), row, "requests") from None
-                places += sum(question.search.layout(graph.config.candidates)) + 10 * question.k
-            answers += answer(graph, self._policy, model_version(self._run, self._revision), questions)
+                places += sum(asked[-1][1].search.layout(config)) + 10 * asked[-1][1].k
+            some, keeping = self._answer(asked)
+            answers += some
+            if keeping:
+                await asyncio.shield(keeping)
         return answers
 
-    def _answer(self) -> None:
+    def _ask(self, request: Request) -> _Asked:
+        copy = self._copies[self._split.arm_of(make_id("user_id", request.user_id)) if self._split else CONTROL]
+        return copy, ask(copy.graph, request)
+
+    def _answer(self, asked: Sequence[_Asked]) -> tuple[list[Recommendations], asyncio.Task[None] | None]:
+        """The answers, and the storing of their lists, which must be done before an app can have their ids."""
+        lists = list[GivenList]()
+        by_copy = {
+            copy: iter(copy.answer([question for each, question in asked if each is copy], lists.append))
+            for copy in self._copies
+        }
+        keeping = asyncio.create_task(self.graph.keep_lists(lists), context=contextvars.Context()) if lists else None
+        return [next(by_copy[copy]) for copy, _ in asked], keeping
+
+    def _answer_waiting(self) -> None:
         asked, self._asked = self._asked, {}
         if not asked:
             return
         try:
-            answers = answer(
-                self._graph_replica, self._policy, model_version(self._run, self._revision), list(asked.values())
-            )
+            answers, keeping = self._answer(list(asked.values()))
         except Exception as error:
             for future in _pending(asked):
                 future.set_exception(error)
         else:
             by_future = dict(zip(asked, answers, strict=True))
             for future in _pending(asked):
-                future.set_result(by_future[future])
+                future.set_result((by_future[future], keeping))
 
     async def _follow(self) -> None:
         while True:
@@ -109,24 +154,19 @@ class Replica:
 
     async def _catch_up(self) -> None:
         answered = self.traffic.requests.total()
-        changes = await self.graph.changes(
-            self._name, self._cursor, None, self.traffic if answered > self._reported else None
-        )
-        self._answer()  # while the questions still fit the graph
-        self._reported = answered
-        if model := changes.start_from:
-            if self._cursor:
-                self._graph_replica.release()
-            self._graph_replica = await asyncio.to_thread(GraphReplica, model.config, model.snapshot)
-            self._policy = model.policy()
-            self._run, self._revision, self._reported = model.name, model.revision, 0  # the actor may be a new one
-        for event in changes.events:
-            if isinstance(event, NewWeights):
-                self._policy.set_weights(event.weights)
-                self._revision = event.revision
-            else:
-                self._graph_replica.apply(event)
-        self._cursor = changes.cursor
+        traffic = self.traffic if answered > self._reported else None
+        arms, split = await self.graph.changes(self._name, self._cursors, None, traffic)
+        self._answer_waiting()  # while the questions still fit the graph
+        self._reported = 0 if any(changes.start_from for changes in arms) else answered  # the actor may be a new one
+        known, copies = {cursor.life: copy for cursor, copy in zip(self._cursors, self._copies, strict=True)}, []
+        for model, _, cursor in arms:
+            copies.append(await asyncio.to_thread(Copy, model) if model else known.pop(cursor.life))
+        for ended in known.values():
+            ended.graph.release()
+        for copy, changes in zip(copies, arms, strict=True):
+            for event in changes.events:
+                copy.apply(event)
+        self._cursors, self._copies, self._split = [changes.cursor for changes in arms], copies, split
 
 
 async def _let_requests_gather() -> None:

@@ -22,8 +22,8 @@ def read_run(run: Path, state: Path) -> Model:
     return model
 
 
-def made_ready(model: Model, run: Path, state: Path) -> tuple[LiveModel, int]:
-    """Return a run that has answered a request, with the live state on top up to the row of that number."""
+def made_ready(model: Model, run: Path, state: Path) -> tuple[LiveModel, int, int]:
+    """Return a run that has answered a request, with the live state on top up to a row's and a report's number."""
     try:
         live = LiveModel(model)
         warm_up(live, model.policy())
@@ -33,4 +33,5 @@ def made_ready(model: Model, run: Path, state: Path) -> tuple[LiveModel, int]:
         raise NextstopError(f"The model in {run} does not work ({type(error).__name__}). Name another run.") from None
     with copy_of(state) as records:
         live.replay(records, after=0)
-        return live, records.last
+        live.take_feedback(records.lists.reported())
+        return live, records.last, records.lists.last_report

@@ -13,6 +13,8 @@ from nextstop.errors import NextstopError
 from nextstop.graph.erasure.tombstones import HASH_BYTES, Tombstone
 from nextstop.graph.events import NewPlace
 from nextstop.graph.places import ruling_in
+from nextstop_serve.state.lists import ListTable
+from nextstop_serve.state.splits import SplitTables
 
 DATABASE = "live.sqlite3"
 Record = Checkin | Place | NewPlace | Tombstone
@@ -53,6 +55,23 @@ UPDATE place_edits SET is_new = 1 WHERE latitude IS NOT NULL AND number IN (
     GROUP BY poi_id
 );
 """,
+    """
+CREATE TABLE lists (
+    list_id TEXT PRIMARY KEY, user_id TEXT NOT NULL, model_version TEXT NOT NULL,
+    at_s REAL NOT NULL, given_s REAL NOT NULL, expires_s REAL NOT NULL,
+    places TEXT NOT NULL, categories TEXT NOT NULL, propensities TEXT NOT NULL, outcomes BLOB NOT NULL, inputs BLOB,
+    report INTEGER  -- orders the lists by their latest feedback; null until they have any
+);
+CREATE INDEX lists_by_expiry ON lists (expires_s);
+CREATE INDEX lists_by_report ON lists (report);
+CREATE TABLE split (
+    control TEXT NOT NULL, challenger TEXT NOT NULL, share REAL NOT NULL, salt BLOB NOT NULL, started_s REAL NOT NULL
+);
+CREATE TABLE split_totals (
+    user_id TEXT NOT NULL, arm INTEGER NOT NULL, figure TEXT NOT NULL, total REAL NOT NULL,
+    PRIMARY KEY (user_id, arm, figure)
+) WITHOUT ROWID;
+""",
 )
 FORMAT_VERSION = len(_MIGRATIONS)
 
@@ -78,6 +97,7 @@ class Records:
         if self._value("PRAGMA integrity_check(1)") != "ok":
             raise DamagedStateError(folder, "its database does not add up")
         migrate(database)
+        self.lists, self.split = ListTable(database), SplitTables(database)
         self.salt: bytes = self._value("SELECT salt FROM facts")
         self.checkins: int = self._value("SELECT count(*) FROM checkins WHERE accepted")
         tables = "checkins", "place_edits", "erasures"

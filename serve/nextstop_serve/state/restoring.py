@@ -17,7 +17,7 @@ from nextstop.graph.erasure.tombstones import Tombstone, Tombstones
 from nextstop.storage import read_model
 from nextstop_serve.state.records import DATABASE, DamagedStateError, Records, copy_of, database_copy, explained
 from nextstop_serve.state.snapshots import MARK
-from nextstop_serve.state.store import SNAPSHOT, Writes, held
+from nextstop_serve.state.store import CHALLENGER_SNAPSHOT, SNAPSHOT, Writes, held
 
 
 class Restored(NamedTuple):
@@ -43,6 +43,7 @@ def restore(backup: Path, state: Path) -> Restored:
         writes = Writes(database, backup)
         with explained(state, "restore"), held(state):
             restored = _catch_up(writes, _read_replaced(state))
+            shutil.rmtree(state / CHALLENGER_SNAPSHOT, ignore_errors=True)
             with staged(state, [DATABASE]) as stage:
                 writes.write_to(stage / DATABASE)
                 _retire(state)

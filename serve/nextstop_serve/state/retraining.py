@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from nextstop.checkins.places.privacy import PrivacyConfig
 from nextstop.checkins.stream import Checkins
+from nextstop.feedback.lists import GivenList
 from nextstop.graph.erasure.rows import without_erased
 from nextstop.graph.erasure.tombstones import Tombstones
 from nextstop_serve.state.exporting import live_table
@@ -16,9 +17,13 @@ from nextstop_serve.state.records import copy_of
 
 def read_with_state(
     read: Callable[[list[Path | pa.Table]], Checkins], data: Sequence[Path], state: Path, privacy: PrivacyConfig
-) -> Checkins:
-    """Read files together with a live state's check-ins. Its place edits follow the catalogue, and so win over it."""
+) -> tuple[Checkins, list[GivenList]]:
+    """Return files read together with a live state's check-ins, and its lists with feedback, the oldest first.
+
+    Its place edits follow the catalogue, and so win over it.
+    """
     with copy_of(state) as records:
         live, edits, tombstones = live_table(records), tuple(records.edits()), Tombstones(records.tombstones())
+        lists = sorted(records.lists.reported(with_inputs=True), key=lambda each: each.given_s)
     checkins = without_erased(read([*data, live] if len(live) else [*data]), tombstones, privacy)
-    return replace(checkins, catalogue=checkins.catalogue + edits)
+    return replace(checkins, catalogue=checkins.catalogue + edits), lists

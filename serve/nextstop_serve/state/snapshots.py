@@ -11,7 +11,7 @@ from nextstop.files.checksums import add_checksums, verify
 from nextstop.graph.erasure.tombstones import hashed
 from nextstop.learning import Model
 from nextstop.storage import read_model, write_model
-from nextstop_serve.state.store import SNAPSHOT, Store
+from nextstop_serve.state.store import Store
 
 MARK = "mark.json"
 _log = logging.getLogger(__name__)
@@ -20,8 +20,8 @@ _log = logging.getLogger(__name__)
 class Snapshots:
     """A snapshot holds for one run and one live state. Any other, or a damaged one, is thrown away."""
 
-    def __init__(self, state: Path, run_id: str, store: Store) -> None:
-        self._folder, self._store, self._owner = state / SNAPSHOT, store, hashed(run_id, store.salt).hex()
+    def __init__(self, folder: Path, run_id: str, store: Store) -> None:
+        self._folder, self._store, self._owner = folder, store, hashed(run_id, store.salt).hex()
 
     def read(self) -> tuple[Model, int] | None:
         """Return the model, and the number of the last stored row that is in it."""
@@ -39,8 +39,13 @@ class Snapshots:
         self.discard()
         return None
 
-    def write(self, model: Model, number: int) -> bool:
-        """Replace the snapshot, and return whether that worked. Whenever the process dies, there is a whole one."""
+    def write(self, model: Model) -> bool:
+        """Replace the snapshot, and return whether that worked. Whenever the process dies, there is a whole one.
+
+        It leaves out lists, so that the database has the only copy for an expiry to delete.
+        """
+        model = model.with_feedback(model.snapshot.feedback._replace(lists=()))
+        number = self._store.last
         try:
             with staged(self._folder, ["model"]) as stage:
                 write_model(model, stage / "model")

@@ -10,14 +10,17 @@ import filelock
 
 from nextstop.checkins.records import Checkin, Place
 from nextstop.errors import NextstopError
+from nextstop.feedback.lists import GivenList
 from nextstop.files.atomic import recover, staged
 from nextstop.graph.erasure.tombstones import Tombstone
 from nextstop.graph.events import NewPlace
 from nextstop_serve.state.records import DATABASE, DamagedStateError, Records, explained, migrate
+from nextstop_serve.state.splits import Totals
 
-SNAPSHOT = "snapshot"
+SNAPSHOT, CHALLENGER_SNAPSHOT = "snapshot", "challenger"
 _LOCK_WAIT_S = 4  # long enough for the processes of a killed server to go
 _READER_WAIT_S = 60  # of an erasure, for an export or a backup to take its copy
+_OF_USERS = "checkins", "lists", "split_totals"  # the tables that name them
 _MEET_PLACE = """
 INSERT INTO places VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (poi_id) DO UPDATE SET
     category = coalesce(category, excluded.category), name = coalesce(name, excluded.name),
@@ -50,8 +53,8 @@ class Writes(Records):
     """Changes to a live state's database. Each is whole when it returns, or else raises `sqlite3.Error`."""
 
     def add_checkins(self, checkins: Sequence[Checkin], in_graph: Container[Checkin] = ()) -> list[Checkin]:
-        """Store all or none, and return the new ones. Those `in_graph` are not new, but another run may lack them."""
-        number, new, places = self.last, [], dict[tuple[Any, ...], None]()
+        """Store all or none, and return those that it lacked. Any `in_graph` are kept for another run, uncounted."""
+        number, stored, accepted, places = self.last, [], 0, dict[tuple[Any, ...], None]()
         with self._db:
             for each in checkins:
                 is_new = each not in in_graph
@@ -59,14 +62,19 @@ class Writes(Records):
                 if self._db.execute(
                     "INSERT INTO checkins VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING", row
                 ).rowcount:
-                    number += 1
-                    if is_new:
-                        new.append(each)
+                    number, accepted = number + 1, accepted + is_new
+                    stored.append(each)
                     places[each.place[:7]] = None
             self._db.executemany(_MEET_PLACE, places)
         self.last = number
-        self.checkins += len(new)
-        return new
+        self.checkins += accepted
+        return stored
+
+    def add_outcomes(self, lists: Iterable[GivenList], totals: Totals) -> None:
+        """Store what became of lists, and what that or anything else adds to a split's figures."""
+        with self._db:
+            self.lists.report(lists)
+            self.split.add(totals)
 
     def add_edit(self, edit: Place | NewPlace) -> None:
         row = (*edit.place, True) if isinstance(edit, NewPlace) else (*edit, False)
@@ -80,7 +88,8 @@ class Writes(Records):
             self._db.executemany("REPLACE INTO places VALUES (?, ?, ?, ?, ?, ?, ?)", (place[:7] for place in places))
 
     def users(self) -> list[str]:
-        return [user_id for (user_id,) in self._db.execute("SELECT DISTINCT user_id FROM checkins")]
+        of_tables = (f"SELECT user_id FROM {table}" for table in _OF_USERS)
+        return [user_id for (user_id,) in self._db.execute(" UNION ".join(of_tables))]
 
     def visited_by_others(self, user_ids: Collection[str]) -> set[str]:
         """Return the places that anyone but these users has a check-in at."""
@@ -92,14 +101,15 @@ class Writes(Records):
     def erase(
         self, user_ids: Collection[str], stones: Sequence[Tombstone], gone: Collection[str], private: Collection[str]
     ) -> None:
-        """Delete users' check-ins, and all that is said of the places that are `gone` but the operator's rulings.
+        """Delete all of some users', and all that is said of the places that are `gone` but the operator's rulings.
 
         Other places that are `private` stay so. The bytes remain in the file until it is scrubbed.
         """
         with self._db:
             self._choose(user_ids)
             accepted = self._db.execute("DELETE FROM checkins WHERE user_id IN chosen AND accepted").rowcount
-            self._db.execute("DELETE FROM checkins WHERE user_id IN chosen")
+            for table in _OF_USERS:
+                self._db.execute(f"DELETE FROM {table} WHERE user_id IN chosen")
             self._choose(private)
             self._db.execute("UPDATE places SET private = 1 WHERE poi_id IN chosen")
             self._choose(gone)
@@ -139,6 +149,7 @@ class Store(Writes):
             database = sqlite3.connect(path, _READER_WAIT_S, check_same_thread=False)
             stack.callback(database.close)
             database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;")
+            database.execute("PRAGMA secure_delete = ON")  # for lists that expire
             super().__init__(database, folder)
             self.close = stack.pop_all().close
 

@@ -42,7 +42,8 @@ def test_a_home_is_private_in_its_usual_spellings_and_at_any_level(category):
         ("Car Park", "parking"),
         ("Train Station", "transit"),
         ("Gas Station / Garage", "road"),
-        *((name, None) for name in ("Home Gym", "Private Pool", "Building", "Haunted House", "Other", "?", None)),
+        ("Building", "area"),
+        *((name, None) for name in ("Home Gym", "Private Pool", "Haunted House", "Other", "?", None)),
     ],
 )
 def test_other_categories_have_the_kind_of_their_longest_known_ending(category, kind):

@@ -117,6 +117,10 @@ def test_stalled_uploads_leave_room_for_reads_and_writes(after_the_kills):
         assert client.delete("/v1/users/secret-nobody").is_success
         assert not select.select(uploads, [], [], 0)[0]  # the reads did not wait for their deadline
         with stalled_uploads(client, MAX_WRITES):
+            for _ in range(20):  # while they all arrive, they may fill the proxy's queue
+                if client.get("/healthz").is_success:
+                    break
+                time.sleep(0.2)
             assert client.recommended("secret-0")
 
 

@@ -105,21 +105,22 @@ def test_a_flood_from_one_bot_neither_fills_the_replay_memory_nor_moves_the_weig
     before = client.status()["model_version"]
     client.check_in(*(row("bot", f"spam-{n % 50}", 60 * n, latitude=45.1, longitude=9.4) for n in range(2000)))
     assert client.settled()["model_version"] == before
-    assert len(client.learner_loop.learner.loop.replay) == 128 / 16
+    assert len(next(iter(client.learner_loop.learners.values())).loop.replay) == 128 / 16
 
 
 def test_embeddings_learned_before_an_erasure_do_not_bring_the_user_back(saved_run, state, city):
     async def race():
         graph, rows = LiveGraph(saved_run, state), rows_of(city[:128])
-        first = await graph.changes("learner", None)
+        (first,) = (await graph.changes("learner", [])).arms
         await graph.check_in([each | {"timestamp": each["timestamp"] + 30 * 86_400} for each in rows])
-        changes, user = await graph.changes("learner", first.cursor), graph._model.graph.users.find(rows[0]["user_id"])
+        (changes,) = (await graph.changes("learner", [first.cursor])).arms
+        user = graph._model.graph.users.find(rows[0]["user_id"])
         lesson = OnlineLearner(first.start_from, learn=True).take(changes.events)
         erasing = asyncio.create_task(graph.erase(rows[0]["user_id"]))
         while rows[0]["user_id"] in graph._model.graph.users:
             await asyncio.sleep(0.01)
         await graph.learn(first.cursor.number, changes.cursor, lesson)
-        events = (await graph.changes("learner", changes.cursor)).events
+        events = (await graph.changes("learner", [changes.cursor])).arms[0].events
         (update,) = (each for each in events if isinstance(each, EmbeddingUpdate))
         await erasing
         await graph.close()

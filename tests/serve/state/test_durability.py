@@ -52,7 +52,7 @@ def test_a_restart_gives_the_same_answers(saved_run, state, snapshot):
 def test_a_restart_replays_only_what_came_after_the_snapshot(saved_run, state, monkeypatch):
     with service(saved_run, state, crash=True) as client:
         busy_day(client)
-        client.call(client.graph.keep_snapshot(now=True))
+        client.call(client.graph.keep_house(snapshot_now=True))
         client.check_in(row(minute=99))
     applied = []
     monkeypatch.setattr(
@@ -110,8 +110,8 @@ def test_erasure_reaches_the_graph_embeddings_replay_feed_snapshots_and_database
         client.check_in(*secret, *(row(f"user-{n % 40}", "place-2", n) for n in range(128)))
         client.put("/v1/places/secret-home", json={"name": "Secret Cottage"})
         client.settled()
-        client.call(client.graph.keep_snapshot(now=True))
-        model, learner = client.graph._model, client.learner_loop.learner
+        client.call(client.graph.keep_house(snapshot_now=True))
+        model, learner = client.graph._model, next(iter(client.learner_loop.learners.values()))
         user, home, rows = (
             model.graph.users.find("secret-user"),
             model.graph.places.find("secret-home"),
@@ -124,8 +124,8 @@ def test_erasure_reaches_the_graph_embeddings_replay_feed_snapshots_and_database
         assert client.delete("/v1/users/secret-user").status_code == 200
         assert on_disk() == []
         client.settled()
-        copies = [each.snapshot() for each in (model, learner._agent.replica, client.replica._graph_replica)]
-        assert traces(pickle.dumps([copies, client.graph._events._events])) == []
+        copies = [each.snapshot() for each in (model, learner._agent.replica, client.replica._copies[0].graph)]
+        assert traces(pickle.dumps([copies, client.graph._arms[0].events._events])) == []
         for vectors in model.to_model().representation, *(copy.embeddings for copy in copies):
             assert not vectors["user"][user].any()
             assert not vectors["place"][home].any()

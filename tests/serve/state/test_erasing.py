@@ -170,7 +170,7 @@ def test_training_with_a_state_has_its_check_ins_and_edits_and_none_of_the_erase
         client.delete("/v1/users/ann")
         client.check_in(now_row("bob", "place-1"))
         client.put("/v1/places/place-1", json={"closed": True})
-    checkins = read_with_state(lambda data: read_checkins(data, places=catalogue), [history], state, PrivacyConfig())
+    checkins, _ = read_with_state(lambda data: read_checkins(data, places=catalogue), [history], state, PrivacyConfig())
     assert {each.user_id for each in checkins} == {"bob", *(f"guest-{n}" for n in range(5))}
     assert {each.place.poi_id for each in checkins if each.place.private} == {"flat"}
     assert [(each.poi_id, each.closed) for each in checkins.catalogue] == [("bar", None), ("place-1", True)]
@@ -192,8 +192,8 @@ def teach(client, **parts):
     """Hand the graph actor a lesson, as the learner would."""
 
     async def learn():
-        cursor = (await client.graph.changes("teacher", None)).cursor
-        client.graph._events._followers.pop("teacher")
+        cursor = (await client.graph.changes("teacher", [])).arms[0].cursor
+        client.graph._arms[0].events._followers.pop("teacher")
         await client.graph.learn(cursor.number, cursor, Lesson([], None, None, [], NOTHING_SCORED)._replace(**parts))
 
     client.call(learn())
@@ -267,8 +267,8 @@ def test_a_fit_that_arrives_during_an_erasures_recount_is_kept_and_holds_nothing
         return atlas
 
     async def race():
-        cursor = (await graph.changes("learner", None)).cursor
-        graph._events._followers.clear()
+        cursor = (await graph.changes("learner", [])).arms[0].cursor
+        graph._arms[0].events._followers.clear()
         erasing = asyncio.create_task(graph.erase("gone"))
         await asyncio.to_thread(recounting.wait, 30)
         learning = asyncio.create_task(graph.learn(0, cursor, Lesson([], later, None, [], NOTHING_SCORED)))

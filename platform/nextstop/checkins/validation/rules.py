@@ -11,6 +11,7 @@ import numpy as np
 
 MAX_ID_CHARS = 256
 MAX_TEXT_CHARS = 1000
+MAX_LISTED = 1000  # ids or categories in one option
 MAX_LINE_BYTES = 1 << 20
 MAX_REJECTED_SHARE = 0.01
 EARLIEST_S = 365 * 86_400  # 1971: a date in 1970 is a clock that was never set

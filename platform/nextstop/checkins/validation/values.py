@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from collections.abc import Iterable
 from datetime import datetime
 from numbers import Integral
 
@@ -106,6 +107,19 @@ def make_id(column: str, value: object) -> str:
     if not 0 < len(text) <= rules.MAX_ID_CHARS:
         raise _refusal(column, value, Cause.LONG_ID if text else Cause.NO_ID)
     return text
+
+
+def make_list(option: str, values: object) -> list[object]:
+    """Return an option that takes none, one or several values as a list."""
+    is_many = isinstance(values, Iterable) and not isinstance(values, str | bytes)
+    listed = [] if values is None else list(values) if is_many else [values]  # type: ignore[call-overload]
+    if len(listed) > rules.MAX_LISTED:
+        raise NextstopError(f"`{option}` takes up to {rules.MAX_LISTED:,} values, not {len(listed):,}.")
+    return listed
+
+
+def make_ids(option: str, values: object) -> list[str]:
+    return [make_id(option, each) for each in make_list(option, values)]
 
 
 def make_position(latitude: float | None, longitude: float | None) -> tuple[float, float] | tuple[None, None]:

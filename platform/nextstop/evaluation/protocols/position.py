@@ -50,5 +50,5 @@ def rankers(method: str, rank: RankNear, seed: int) -> dict[str, Ranker]:
 def answers_of(agent: Agent, checkin: Checkin, near: Position, near_km: float | None) -> list[str]:
     """Return what an app would get, if it asked just before a check-in."""
     question = ask(agent.replica, Request(checkin.user_id, 10, checkin.local_time, near, near_km))
-    ((rows, _),) = best_places(agent.replica, agent.policy, [question._replace(k=RANKED)])
-    return [agent.graph.descriptions[row].poi_id for row in rows.tolist()]
+    (choice,) = best_places(agent.replica, agent.policy, [question._replace(k=RANKED)])
+    return [agent.graph.descriptions[row].poi_id for row in choice.rows.tolist()]

@@ -11,10 +11,13 @@ from numpy.typing import NDArray
 from nextstop.checkins.held_out import split_latest_places
 from nextstop.checkins.stream import Checkins
 from nextstop.errors import NextstopError
+from nextstop.graph.schema import DAY_S
 
-PROTOCOLS = "stream", "paper", "trajectory", "position", "unvisited"
+PROTOCOLS = "stream", "paper", "trajectory", "position", "feedback", "unvisited"
 UNVISITED_METRICS = "precision@5", "precision@10", "recall@5", "recall@10"
+FEEDBACK_METRICS = "taps_per_list", "share_of_places_shown"
 PAPER_CHECKINS = 15_000
+TAP_DAYS = 30  # under `feedback`: how far ahead a visit makes a tap
 _MIN_CHECKINS = 10  # of a place, and then of a user, under `trajectory`
 _TRAJECTORY_GAP_S = 24 * 3600
 _RANKS = "acc@1", "acc@5", "acc@10", "mrr@20"
@@ -61,7 +64,7 @@ def task_for(protocol: str, checkins: Checkins, holdout: float = 0.2, test: Chec
             "Give dated ones, or use the unvisited protocol."
         )
     builders = {"stream": _stream, "paper": _paper, "trajectory": _trajectory, "position": _position}
-    task = builders[protocol](checkins, holdout)
+    task = (builders | {"feedback": _feedback})[protocol](checkins, holdout)
     if not (task.trained_on and task.scored.any()):
         raise NextstopError(f"The {protocol} protocol leaves nothing to train on or to score. Give more check-ins.")
     return task
@@ -80,6 +83,25 @@ def _position(checkins: Checkins, holdout: float) -> Task:
         "axis. Methods that end in near_km are told which."
     )
     return replace(task, protocol="position", description=description)
+
+
+def _feedback(checkins: Checkins, holdout: float) -> Task:
+    """`scored` marks the check-ins that a list is shown before. `holdout` plays no part."""
+    table, times_s = checkins.table.select(["user_id", "utc_offset_s"]).to_pandas(), checkins.times_s
+    is_first_today = ~table.assign(day=(times_s + table["utc_offset_s"]) // DAY_S).duplicated(["user_id", "day"])
+    first, end_s = first_held_out(len(checkins), 0.7), times_s.max(initial=0) - TAP_DAYS * DAY_S
+    scored = (is_first_today & (table.index >= first) & (times_s <= end_s)).to_numpy(bool)
+    if not scored.any():
+        raise NextstopError(
+            f"The feedback protocol shows lists from 30% of the stream until {TAP_DAYS} days before its end, "
+            "which leaves none. Give check-ins of a longer time."
+        )
+    description = (
+        f"After {first:,} of {len(checkins):,} check-ins, each user gets five new places before their first check-in "
+        f"of a day: {scored.sum():,} lists. Taps are simulated: a place is tapped if the user goes there within "
+        f"{TAP_DAYS} days."
+    )
+    return Task("feedback", description, FEEDBACK_METRICS, checkins, first, scored)
 
 
 def _paper(checkins: Checkins, holdout: float) -> Task:

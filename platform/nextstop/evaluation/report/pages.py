@@ -33,6 +33,8 @@ _MEANINGS = {
     "precision@10": "The share of a user's top ten that they went on to visit",
     "recall@5": "The share of a user's new places that were in their top five",
     "recall@10": "The share of a user's new places that were in their top ten",
+    "taps_per_list": "How many of a list's five places were tapped. The taps are simulated",
+    "share_of_places_shown": "Of all places, those that were in any list",
     "seconds": "The time that one seed took",
 }
 

@@ -73,7 +73,7 @@ class Tombstones:
 
 def tombstones_for(graph: Graph, erasure: Erasure, salt: bytes) -> list[Tombstone]:
     """Return the tombstones of an erasure that is about to be applied. They do not say whose each place was."""
-    now_s = round(time.time(), 6)
+    now_s = math.ceil(time.time() * 1e6) / 1e6
     # A device's clock may run fast, so a check-in that is being erased can be dated later than this.
     stones = [Tombstone(salt, hashed(each, salt), max(now_s, graph.last_s(each))) for each in erasure.user_ids]
     places = tuple(sorted(hashed(poi_id, salt) for poi_id in erasure.private_places))

@@ -1,0 +1,1 @@
+"""Other ways to order suggestions, for the `feedback` protocol."""

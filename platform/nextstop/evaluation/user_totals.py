@@ -1,0 +1,29 @@
+"""A method's figures for each user, to compare it with another on the same check-ins."""
+
+from collections import defaultdict
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nextstop.evaluation.intervals import Interval, differences
+from nextstop.evaluation.metrics import Row, rank_scores
+
+_NAMES = (
+    *rank_scores(np.empty(0)),
+    *("candidate_recall", "first_visit_acc@10", "new_only_acc@10", "rec_cat", "avg_sim", "avg_dist_km"),
+)
+
+
+class UserTotals:
+    def __init__(self) -> None:
+        self._totals = defaultdict[str, NDArray](lambda: np.zeros((len(_NAMES), 2)))  # a sum, and its number of values
+
+    def add(self, user_id: str, row: Row) -> None:
+        earned = row | {name: scores[0] for name, scores in rank_scores(np.array([row["rank"]], float)).items()}
+        self._totals[user_id] += [(earned.get(name, 0), name in earned) for name in _NAMES]
+
+    def less(self, other: "UserTotals") -> dict[str, Interval]:
+        """Return the difference in each metric that is a mean over check-ins, and that both have."""
+        users = sorted(self._totals.keys() | other._totals.keys())
+        sides = (np.array([each._totals[user] for user in users]).reshape(-1, len(_NAMES), 2) for each in (self, other))
+        return {name: gap for name, gap in differences(_NAMES, *sides).items() if gap["mean"] is not None}
