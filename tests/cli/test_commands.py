@@ -63,7 +63,7 @@ def test_the_options_of_a_suggestion_and_similar_places_are_pythons(nextstop, mo
     options = {"suggest": True, "open_only": True, "near": (45.1, 9.4), "near_km": 2, "category": ["Bar", "Park"]}
     options |= {"exclude_category": "Park", "exclude": "place-7", "among": among, "at": "2025-01-27T19:00"}
     answer = json.loads(nextstop(f"recommend run --user user-1 {line} --json")[1])
-    assert answer == model.recommend("user-1", **options)
+    assert answer == model.recommend("user-1", **options) | {"list_id": answer["list_id"]}
     bar = answer["recommendations"][0]["poi_id"]
     assert json.loads(nextstop(f"similar run --place {bar} -k 2 --json")[1]) == model.similar(bar, 2)
     assert model.similar(bar)["places"][0]["poi_id"] in nextstop(f"similar run --place {bar}")[1]

@@ -12,6 +12,7 @@ from service import row, service
 
 FILES = ["manifest.json", "graph.json", "SHA256SUMS"]
 FILES += [f"{name}.safetensors" for name in ("graph", "embeddings", "atlas", "representation", "policy", "words")]
+FILES += "feedback.safetensors", "engagement.parquet", "given_lists.parquet"
 
 
 def flip_a_bit(path):

@@ -5,7 +5,8 @@ import io
 import pandas as pd
 import pytest
 
-from nextstop import load_config
+from nextstop import load_config, read_checkins
+from nextstop.checkins.synthetic import synthetic_city
 from nextstop.evaluation import task_for
 from nextstop.tuning.leaderboard import ranked, standings
 from nextstop.tuning.report import Outcome, write_study
@@ -42,6 +43,7 @@ def write(study, trials, city, folder):
         standings(study, trials),
         {"queries": 9, "methods": {"ours": dict.fromkeys(study.file.metrics, 0.5)}},
     )
+    city = read_checkins(synthetic_city(users=5, days=60)) if study.file.protocol == "feedback" else city
     write_study(
         folder, Outcome(study, task_for(study.file.protocol, city), variants, ranked(study, variants)[0], held_out)
     )

@@ -129,7 +129,7 @@ def test_reads_get_503_while_the_graph_actor_is_away_and_recover(client, monkeyp
 def test_no_request_derived_from_the_spec_fails_the_server(client, mode):
     schema = schemathesis.openapi.from_dict(client.get("/openapi.json").json())
     operations = [result.ok() for result in schema.get_all_operations()]
-    assert len(operations) == 14
+    assert len(operations) == 17
 
     @settings(max_examples=150, suppress_health_check=list(HealthCheck))
     @given(st.one_of(each.as_strategy(mode) for each in operations if each.body or each.query or each.path_parameters))

@@ -11,7 +11,7 @@ from safetensors.numpy import load_file, save_file
 
 from nextstop import Recommender
 from nextstop.graph import snapshot
-from nextstop_serve.online import live_graph
+from nextstop_serve.online import lineup
 from service import now_row, row, service
 
 ROWS = [row(f"user-{n % 7}", f"stop-{n % 11}", n, latitude=45.1, longitude=9.4) for n in range(40)]
@@ -60,8 +60,8 @@ def test_writes_and_erasures_go_on_while_a_run_loads_and_are_in_it(client, later
         assert written.wait(30)
         return ready
 
-    made_ready, loaded, written = live_graph.made_ready, threading.Event(), threading.Event()
-    monkeypatch.setattr(live_graph, "made_ready", slowly)
+    made_ready, loaded, written = lineup.made_ready, threading.Event(), threading.Event()
+    monkeypatch.setattr(lineup, "made_ready", slowly)
     client.check_in(row("visitor"))
     with ThreadPoolExecutor() as pool:
         switch = pool.submit(client.switch, later_run)
