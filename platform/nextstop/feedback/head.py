@@ -20,6 +20,7 @@ REWARDED = (
     Outcome.DISMISSED,
 )  # the head's outputs, but for its last
 _HIDDEN = 32
+_MOST_DEVIATIONS = 3  # of an input from its mean. The head sees only what was shown, and must not extrapolate far
 _AVERAGE_OVER = 50  # updates
 # The logit of a tap before anything is learned. Only the first term is not zero for a user without feedback.
 _PRIOR = {"log_chance": 0.5, "own_ignored": -0.5, "own_category_tap_lift": 0.5}
@@ -53,7 +54,8 @@ class FeedbackHead(nn.Module):
     def forward(self, inputs: Tensor) -> Tensor:
         """Take (..., NAMES), and return (..., 4) for a place at the top of its list."""
         inputs = inputs.float()
-        hidden = linear(inputs * _IS_LEARNED, *self.hidden.folded()).relu_()
+        scaled = (inputs * _IS_LEARNED - self.hidden.mean) * (self.hidden.variance + 0.01).rsqrt()
+        hidden = self.hidden(scaled.clamp(-_MOST_DEVIATIONS, _MOST_DEVIATIONS)).relu_()
         correction = linear(hidden, _GAIN * self.output.weight, _BIAS_GAIN * self.output.bias)
         return linear(inputs, self.prior, _PRIOR_BIASES) + correction
 

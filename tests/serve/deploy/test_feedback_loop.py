@@ -51,7 +51,7 @@ def test_serve_suggest_report_kill_restart_retrain_split_promote_and_erase(city,
         client.feedback(waiting, tapped=places[:1]).raise_for_status()
         taps.add(("user-1", waiting, places[0]))
         nextstop("train", "city.parquet", "--state", "live", "--out", "retrained")
-        first = Recommender.load(tmp_path / "retrained").recommend("stranger", at=LUNCH_S, suggest=True)
+        first = Recommender.load(tmp_path / "retrained").recommend("user-3", at=LUNCH_S + 6 * 86_400, suggest=True)
         assert [(each["category"], each["tap_chance"] > 0.5) for each in first["recommendations"][:3]] == [
             ("Restaurant", True)
         ] * 3
