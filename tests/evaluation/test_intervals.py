@@ -34,3 +34,13 @@ def test_too_few_users_give_no_interval():
     one, two, none = side([1, 0], [2, 0]), side([1, 1], [1, 3]), side([0, 0], [0, 0])
     assert differences(["x"], one, two) == {"x": {"mean": 0.0, "low": None, "high": None}}
     assert differences(["x"], none, two)["x"]["mean"] is differences(["x"], none[:0], none[:0])["x"]["mean"] is None
+
+
+@pytest.mark.parametrize(("users", "rate"), [(200, 0.05), (1000, 0.02)])
+def test_a_small_arm_that_has_not_seen_a_rare_outcome_yet_is_not_called_worse(users, rate):
+    random, alarms, is_ours = np.random.default_rng(0), 0, np.arange(users) < users / 10
+    for _ in range(200):
+        events = random.random(users) < rate
+        gap = differences(["x"], *(side(events & arm, arm) for arm in (is_ours, ~is_ours)))["x"]
+        alarms += gap["low"] * gap["high"] > 0
+    assert alarms <= 18

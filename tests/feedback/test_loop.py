@@ -111,3 +111,21 @@ def test_replay_revises_a_list_and_drops_those_that_are_erased_or_expired():
     assert (len(replay), replay.sample(1)["shown"][0, :3].tolist()) == (1, [True, True, False])  # it said only the tap
     replay.put(ann._replace(outcomes=bytes([Outcome.TAPPED | Outcome.SHOWN, 0]), inputs=None), True)
     assert (len(replay), replay.sample(1)["shown"][0, :3].tolist()) == (1, [True, False, False])
+
+
+def test_among_many_one_off_visitors_regulars_latest_lists_are_learned_and_ids_leave_with_their_rows():
+    replay, inputs = ListReplay(FeedbackConfig(capacity=400)), inputs_with([1])
+    for day in range(100):
+        for user in "ann", "bob", *(f"visitor {day} {n}" for n in range(5)):
+            assert replay.put(given_list(user, ["a"], [1], inputs=inputs, expires_s=day + 1), user in ("ann", "bob"))
+        replay.tidy(0)
+    assert (len(replay.since(99 * 7)["user"]), len(replay.user_ids)) == (2, 2 + 200)
+    replay.tidy(100)
+    assert (len(replay), replay.user_ids) == (0, [])
+
+
+def test_a_flood_from_one_user_pushes_out_only_their_own_lists():
+    replay, inputs = ListReplay(FeedbackConfig(capacity=100)), inputs_with([1])
+    for user in "ann", *["bot"] * 1000:
+        replay.put(given_list(user, ["a"], [1], inputs=inputs), True)
+    assert (len(replay), replay.user_ids) == (1 + 60, ["ann", "bot"])

@@ -105,3 +105,12 @@ def test_a_static_graph_has_no_users_or_moves_and_a_visit_to_a_known_place_chang
     assert embedded == {"USER": 0, "PLACE": 2, "RPOI": 0, "CATEGORY": 2, "ZONE": 2}
     replica.apply(checkin("v", BAR, 3))
     assert replica.learn() is None
+
+
+def test_on_a_long_stream_ever_fewer_blocks_are_learned_from(city):
+    trainer, learned = EmbeddingTrainer(quick_config(block=16, representation__sample_after=64)), []
+    for number, block in enumerate(city[: 16 * 50].blocks(16)):
+        for each in block:
+            trainer.apply(each)
+        learned += [number] * bool(trainer.learn())
+    assert learned == [0, 1, 2, 3, 4, 6, 9, 12, 32, 40, 48]

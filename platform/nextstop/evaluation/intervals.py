@@ -32,21 +32,39 @@ def differences(names: Sequence[str], ours: NDArray, theirs: NDArray) -> dict[st
     if len(sides) > _GROUPS:
         sides = np.add.reduceat(sides, np.linspace(0, len(sides), _GROUPS, endpoint=False).astype(int))
     fewest = (sides[..., 1] > 0).sum(0).min(0)
-    # The Bayesian bootstrap: its weights are never zero, so a small side is never empty.
-    weights = np.random.default_rng(0).exponential(size=(_RESAMPLES, len(sides)))
-    weights[0] = 1
     with np.errstate(invalid="ignore", divide="ignore"):
-        totals = np.tensordot(weights, sides, 1)
-        means = totals[..., 0] / totals[..., 1]
-        gaps = means[:, 0] - means[:, 1]
+        gaps = _gaps(sides.sum(0))
+        spreads = _resampled_spreads(sides) if (sides[..., 1] > 0).all(1).any() else _reshuffled_spreads(sides)
         # Few users, or a few busy ones, make the spread itself uncertain.
-        effective = (sides[..., 1].sum(0) ** 2 / (sides[..., 1] ** 2).sum(0)).min(0).clip(min=2)
-        margins = stdtrit(effective - 1, 0.975) * gaps[1:].std(0) * np.sqrt((effective + 1) / (effective - 1))
+        counts = sides[..., 1].sum(1)
+        users = (counts.sum(0) ** 2 / (counts**2).sum(0)).clip(min=2)
+        margins = stdtrit(users - 1, 0.975) * spreads * np.sqrt((users + 1) / (users - 1))
     return {
         name: {
-            "mean": gap if users else None,
-            "low": gap - margin if users > 1 else None,
-            "high": gap + margin if users > 1 else None,
+            "mean": gap if least else None,
+            "low": gap - margin if least > 1 else None,
+            "high": gap + margin if least > 1 else None,
         }
-        for name, gap, margin, users in zip(names, gaps[0].tolist(), margins.tolist(), fewest.tolist(), strict=True)
+        for name, gap, margin, least in zip(names, gaps.tolist(), margins.tolist(), fewest.tolist(), strict=True)
     }
+
+
+def _gaps(totals: NDArray) -> NDArray:
+    means = totals[..., 0] / totals[..., 1]
+    return means[..., 0, :] - means[..., 1, :]
+
+
+def _resampled_spreads(sides: NDArray) -> NDArray:
+    """For users who are on both sides: the Bayesian bootstrap, whose weights never leave a side empty."""
+    weights = np.random.default_rng(0).exponential(size=(_RESAMPLES, len(sides)))
+    return _gaps(np.tensordot(weights, sides, 1)).std(0)
+
+
+def _reshuffled_spreads(sides: NDArray) -> NDArray:
+    """For users who were dealt to one side: how the gap would vary if they were dealt again.
+
+    Resampling each side on its own would trust a small one that has not seen a rare outcome yet.
+    """
+    sums, counts = np.moveaxis(sides.sum(1), -1, 0)
+    residuals = sums - counts * sums.sum(0) / counts.sum(0)
+    return np.sqrt((residuals**2).sum(0) / sides[..., 1].sum(0).prod(0))

@@ -1,6 +1,7 @@
 """A method's figures for each user, to compare it with another on the same check-ins."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,14 +17,22 @@ _NAMES = (
 
 class UserTotals:
     def __init__(self) -> None:
-        self._totals = defaultdict[str, NDArray](lambda: np.zeros((len(_NAMES), 2)))  # a sum, and its number of values
+        self._totals = defaultdict[str, NDArray](lambda: np.zeros((len(_NAMES), 2)))
 
     def add(self, user_id: str, row: Row) -> None:
         earned = row | {name: scores[0] for name, scores in rank_scores(np.array([row["rank"]], float)).items()}
         self._totals[user_id] += [(earned.get(name, 0), name in earned) for name in _NAMES]
 
+    @property
+    def user_ids(self) -> list[str]:
+        return sorted(self._totals)
+
+    def of(self, user_ids: Sequence[str]) -> NDArray:
+        """Return (users, metrics, 2), with acc@1 first: a sum, and its number of values."""
+        return np.array([self._totals[each] for each in user_ids]).reshape(-1, len(_NAMES), 2)
+
     def less(self, other: "UserTotals") -> dict[str, Interval]:
         """Return the difference in each metric that is a mean over check-ins, and that both have."""
-        users = sorted(self._totals.keys() | other._totals.keys())
-        sides = (np.array([each._totals[user] for user in users]).reshape(-1, len(_NAMES), 2) for each in (self, other))
-        return {name: gap for name, gap in differences(_NAMES, *sides).items() if gap["mean"] is not None}
+        user_ids = sorted({*self.user_ids, *other.user_ids})
+        gaps = differences(_NAMES, self.of(user_ids), other.of(user_ids))
+        return {name: gap for name, gap in gaps.items() if gap["mean"] is not None}

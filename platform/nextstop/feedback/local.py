@@ -1,6 +1,7 @@
 """Feedback within one process, where the service has its live state and its learner."""
 
 import functools
+import math
 from collections import OrderedDict
 
 from nextstop.checkins.records import Checkin
@@ -70,7 +71,9 @@ class LocalFeedback:
         for each in erased:
             del (self._reported if each.has_feedback else self._open)[each.list_id]
         if "loop" in vars(self):
-            self.loop.replay.erase(each.user_id for each in erased)
+            unlisted = (each for each in self.loop.replay.user_ids if each not in until_s)
+            gone = [each for each in unlisted if tombstones.until_s(each) > -math.inf]
+            self.loop.replay.erase([*gone, *(each.user_id for each in erased)])
 
     def _take(self, given: GivenList) -> None:
         with one_thread():

@@ -39,12 +39,12 @@ class FeedbackLoop:
             replay_once(self.replay, self._learner, self._random)
         self._learned = self._taken
         if not self._challenger:
-            self._challenger, self._challenged_at = copy.deepcopy(self._learner.policy), self.replay.added
+            self._challenger, self._challenged_at = copy.deepcopy(self._learner.policy), self.replay.serial
         return weights
 
     def recall(self, given: GivenList, is_established: bool) -> None:
         """Keep a list to replay that the weights have learned from already."""
-        if self.replay.put(given, is_established) and self.replay.added % _ROUND == 0:
+        if self.replay.put(given, is_established) and self.replay.serial % _ROUND == 0:
             self.replay.tidy(-math.inf)
 
     def _settle_challenge(self) -> FeedbackWeights | None:

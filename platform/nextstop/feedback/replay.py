@@ -13,7 +13,8 @@ from nextstop.graph.schema import NONE
 from nextstop.policy import Batch, ReplayBuffer
 from nextstop.policy.config import ReplayConfig
 
-_USER_SHARE, _LEAST_SHARE = 8, 10  # one user has a say of up to this many times the median user's lists, or this many
+# One user has a say of up to this many times the median established user's lists, or else of that many lists.
+_USER_SHARE, _LEAST_SHARE = 8, 30
 _EXPONENT, _FLOOR = 0.6, 0.01  # of priorities (Schaul et al. 2016)
 
 
@@ -25,72 +26,91 @@ class ListReplay(ReplayBuffer):
         self._weights = config.tap_weight, config.visit_weight, config.dismissal_weight
         self._user_ids, self._list_ids = IdIndex(), dict[int, str]()
         self._rows: dict[str, int] = {}  # by list
-        self._latest: dict[int, str] = {}  # by user
-        self._share, self._lists_of = float(_LEAST_SHARE), dict[int, int]()
+        self._rows_of: dict[int, dict[int, None]] = {}  # by user, the oldest first
+        self._share, self.serial = float(_LEAST_SHARE), 0  # the second counts the lists that were ever added
         self._newcomers = 0  # lists of users who are not established, which get half of the room at most
 
     @property
-    def added(self) -> int:
-        return self._added
+    def user_ids(self) -> list[str]:
+        return list(self._user_ids.rows)
 
     def put(self, given: GivenList, is_established: bool) -> bool:
         """Add a list, or revise its outcomes. Return whether there was anything to learn from it."""
         columns = self._outcomes(given)
         if (row := self._rows.get(given.list_id)) is not None:
-            for name, value in columns.items():
-                self._columns[name][row] = value
-            self._prioritize(row)
+            self._write(row, columns)
             return True
-        user = self._user_ids.add(given.user_id)
-        has_room = is_established or self._newcomers < self._config.capacity / 2
-        has_room &= self._lists_of.get(user, 0) < 2 * self._share
-        if given.inputs is None or not (has_room and columns["shown"].any()):
+        if given.inputs is None or not columns["shown"].any():
             return False
         inputs = np.zeros((LEARNED_PLACES, given.inputs.shape[1]), np.float16)
         inputs[: len(given.inputs)] = given.inputs
-        if (before := self._rows.get(self._latest.get(user, ""))) is not None:  # a list's first place is its best
-            self._columns["next_inputs"][before], self._columns["has_next"][before] = inputs[0], True
-        row = self._added % self._config.capacity
-        self._rows.pop(self._list_ids.get(row, ""), None)
-        self._rows[given.list_id], self._list_ids[row], self._latest[user] = row, given.list_id, given.list_id
-        self._lists_of[user] = self._lists_of.get(user, 0) + 1
-        self._newcomers += not is_established
-        facts = {"user": user, "serial": self._added, "expires_s": given.expires_s, "is_established": is_established}
+        facts = {"serial": self.serial, "expires_s": given.expires_s, "is_established": is_established}
+        columns |= {name: np.array(value) for name, value in facts.items()}
         columns |= {"inputs": inputs, "next_inputs": 0 * inputs[0], "has_next": np.array(False)}
-        self.add({name: np.array([value]) for name, value in (columns | facts).items()})
+        if own := self._rows_of.get(self._user_ids.find(given.user_id), {}):  # a list's first place is its best
+            latest = next(reversed(own))
+            self._columns["next_inputs"][latest], self._columns["has_next"][latest] = inputs[0], True
+        # A list takes the row of the oldest: of its user's, or of all newcomers', if they have their share already.
+        if len(own) >= 2 * self._share:
+            row = next(iter(own))
+        elif not is_established and self._newcomers >= self._config.capacity / 2:
+            row = int(np.where(self._of_newcomers(), self._columns["serial"], self.serial).argmin())
+        self._release([self._added % self._config.capacity if row is None else row])
+        user = self._user_ids.add(given.user_id)
+        if row is None:
+            row = self._added % self._config.capacity
+            self.add({name: value[None] for name, value in columns.items()} | {"user": np.array([user])})
+        else:
+            self._write(row, columns)
+            self._users[row] = user
+        self._rows[given.list_id], self._list_ids[row] = row, given.list_id
+        self._rows_of.setdefault(user, {})[row] = None
+        self.serial, self._newcomers = self.serial + 1, self._newcomers + (not is_established)
         return True
 
     def tidy(self, now_s: float) -> None:
         """Drop the lists that have expired, and work out the users' shares again."""
         if self._columns:
             self._wipe(np.flatnonzero(self._held & (self._columns["expires_s"] <= now_s)))
-            users, counts = np.unique(self._users[self._held], return_counts=True)
-            self._lists_of = dict(zip(users.tolist(), counts.tolist(), strict=True))
+            _, counts = np.unique(self._users[self._held & self._columns["is_established"]], return_counts=True)
             self._share = max(_LEAST_SHARE, _USER_SHARE * float(np.median(counts)) if len(counts) else 0)
-            self._newcomers = int((self._held & ~self._columns["is_established"]).sum())
 
-    def since(self, added: int) -> Batch:
-        """Return established users' lists from that many on, with their users."""
-        rows = np.flatnonzero(self._held & self._columns["is_established"] & (self._columns["serial"] >= added))
+    def since(self, serial: int) -> Batch:
+        """Return established users' lists from that serial number on, with their users."""
+        rows = np.flatnonzero(self._held & self._columns["is_established"] & (self._columns["serial"] >= serial))
         return {name: column[rows] for name, column in self._columns.items()} | {"user": self._users[rows]}
 
     def sample(self, num_items: int | None = None, random: np.random.Generator | None = None, **_: object) -> Batch:
         if batch := super().sample(num_items, random):
-            lists = np.array([self._lists_of.get(user, 1) for user in self._users[batch["batch_indexes"]].tolist()])
+            lists = np.array([len(self._rows_of[user]) for user in self._users[batch["batch_indexes"]].tolist()])
             batch["weights"] = (self._corrections * np.minimum(1, self._share / lists)).astype(np.float32)
         return batch
 
     def erase(self, user_ids: Iterable[str]) -> None:
         for user in {self._user_ids.find(each) for each in user_ids} - {NONE}:
             self.forget(user)
-            self._user_ids.remove(user)
-            self._latest.pop(user, None)
-            self._lists_of.pop(user, None)
+
+    def _of_newcomers(self) -> NDArray[np.bool_]:
+        return self._held & ~self._columns["is_established"]
+
+    def _write(self, row: int, columns: Batch) -> None:
+        for name, value in columns.items():
+            self._columns[name][row] = value
+        self._prioritize(row)
+
+    def _release(self, rows: Iterable[int]) -> None:
+        """Forget whose lists some rows are, and the ids of users who have no other."""
+        for row in rows:
+            if row in self._list_ids:
+                del self._rows[self._list_ids.pop(row)], self._rows_of[user := int(self._users[row])][row]
+                self._newcomers -= not self._columns["is_established"][row]
+                if not self._rows_of[user]:
+                    del self._rows_of[user]
+                    self._user_ids.remove(user)
 
     def _wipe(self, rows: NDArray[np.int64]) -> None:
+        self._release(rows.tolist())
         super()._wipe(rows)
-        for row in rows.tolist():
-            del self._rows[self._list_ids.pop(row)]
 
     def _draw(self, usable: NDArray[np.int64], size: int, random: np.random.Generator) -> NDArray[np.int64]:
         chances = (self._priorities[usable] + _FLOOR) ** _EXPONENT

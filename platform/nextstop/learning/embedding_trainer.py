@@ -16,6 +16,8 @@ from nextstop.representation.base import Representation
 from nextstop.representation.embeddings import EmbeddingUpdate
 from nextstop.representation.reward_gradients import RewardGradients
 
+_SPARSEST = 8  # blocks for each that the embeddings learn from
+
 
 class EmbeddingTrainer(GraphReplica):
     def __init__(
@@ -40,7 +42,7 @@ class EmbeddingTrainer(GraphReplica):
 
     def apply(self, event: Event) -> bool:
         is_news = super().apply(event)
-        if is_news and isinstance(event, Checkin):
+        if is_news and isinstance(event, Checkin) and self._is_sampled(self.graph.position):
             self._unlearned[self.graph.users.find(event.user_id)] += 1
         return is_news
 
@@ -66,7 +68,7 @@ class EmbeddingTrainer(GraphReplica):
 
     def learns_at(self, position: int) -> bool:
         """Return whether `learn` or `refit` may have something to give when the stream has come that far."""
-        return self.config.representation.enabled or self._is_fit_due(position)
+        return (self.config.representation.enabled and self._is_sampled(position)) or self._is_fit_due(position)
 
     def refit(self, now: bool = False) -> Atlas | None:
         """Fit discovery if the stream has grown enough for that. Return the change, for replicas to apply."""
@@ -75,6 +77,11 @@ class EmbeddingTrainer(GraphReplica):
             return None
         self.atlas = fit_atlas(self.graph, config, self.config.geo_alm, self.config.seed, self.representation.device)
         return self.atlas.copy()
+
+    def _is_sampled(self, position: int) -> bool:
+        """Whether the embeddings learn from the block of the check-in that brought the stream that far."""
+        number, after = (position - 1) // self.config.block, self.config.representation.sample_after
+        return not after or number % min(1 + number * self.config.block // after, _SPARSEST) == 0
 
     def _is_fit_due(self, position: int, now: bool = False) -> bool:
         config, fitted_at = self.config.discovery, self.atlas.position

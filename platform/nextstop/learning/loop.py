@@ -1,6 +1,5 @@
 """Predict, then learn: the one loop. Python, RLlib and the service differ only in the parts that they give it."""
 
-import math
 from collections.abc import Callable
 from typing import Protocol
 
@@ -13,6 +12,7 @@ from nextstop.files.tensors import Tensors
 from nextstop.learning.events import Event
 from nextstop.learning.rollout import Rollout
 from nextstop.policy import Batch, Experience, Learner, Policy, ReplayBuffer, Reward, replay_once
+from nextstop.policy.candidate_sample import with_sampled_candidates
 from nextstop.representation.embeddings import EmbeddingRows
 from nextstop.representation.reward_gradients import RewardGradients
 
@@ -67,7 +67,7 @@ class Loop:
         """Let the graph learn, and make the updates that so many more check-ins earn. Return the graph's changes."""
         events, stop = self._environment.learn(), self.position + checkins
         random = np.random.default_rng([self._config.seed, stop])
-        for _ in range(self._updates_by(stop) - self._updates_by(self.position)):
+        for _ in range(self._config.replay.updates_by(stop) - self._config.replay.updates_by(self.position)):
             replay_once(self.replay, self._learner, random)
         self.position = stop
         return events
@@ -87,13 +87,12 @@ class Loop:
         )
         batch: Batch = {"state": seen.state, "features": seen.features, "mask": seen.mask, "table": seen.table}
         batch.update(user=experience.user, truth=experience.truth, action=action, reward=self.rewards)
+        if (width := self._config.replay.candidates) and width < seen.features.shape[1] and not len(seen.table):
+            random = np.random.default_rng([self._config.seed, experience.position[0], 1])
+            batch = with_sampled_candidates(batch, experience.logits, width, random)
         self.replay.add(batch)
         if self._config.representation.feedback_rate:
             of_states, of_places = self._learner.policy.input_gradients(seen, action, self.rewards)
             chosen = seen.candidates[np.arange(len(action)), action].astype(np.int64)
             rows = EmbeddingRows(experience.user, of_states), EmbeddingRows(chosen, of_places)
             self._environment.feed_back(reward_gradients(self._config.policy.inputs, *rows))
-
-    def _updates_by(self, position: int) -> int:
-        replay = self._config.replay
-        return int(position / replay.checkins_per_update + replay.early_updates * math.sqrt(position))

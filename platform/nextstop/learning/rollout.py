@@ -85,7 +85,7 @@ class RolloutBuffer:
         is_true = observations.candidates == places[:, None]
         truth, logs = np.where(is_true.any(1), is_true.argmax(1), NONE), actor.log_chances(observations, logits)
         predictions = ranking(observations, logs), new_ranking, np.exp(logs.max(1))
-        return Experience(observations, positions, users, places, *predictions, truth, actions, np.array(terms))
+        return Experience(observations, positions, users, places, *predictions, truth, actions, np.array(terms), logits)
 
     def _begin(self) -> None:
         config = self.replica.config

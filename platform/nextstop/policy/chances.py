@@ -28,10 +28,11 @@ class MissHead(nn.Module):
         nn.init.zeros_(self.state.weight)
         nn.init.constant_(self.state.bias, -0.6)
 
-    def forward(self, state: Tensor, logits: Tensor) -> Tensor:
-        """Take (batch, state_width) and (batch, candidates), and return (batch,)."""
-        shares = logits.detach().clamp(min=-1e4).softmax(1)
-        spread = torch.stack([torch.special.entr(shares).sum(1) - 2.5, 4 * shares.amax(1) - 1], 1)
+    def forward(self, state: Tensor, logits: Tensor, log_weights: Tensor | float = 0.0) -> Tensor:
+        """Take (batch, state_width) and (batch, candidates), and return (batch,). A candidate may stand for several."""
+        logs = (logits.detach().clamp(min=-1e4) + log_weights).log_softmax(1)
+        entropy = (logs.exp() * (log_weights - logs)).sum(1)
+        spread = torch.stack([entropy - 2.5, 4 * (logs - log_weights).amax(1).exp() - 1], 1)
         weight, bias = self.state.folded()  # a matrix product would round a row by where it is in its batch
         return (spread * self.spread).sum(1) + (state * weight).sum(1) + bias
 

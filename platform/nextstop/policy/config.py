@@ -1,11 +1,14 @@
 """Settings of the policy and of how it learns."""
 
+import math
 from typing import Literal
 
 from pydantic import Field, PositiveInt
 
 from nextstop.features.embedding import Inputs
 from nextstop.settings import Settings
+
+_SLOWEST = 16
 
 
 class PolicyConfig(Settings):
@@ -69,8 +72,14 @@ class ReplayConfig(Settings):
     batch_size: int = Field(default=128, ge=1)
     """Check-ins in one update."""
 
+    candidates: int | None = Field(default=24, ge=6)
+    """How many of a check-in's candidates are kept: the true one, the best, and a third by lot. Null: all."""
+
     checkins_per_update: float = Field(default=64, gt=0)
     """How many new check-ins earn one update."""
+
+    slow_after: int | None = Field(default=1024, ge=1)
+    """After this many earned updates, they grow only as the stream's square root, down to a 16th of the rate."""
 
     early_updates: float = Field(default=2.0, ge=0)
     """Early check-ins earn more: after n of them there have been this many times √n extra updates."""
@@ -83,3 +92,15 @@ class ReplayConfig(Settings):
 
     temperature: float = Field(default=0.1, gt=0)
     """Of that softmax. Rewards and their errors lie within 0 and 1, so at 1 it is nearly uniform."""
+
+    def updates_by(self, checkins: int) -> int:
+        """Return how many updates a stream of that length has earned.
+
+        >>> [ReplayConfig(early_updates=0).updates_by(65_536 * times) for times in (1, 4, 256, 512)]
+        [1024, 3072, 31744, 48128]
+        """
+        earned = checkins / self.checkins_per_update
+        if self.slow_after and earned > self.slow_after:
+            slowing = min(earned, _SLOWEST**2 * self.slow_after)
+            earned = 2 * math.sqrt(slowing * self.slow_after) - self.slow_after + (earned - slowing) / _SLOWEST
+        return int(earned + self.early_updates * math.sqrt(checkins))

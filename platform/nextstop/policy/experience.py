@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nextstop.features.observations import Observations, concatenated
+from nextstop.features.observations import Observations, concatenated, stacked
 
 RANKED = 20  # how many places a prediction lists
 
@@ -22,6 +22,7 @@ class Experience(NamedTuple):
     truth: NDArray[np.int64]  # which candidate is the true place, or NONE
     action: NDArray[np.int64]  # which candidate was chosen
     reward_terms: NDArray[np.float64]  # (rows, 3)
+    logits: NDArray[np.float32]  # (rows, candidates): those that it acted on
 
     def take(self, rows: NDArray) -> "Experience":
         return Experience(self.observations.take(rows), *(column[rows] for column in self[1:]))
@@ -36,6 +37,6 @@ def merge(shards: Sequence[Experience]) -> Experience | None:
     """Return the rows of all shards, in stream order."""
     if len(shards) <= 1:
         return shards[0] if shards else None
-    observations, *columns = zip(*shards, strict=True)
-    joined = Experience(concatenated(observations), *map(np.concatenate, columns))
+    observations, *columns, logits = zip(*shards, strict=True)
+    joined = Experience._make([concatenated(observations), *map(np.concatenate, columns), stacked(logits)])
     return joined.take(joined.position.argsort())

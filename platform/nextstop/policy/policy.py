@@ -99,10 +99,11 @@ class Policy(Trainable):
         if self.settings.imitation_weight:
             logits = self.online(state, features, mask)
             taken = logits.gather(1, action[:, None])[:, 0]
-            imitation = cross_entropy(logits, batch["truth"], ignore_index=NONE, reduction="sum") / len(action)
+            log_weights, truth = batch.get("log_weights", 0.0), batch["truth"]
+            imitation = cross_entropy(logits + log_weights, truth, ignore_index=NONE, reduction="sum") / len(action)
             self.miss.state.track(tracked["state"], rate)
-            is_miss = (batch["truth"] == NONE).float()
-            imitation = imitation + binary_cross_entropy_with_logits(self.miss(state, logits), is_miss)
+            is_miss = (truth == NONE).float()
+            imitation = imitation + binary_cross_entropy_with_logits(self.miss(state, logits, log_weights), is_miss)
         else:
             taken = self.online.of_action(state, _of_action(features, action), action)
         td_errors = batch["reward"] + self._discounted_future(batch) - self.q_values(taken)

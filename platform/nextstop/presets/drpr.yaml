@@ -17,6 +17,7 @@ discovery:
 representation:
   dimensions: 200
   steps: 1
+  sample_after: null
   feedback_rate: 0.001
 policy:
   inputs: graph
@@ -31,7 +32,9 @@ reward:
 replay:
   capacity: 5000
   batch_size: 32
+  candidates: null
   checkins_per_update: 16
+  slow_after: null
   early_updates: 0
   priority: td
   temperature: 1

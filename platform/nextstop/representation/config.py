@@ -23,6 +23,9 @@ class RepresentationConfig(Settings):
     mixing_rate: float | None = Field(default=None, ge=0, le=1)
     """For `gated`: the share of a vector that a visit leaves as it was. With null, the gates decide."""
 
+    sample_after: int | None = Field(default=16_384, ge=1)
+    """After n times this many check-ins, it learns from one block in n + 1, down to one in eight. Null: from all."""
+
     static: bool = False
     """For `translation`, as are all below: leave users and their visits out, and learn a place only when it is new."""
 

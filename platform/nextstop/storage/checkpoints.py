@@ -20,7 +20,7 @@ from nextstop.files.result_folders import CHECKPOINTS, check_run_folder, checkpo
 from nextstop.files.tensors import Tensors, write_tensors
 from nextstop.learning import Model
 from nextstop.policy import WordVectors
-from nextstop.storage.migrations import current_learning
+from nextstop.storage.migrations import current_learning, with_current_replay
 from nextstop.storage.model_files import read_model, write_model
 
 FORMAT_VERSION = 2
@@ -57,7 +57,8 @@ def read_checkpoint(folder: Path, checkins_digest: str, config: Config, words: W
         if manifest["format_version"] > FORMAT_VERSION:
             raise ValueError("a later Nextstop wrote it, so upgrade")
         verify(folder, _FILES, required=manifest["format_version"] >= 2)
-        found = Checkpoint(read_model(folder), _learning(folder), manifest["scores"])
+        model = read_model(folder)
+        found = Checkpoint(model, with_current_replay(_learning(folder), model.config), manifest["scores"])
     except (OSError, KeyError, ValueError, SafetensorError) as error:
         raise NextstopError(f"{folder} cannot be read ({error}). Restore it, or {remedy}.") from None
     had = [f"{key}={value}" for key, value in differences(found.model.config, config) if key not in _MAY_CHANGE]

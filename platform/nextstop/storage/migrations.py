@@ -9,16 +9,18 @@ from numpy.typing import NDArray
 from nextstop.config import Config
 from nextstop.features.assemble import FEATURE_NAMES, STATE_NAMES
 from nextstop.feedback.config import FeedbackConfig
-from nextstop.files.tensors import Tensors
+from nextstop.files.tensors import Tensors, nested, part_of
 from nextstop.graph import schema
 from nextstop.graph.adjacency import Lists
 from nextstop.learning import GraphReplica, Snapshot, new_policy
 from nextstop.policy import Weights
+from nextstop.policy.candidate_sample import with_sampled_candidates
 
 INPUTS = {"state": list(STATE_NAMES), "features": list(FEATURE_NAMES)}
 _ADDED_SINCE_JOURNALS = (
     *("privacy.min_visitors_other", "privacy.min_visitors_with_regular", "privacy.kinds"),
     *("policy.head", "reward.function", "suggest.leave_out", "suggest.per_category"),
+    *("replay.candidates", "replay.slow_after", "representation.sample_after"),
     *(f"feedback.{name}" for name in FeedbackConfig.model_fields),
 )
 
@@ -27,12 +29,20 @@ def current_settings(config: dict[str, Any], format_version: int) -> dict[str, A
     """Return stored settings as today's, with what older models did wherever a new default differs."""
     if format_version < 2:
         config = config | {"discovery": {"enabled": False}, "candidates": config["candidates"] | {"discovery": 0}}
-    return config
+    return config | {section: values | config[section] for section, values in _unsampled(config).items()}
+
+
+def _unsampled(config: dict[str, Any]) -> dict[str, dict[str, None]]:
+    """The later settings in which the papers' presets differ from the default: they learn from everything."""
+    if config["policy"].get("inputs", "paths") == "paths":
+        return {}
+    return {"replay": {"candidates": None, "slow_after": None}, "representation": {"sample_after": None}}
 
 
 def settings_text(config: Config) -> str:
     """Return settings as text that stays the same from release to release, for the digest in a study's journal."""
     tree, defaults = config.model_dump(mode="json"), Config().model_dump(mode="json")
+    defaults |= {section: defaults[section] | values for section, values in _unsampled(tree).items()}
     for section, name in (key.split(".") for key in _ADDED_SINCE_JOURNALS):
         if tree[section][name] == defaults[section][name]:
             del tree[section][name]
@@ -136,6 +146,15 @@ def current_learning(learning: Tensors, inputs: dict[str, list[str]]) -> Tensors
         for key in keys & learning.keys():
             learning[key] = _by_name(learning[key], inputs[layer], INPUTS[layer], missing=0)
     return learning
+
+
+def with_current_replay(learning: Tensors, config: Config) -> Tensors:
+    """Sample the candidates of a replay buffer that has them all. Its logits are gone, so the first count as best."""
+    rows, width = part_of(learning, "replay/rows"), config.replay.candidates
+    if not (rows and width and width < rows["features"].shape[1]) or len(learning["replay/table"]):
+        return learning
+    logits, random = np.zeros(rows["mask"].shape, np.float32), np.random.default_rng(config.seed)
+    return learning | nested({"replay/rows": with_sampled_candidates(rows, logits, width, random)})
 
 
 def _by_name(stored: NDArray, had: list[str], names: list[str], missing: float) -> NDArray:

@@ -77,12 +77,12 @@ def add_routes(app: FastAPI, replica: Replica) -> None:
         """Public places that are like this one, in kind and in crowd."""
         if not http.scope["raw_path"].endswith(b"/similar"):  # the slash was escaped, so it is part of an id
             return JSONResponse(await place(f"{poi_id}/similar"))
-        return JSONResponse(answers.similar(await replica.current(), poi_id, k))
+        return JSONResponse(answers.similar(await replica.knowing(poi_id), poi_id, k))
 
     @app.get("/v1/places/{poi_id:id}", dependencies=_taking())
     async def place(poi_id: _PathId) -> PlaceStatus:
         """A place's columns, with whether it is offered to strangers, and if not then why."""
-        return answers.place_status((await replica.current()).graph, poi_id)
+        return answers.place_status((await replica.knowing(poi_id)).graph, poi_id)
 
     @app.post("/v1/checkins", dependencies=_taking())
     async def check_in(batch: schemas.CheckinBatch) -> schemas.Receipt:

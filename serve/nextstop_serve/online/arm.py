@@ -7,9 +7,10 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from nextstop.answers import model_version
+from nextstop.checkins.validation.values import make_id
 from nextstop.graph.entities import Entity
 from nextstop.graph.erasure.tombstones import Tombstone
-from nextstop.learning import Event
+from nextstop.learning import Event, GraphReplica
 from nextstop_serve.online.event_log import LEARNER, EventLog
 from nextstop_serve.online.live_model import LiveModel
 from nextstop_serve.online.messages import NOTHING_SCORED, Changes, Cursor, Lesson, NewWeights
@@ -89,3 +90,10 @@ class Arm:
         if not self.snapshots.write(self.model.to_model()) and replace_erased:
             self.snapshots.discard()
         self._snapshot_number, self._snapshot_time_s, self._has_learned = self._store.last, time.monotonic(), False
+
+
+def knowing(poi_id: str, replicas: Sequence[GraphReplica]) -> GraphReplica:
+    """Return the first of the arms' graphs that knows where a place is, or else the control's."""
+    places = (each.graph.description(make_id("poi_id", poi_id)) for each in replicas)
+    known = (each for each, place in zip(replicas, places, strict=True) if place and place.latitude is not None)
+    return next(known, replicas[0])

@@ -79,7 +79,6 @@ class Experiment:
         totals = np.array([each for _, each in users]).reshape(-1, 2, len(_FIGURES))
         is_own = np.array([split.arm_of(user_id) for user_id, _ in users])[:, None] == np.array([CONTROL, CHALLENGER])
         own = totals * is_own[..., None]
-        paired = totals[totals[:, CONTROL, 0] == totals[:, CHALLENGER, 0]]  # one learner may be behind the other
 
         def gaps(names: Sequence[str], sides: NDArray) -> dict[str, Interval]:
             ratios = sides[..., _RATIOS[: len(names)]]
@@ -93,7 +92,7 @@ class Experiment:
                 for number, (name, run, share) in enumerate(arms)
             ],
             "difference": gaps(list(MEANS), own),
-            "paired_difference": gaps(ACCURACY, paired),
+            "paired_difference": gaps(ACCURACY, totals),
         }
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import secrets
 import shutil
 import time
@@ -9,7 +10,8 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 from nextstop.errors import NextstopError
-from nextstop.graph.erasure.tombstones import TombstoneMatcher
+from nextstop.graph.erasure.tombstones import TombstoneMatcher, Tombstones
+from nextstop.graph.events import Erasure
 from nextstop.storage import engagement_of, identity_of, read_model
 from nextstop_serve.online.arm import Arm
 from nextstop_serve.online.experiment import Experiment
@@ -59,8 +61,10 @@ class Lineup:
             await (self._split(arm, run, share) if is_split else self._serve(arm, run))
             # One that is served already goes on with what it has learned, but without those forgotten from it since.
             if stones := [each for each in stored.tombstones if each not in arm.model.tombstones]:
-                await arm.erase(TombstoneMatcher(arm.model.graph).events(stones), stones)
-                arm.model.take_feedback(())
+                graph, forgotten = arm.model.graph, Tombstones(stones)
+                unknown = (each for each in arm.model.reranker.engagement.users if each not in graph.users)
+                browsers = Erasure(tuple(each for each in unknown if forgotten.until_s(each) > -math.inf))
+                await arm.erase([browsers, *TombstoneMatcher(graph).events(stones)], stones)
 
         return take_over
 

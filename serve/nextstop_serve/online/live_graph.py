@@ -17,7 +17,7 @@ from nextstop.feedback import GivenList, UnknownListError, reported
 from nextstop.files.atomic import CannotWriteError
 from nextstop.graph.entities import Entity
 from nextstop.graph.intake import Intake
-from nextstop_serve.online.arm import Arm
+from nextstop_serve.online.arm import Arm, knowing
 from nextstop_serve.online.experiment import NO_RESULTS, Results
 from nextstop_serve.online.lineup import Lineup
 from nextstop_serve.online.list_keeper import ListKeeper
@@ -126,7 +126,7 @@ class LiveGraph:
             intake, checkins = Intake(self._model.graph, self._model.tombstones), list[Checkin]()
             for index, row in enumerate(rows):
                 try:
-                    checkins += filter(None, [intake.checkin(**row)])
+                    checkins += filter(None, [intake.checkin(**self._with_challengers_place(row))])
                 except NextstopError as error:
                     raise Refusal(422, str(error), row=index) from None
             in_graph = set(filter(self._model.graph.is_duplicate, checkins))
@@ -141,7 +141,8 @@ class LiveGraph:
         return await self._exclusively(write)
 
     async def keep_lists(self, lists: Sequence[GivenList]) -> None:
-        await self._lists.keep(lists)
+        stones = self._model.tombstones
+        await self._lists.keep(each for each in lists if each.given_s > stones.until_s(each.user_id))
 
     async def feedback(self, rows: Sequence[Mapping[str, Any]]) -> int | Refusal:
         """Store all or none, and return how many of the rows had anything new."""
@@ -173,6 +174,16 @@ class LiveGraph:
                 return await asyncio.to_thread(self._store.lists.latest, self._model.config.feedback.capacity)
         return []
 
+    def _with_challengers_place(self, row: Mapping[str, Any]) -> Mapping[str, Any]:
+        """A public place that only the challenger knows needs no position either."""
+        if len(self._arms) == 1 or "latitude" in row or "longitude" in row:
+            return row
+        graph = knowing(poi_id := make_id("poi_id", row["poi_id"]), [arm.model for arm in self._arms]).graph
+        if graph is self._model.graph or not graph.arrays.places["shared"][place := graph.places.find(poi_id)]:
+            return row
+        known = graph.descriptions[place]._asdict()
+        return {name: known[name] for name in ("latitude", "longitude", "category", "name")} | dict(row)
+
     def _find(self, list_id: str) -> GivenList:
         given = self._lists.find(list_id)
         if not given or given.given_s <= self._model.tombstones.until_s(given.user_id):
@@ -194,7 +205,7 @@ class LiveGraph:
         """Add or correct a place, and return its whole description."""
 
         async def write() -> Place:
-            graph = self._model.graph
+            graph = knowing(poi_id, [arm.model for arm in self._arms]).graph
             edit = Intake(graph, self._model.tombstones).edit(poi_id, **columns)
             await asyncio.to_thread(self._store.add_edit, edit)
             for arm in self._arms:

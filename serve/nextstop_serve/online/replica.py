@@ -13,6 +13,7 @@ from nextstop.checkins.validation.values import make_id
 from nextstop.errors import NextstopError
 from nextstop.feedback import GivenList
 from nextstop.learning import GraphReplica, Model
+from nextstop_serve.online.arm import knowing
 from nextstop_serve.online.event_log import POLL_S
 from nextstop_serve.online.live_graph import LiveGraph
 from nextstop_serve.online.messages import Cursor, LiveEvent, NewWeights
@@ -77,6 +78,11 @@ class Replica:
         except TimeoutError:
             raise unavailable() from None
         return self._copies[CONTROL].graph
+
+    async def knowing(self, poi_id: str) -> GraphReplica:
+        """The same, but the challenger's if only that has a place."""
+        await self.current()
+        return knowing(poi_id, [copy.graph for copy in self._copies])
 
     async def recommend(self, request: Request) -> Recommendations:
         # Requests that caught up together all resume before the loop does anything else, and are scored as one batch.

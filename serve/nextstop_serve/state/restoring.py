@@ -86,6 +86,7 @@ def _catch_up(backup: Writes, replaced: _Replaced) -> Restored:
     else:  # which of the other places were personal takes a graph to tell, so they go when a server starts
         gone = private - in_use - backup.added()
     backup.erase(erased, list(missed), gone, private)
+    backup.split.replace(None)  # it may have been ended since, and its figures would have a gap
     backup.describe(replaced.places if replaced.salt == backup.salt else ())
     for poi_id, is_private in sorted(replaced.privacy_rulings - _privacy_rulings(backup)):
         backup.add_edit(Place(poi_id, private=is_private))

@@ -3,6 +3,8 @@ from collections import Counter
 
 import pytest
 
+from nextstop_serve.state.exporting import back_up
+from nextstop_serve.state.restoring import restore
 from service import row, service
 
 USERS = [f"user-{n}" for n in range(50)]
@@ -47,6 +49,7 @@ def test_each_arm_has_its_own_users_figures_through_a_crash_and_without_an_erase
             gap = results["difference"][name]
             assert gap["low"] < gap["mean"] == pytest.approx(results["arms"][1][name] - results["arms"][0][name])
             assert client.metrics()["nextstop_experiment_difference", "high", name] == gap["high"] > gap["mean"]
+        assert results["paired_difference"]["mrr@20"]["low"] is not None
         assert client.metrics()["nextstop_experiment_arm", "challenger", "taps"] == expected["other"]["taps"]
     with service(saved_run, state) as client:
         assert (client.experiment(), runs_of(client)) == (results, runs)
@@ -80,3 +83,23 @@ def test_a_bad_share_or_challenger_changes_nothing_and_a_lost_one_does_not_stop_
     shutil.rmtree(run)
     with service(saved_run, state) as client:
         assert set(runs_of(client).values()) == {"nextstop"}
+
+
+def test_a_place_that_only_the_challenger_has_can_be_read_visited_and_closed(client, model, tmp_path):
+    model.update_place("fresh", latitude=45.1, longitude=9.4, category="Bar", private=False)
+    model.update_place("shelter", latitude=45.1, longitude=9.4, private=True)
+    model.save(tmp_path / "newer")
+    client.switch(tmp_path / "newer", share=0.5).raise_for_status()
+    assert client.get("/v1/places/fresh").json()["offered"]
+    client.put("/v1/places/fresh", json={"closed": True}).raise_for_status()
+    assert [client.try_check_in(row("ann", each)).status_code for each in ("fresh", "shelter")] == [200, 422]
+    assert client.get("/v1/users/ann").json()["checkins"][0]["category"] == "Bar"
+
+
+def test_a_restore_does_not_bring_back_a_split(saved_run, other_run, state, tmp_path):
+    with service(saved_run, state) as client:
+        client.switch(other_run, share=0.5).raise_for_status()
+        back_up(state, tmp_path / "backup")
+    restore(tmp_path / "backup", state)
+    with service(saved_run, state) as client:
+        assert client.status()["challenger"] is None

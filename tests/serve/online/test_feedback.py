@@ -4,6 +4,8 @@ import time
 import pandas as pd
 import pytest
 
+from builders import given_list, ids
+from nextstop import forget
 from nextstop_serve.online.replica import Replica
 from nextstop_serve.state.exporting import back_up, export_feedback
 from nextstop_serve.state.restoring import restore
@@ -138,3 +140,21 @@ def test_the_service_learns_what_is_tapped_and_keeps_it_through_a_restart_and_a_
         while not client.status()["feedback_updates"]["taken"]:
             time.sleep(0.05)
         assert gap() > 0.3
+
+
+def test_a_list_that_reaches_the_graph_actor_after_its_users_erasure_is_not_stored(client, state):
+    late = given_list("secret-browser", ["place-1"], [0], given_s=time.time())
+    client.delete("/v1/users/secret-browser").raise_for_status()
+    client.call(client.graph.keep_lists([late]))
+    assert not has_trace(state, "secret-browser")
+
+
+def test_one_who_only_browsed_leaves_the_replicas_when_they_are_forgotten_from_the_served_run(model, state, tmp_path):
+    answer = model.recommend("browser", at=LUNCH_S, suggest=True)
+    model.feedback(answer["list_id"], shown=ids(answer))
+    model.save(run := tmp_path / "run")
+    with service(run, state) as client:
+        assert list(client.call(client.replica.current()).reranker.engagement.users) == ["browser"]
+        forget(run, "browser")
+        client.switch(run).raise_for_status()
+        assert not client.call(client.replica.current()).reranker.engagement.users
