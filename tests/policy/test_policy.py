@@ -17,7 +17,7 @@ def policy_reading_the_first_feature(**settings):
     policy = Policy(PolicyConfig(**settings), seed=0)
     policy.online.forward = lambda state, features, mask: features[..., 0].masked_fill(~mask, -math.inf)
     policy.target.forward = lambda *observation: 2 * policy.online.forward(*observation)
-    policy.miss.forward = lambda state, logits, log_weights=0: torch.tensor([math.log(0.2 / 0.8)])
+    policy.miss.forward = lambda *_: torch.tensor([math.log(0.2 / 0.8)])
     return policy
 
 

@@ -12,6 +12,12 @@ from nextstop.representation.embeddings import EmbeddingRows, Embeddings, Embedd
 BAR, GYM = place("bar", 0, category="Bar"), place("gym", 5, category="Gym")
 
 
+def fits(embeddings, records, user, last, candidates):
+    found = np.zeros((len(candidates), 2), np.float32)
+    embeddings.write_fits(records, user, np.int32([last]), np.int32(candidates), found)
+    return found
+
+
 def names(graph, nodes):
     indexes = graph.users, graph.places, graph.places, graph.categories, graph.zones
     pairs = zip(*contexts.kinds_and_rows(nodes[nodes >= 0]), strict=True)
@@ -65,10 +71,10 @@ def test_users_come_to_fit_the_places_of_their_own_community():
             replica.learn()
     for user in range(10):
         rows = np.array([replica.graph.places.find(f"p{(user + other) % 2}-{n}") for other in (0, 1) for n in range(5)])
-        fits = replica.embeddings.fits(
-            replica.graph.arrays.places, replica.graph.users.find(f"u{user}"), int(rows[0]), rows.astype(np.int32)
+        found = fits(
+            replica.embeddings, replica.graph.arrays.places, replica.graph.users.find(f"u{user}"), rows[0], rows
         )
-        assert (fits[:5].min(0) > fits[5:].max(0)).all()
+        assert (found[:5].min(0) > found[5:].max(0)).all()
 
 
 def test_a_fit_is_one_over_one_plus_the_translation_distance_and_zero_without_an_embedding():
@@ -79,9 +85,9 @@ def test_a_fit_is_one_over_one_plus_the_translation_distance_and_zero_without_an
     entities = {Entity.USER: rows([1, 0]), Entity.PLACE: rows([2, 2], [1, 1]), Entity.RPOI: rows([1, 4])}
     vectors.apply(EmbeddingUpdate(entities, np.array([[0, 1], [0, 3], [9, 9], [9, 9]], np.float32)))
     records, candidates = np.ones(501, schema.PLACE), np.array([0, 1, 500, -1], np.int32)
-    assert vectors.fits(records, 0, 1, candidates) == pytest.approx(np.array([[1 / 3, 1], [1, 0], [0, 0], [0, 0]]))
+    assert fits(vectors, records, 0, 1, candidates) == pytest.approx(np.array([[1 / 3, 1], [1, 0], [0, 0], [0, 0]]))
     records["shared"][1] = False  # it has turned private
-    assert vectors.fits(records, 0, 1, candidates) == pytest.approx(np.array([[1 / 3, 0], [0, 0], [0, 0], [0, 0]]))
+    assert fits(vectors, records, 0, 1, candidates) == pytest.approx(np.array([[1 / 3, 0], [0, 0], [0, 0], [0, 0]]))
 
 
 def test_an_erased_user_and_their_home_lose_their_vectors():

@@ -1,5 +1,6 @@
 """Settings of the candidate sources, and of suggestions."""
 
+import operator
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
@@ -37,13 +38,16 @@ class CandidatesConfig(Settings):
 
     @property
     def total(self) -> int:
-        return sum(quota for name, quota in vars(self).items() if name != "choice")
+        return sum(_QUOTAS(self))
 
     @model_validator(mode="after")
     def _has_candidates(self) -> Self:
         if self.total == 0:
             raise ValueError("at least one source must give candidates")
         return self
+
+
+_QUOTAS = operator.attrgetter(*CandidatesConfig.model_fields.keys() - {"choice"})
 
 
 class SuggestConfig(Settings):

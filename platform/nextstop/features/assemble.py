@@ -7,13 +7,14 @@ from numpy.typing import NDArray
 from nextstop.candidates.choice import USUAL, Search, choose_candidates
 from nextstop.candidates.config import CandidatesConfig
 from nextstop.candidates.query import Query
-from nextstop.features.discovery import DISCOVERY, discovery_features, profile_for, taste_shares
+from nextstop.features.discovery import DISCOVERY, describe_discovery, profile_for, taste_shares
 from nextstop.features.graph import PATH, describe_paths
 from nextstop.features.hints import write_hints
 from nextstop.features.observations import Hint, Observations, Widths, World
 from nextstop.features.user import HABIT, STATE, summarise
 from nextstop.graph.id_index import with_row
 from nextstop.graph.schema import NONE
+from nextstop.numerics.kernels import direct, kernel
 from nextstop.representation.embeddings import FITS
 
 COUNTS = HABIT + PATH  # the policy sees their logs, and the scores that follow them as they are
@@ -21,6 +22,7 @@ STATE_NAMES = STATE.names
 FEATURE_NAMES = COUNTS.names + FITS + DISCOVERY
 WIDTHS = Widths(len(STATE_NAMES), len(FEATURE_NAMES))
 _APPEAL, _CHECKINS = FEATURE_NAMES.index("appeal"), STATE_NAMES.index("checkins")
+_FORMER_VISITS = COUNTS.names.index("former_visits")
 _CHUNK = 16  # rows whose features are converted at once, within the processor's cache
 
 
@@ -37,7 +39,7 @@ class FeatureBuffer:
         self._hints = np.zeros((rows, width, len(Hint)), np.float32)
         # Of the latest rows, in plain units.
         self.counts = COUNTS.zeros(chunk * width).reshape(chunk, width)
-        self.scores = np.empty((chunk, width, len(FITS + DISCOVERY)), np.float32)
+        self.scores = np.zeros((chunk, width, len(FITS + DISCOVERY)), np.float32)
         self._values = COUNTS.values_of(self.counts)
 
     def add(
@@ -52,14 +54,12 @@ class FeatureBuffer:
         else:
             chosen[:] = candidates
         own = describe_paths(graph.arrays, habits, query, chosen, self.counts[slot])
-        self._values[slot, :, : len(HABIT.names)] = HABIT.values_of(habits.features)[own]
-        is_new = (chosen != NONE) & (own == len(habits.places)) & (self.counts[slot]["former_visits"] == 0)
-        last = int(habits.places[0]) if len(habits.places) else NONE
-        self.scores[slot, :, : len(FITS)] = embeddings.fits(graph.arrays.places, query.user, last, chosen)
-        discovery = discovery_features(graph, atlas, profile, chosen, is_new, self._config.total)
-        self.scores[slot, :, len(FITS) :] = discovery
+        is_new, scores = np.empty(len(chosen), bool), self.scores[slot]
+        _copy_habits(chosen, own, HABIT.values_of(habits.features), self._values[slot], is_new)
+        embeddings.write_fits(graph.arrays.places, query.user, habits.places[:1], chosen, scores)
+        describe_discovery(graph, atlas, profile, chosen, is_new, self._config.total, scores, len(FITS))
         if query.by_taste:
-            self._hints[row, :, Hint.TASTE] = taste_shares(discovery)
+            self._hints[row, :, Hint.TASTE] = taste_shares(scores[:, len(FITS)])
         write_hints(graph.arrays, query, search, chosen, self._hints[row])
 
     def finish(self) -> Observations:
@@ -75,7 +75,7 @@ class FeatureBuffer:
         """The row, and its slot among the latest ones."""
         if (row := self._size) - self._converted == len(self.counts):
             self._convert()
-            self._values[:] = 0
+            self._values[:], self.scores[:] = 0, 0
         if row == len(self.state):
             columns: list[NDArray] = [self.state, self.candidates, self._features, self._hints]
             self.state, self.candidates, self._features, self._hints = (with_row(column, row) for column in columns)
@@ -89,3 +89,16 @@ class FeatureBuffer:
         )  # NumPy's cast is slow
         features[..., len(COUNTS.names) :] = torch.from_numpy(self.scores[:count])
         self._converted = self._size
+
+
+@direct
+@kernel
+def _copy_habits(
+    candidates: NDArray[np.int32], own: NDArray, habits: NDArray, counts: NDArray, is_new: NDArray
+) -> None:
+    """`own` has each candidate's row in `habits`, whose last is for the places that are not in the window."""
+    for i, row in enumerate(own):
+        is_own = row < len(habits) - 1
+        for column in range(habits.shape[1] * is_own):
+            counts[i, column] = habits[row, column]
+        is_new[i] = candidates[i] != NONE and not is_own and counts[i, _FORMER_VISITS] == 0

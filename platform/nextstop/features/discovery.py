@@ -27,41 +27,46 @@ def profile_for(graph: Graph, atlas: Atlas, user: int, habits: Habits) -> Profil
     return profile_of(atlas, graph.arrays.places, places[:count], visits[:count])
 
 
-def discovery_features(
-    graph: Graph, atlas: Atlas, profile: Profile, candidates: NDArray[np.int32], is_new: NDArray[np.bool_], usual: int
-) -> NDArray[np.float32]:
-    """Return (candidates, DISCOVERY) as the policy takes them: zeros for visited places, or with nothing to go by.
+def describe_discovery(
+    graph: Graph,
+    atlas: Atlas,
+    profile: Profile,
+    candidates: NDArray[np.int32],
+    is_new: NDArray[np.bool_],
+    usual: int,
+    found: NDArray[np.float32],
+    first: int,
+) -> None:
+    """Write DISCOVERY into the columns from `first` on, for the new places, if there is anything to go by.
 
     `discovery` is the log of a place's share of the new ones among the first `usual` candidates. So it means the same
     under any atlas, and whatever a filter adds.
     """
-    found = np.zeros((len(candidates), len(DISCOVERY)), np.float32)
-    if len(profile.places) and is_new[:usual].any():
-        logs = SIGNAL.take_logs(SIGNAL.values_of(signals_of(atlas, graph.arrays.places, profile, candidates[is_new])))
-        _blend(atlas, logs, is_new.nonzero()[0], usual, np.empty(atlas.hidden.shape[1], np.float32), found)
-    return found
+    if len(profile.places) and len(rows := is_new.nonzero()[0]) and rows[0] < usual:
+        logs = SIGNAL.take_logs(SIGNAL.values_of(signals_of(atlas, graph.arrays.places, profile, candidates[rows])))
+        _blend(atlas, logs, rows, usual, np.empty(atlas.hidden.shape[1], np.float32), found, first)
 
 
-def taste_shares(features: NDArray[np.float32]) -> NDArray:
+def taste_shares(discovery: NDArray[np.float32]) -> NDArray:
     """Return the shares whose logs are the feature `discovery`."""
-    return np.expm1(features[:, 0]) * _LEAST_CHANCE
+    return np.expm1(discovery) * _LEAST_CHANCE
 
 
 @direct
 @kernel
-def _blend(atlas: Atlas, logs: NDArray, rows: NDArray[np.int64], usual: int, hidden: NDArray, found: NDArray) -> None:
+def _blend(atlas: Atlas, logs: NDArray, rows: NDArray, usual: int, hidden: NDArray, found: NDArray, first: int) -> None:
     """`logs` are of the candidates in those `rows`."""
     best, total = -math.inf, 0.0
     for i, row in enumerate(rows):
-        found[row, 0] = blend.score(atlas, logs[i], hidden)
-        best = max(best, found[row, 0]) if row < usual else best
+        found[row, first] = blend.score(atlas, logs[i], hidden)
+        best = max(best, found[row, first]) if row < usual else best
         for column, signal in enumerate(_SHOWN):
-            found[row, 1 + column] = logs[i, signal]
+            found[row, first + 1 + column] = logs[i, signal]
     for row in rows:
-        found[row, 0] = math.exp(min(max(found[row, 0] - best, -60.0), 10.0))
-        total += found[row, 0] * (row < usual)
+        found[row, first] = math.exp(min(max(found[row, first] - best, -60.0), 10.0))
+        total += found[row, first] * (row < usual)
     for row in rows:
-        found[row, 0] = math.log1p(found[row, 0] / (_LEAST_CHANCE * total))
+        found[row, first] = math.log1p(found[row, first] / (_LEAST_CHANCE * total))
 
 
 @direct

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from nextstop.graph.entities import Entity, Relation
 from nextstop.graph.id_index import with_row
 from nextstop.graph.schema import NONE
-from nextstop.numerics.kernels import kernel
+from nextstop.numerics.kernels import direct, kernel, single
 
 FITS = ("visit_fit", "also_visit_fit")
 
@@ -95,22 +95,16 @@ class Embeddings(EntityTables):
     def _changed(self) -> None:
         self._pools, self._first_places = {}, np.empty((0, 0), np.float16)
 
-    def fits(
-        self, records: NDArray[np.void], user: int, last_place: int, candidates: NDArray[np.int32]
-    ) -> NDArray[np.float32]:
-        """Return how well (user, visit, place) and (last place, also visit, place) translate: (candidates, FITS).
+    def write_fits(
+        self, records: NDArray[np.void], user: int, last: NDArray[np.int32], candidates: NDArray, fits: NDArray
+    ) -> None:
+        """Write how well (user, visit, place) and (last place, also visit, place) translate, into two empty columns.
 
-        A private place fits nothing: its vector may have been learned from others' moves while it was public.
+        `last` has the user's last place, if any. A private place fits nothing: its vector may have been learned from
+        others' moves while it was public.
         """
-        fits, tables = np.zeros((len(FITS), len(candidates)), np.float32), self.by_kind
-        if not len(tables[Entity.PLACE]):
-            return fits.T
-        visit, also_visit = self.relations[Relation.VISIT], self.relations[Relation.ALSO_VISIT]
-        candidates = np.where(records["shared"][candidates], candidates, NONE)
-        _fit(tables[Entity.USER], user, visit, tables[Entity.PLACE], candidates, fits[0])
-        if last_place != NONE and records["shared"][last_place]:
-            _fit(tables[Entity.PLACE], last_place, also_visit, tables[Entity.RPOI], candidates, fits[1])
-        return fits.T
+        tables = self.by_kind[Entity.USER], self.by_kind[Entity.PLACE], self.by_kind[Entity.RPOI]
+        _write_fits(records, *tables, self.relations, user, last, candidates, fits)
 
     def state(self) -> dict[str, NDArray[np.float32]]:
         return super().state() | {"relations": self.relations.copy()}
@@ -121,17 +115,35 @@ class Embeddings(EntityTables):
         self._changed()
 
 
+@direct
 @kernel
-def _fit(heads: NDArray, head: int, relation: NDArray, tails: NDArray, candidates: NDArray, fits: NDArray) -> None:
-    """`1 / (1 + f)` for the distance `f` of DRPR eq. 9. It stays 0 where either end has no embedding yet."""
-    if not _is_embedded(heads, head):
-        return
-    for i, tail in enumerate(candidates):
-        if _is_embedded(tails, tail):
-            distance = np.float32(0)
-            for axis in range(len(relation)):
-                distance += abs(heads[head, axis] + relation[axis] - tails[tail, axis])
-            fits[i] = 1 / (1 + distance)
+def _write_fits(
+    records: NDArray[np.void],
+    users: NDArray,
+    places: NDArray,
+    rpois: NDArray,
+    relations: NDArray,
+    user: int,
+    last: NDArray[np.int32],
+    candidates: NDArray[np.int32],
+    fits: NDArray,
+) -> None:
+    start = last[0] if len(last) and records[last[0]]["shared"] else NONE
+    for i, place in enumerate(candidates):
+        if place != NONE and records[place]["shared"]:
+            fits[i, 0] = _fit(users, user, relations[Relation.VISIT.value], places, place)
+            fits[i, 1] = _fit(places, start, relations[Relation.ALSO_VISIT.value], rpois, place)
+
+
+@kernel
+def _fit(heads: NDArray, head: int, relation: NDArray, tails: NDArray, tail: int) -> float:
+    """`1 / (1 + f)` for the distance `f` of DRPR eq. 9, or 0 where either end has no embedding yet."""
+    if not (_is_embedded(heads, head) and _is_embedded(tails, tail)):
+        return 0.0
+    distance = single(0)
+    for axis in range(len(relation)):
+        distance += abs(heads[head, axis] + relation[axis] - tails[tail, axis])
+    return 1 / (1 + distance)
 
 
 @kernel
