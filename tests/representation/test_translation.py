@@ -115,6 +115,7 @@ def test_a_static_graph_has_no_users_or_moves_and_a_visit_to_a_known_place_chang
 
 def test_on_a_long_stream_ever_fewer_blocks_are_learned_from(city):
     trainer, learned = EmbeddingTrainer(quick_config(block=16, representation__sample_after=64)), []
+    assert trainer.learns_at(0)
     for number, block in enumerate(city[: 16 * 50].blocks(16)):
         for each in block:
             trainer.apply(each)

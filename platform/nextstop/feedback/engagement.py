@@ -1,6 +1,7 @@
 """How often places and categories were shown, tapped and dismissed: for each user, and over all of them."""
 
 import heapq
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -33,7 +34,7 @@ class Tally(dict[str | None, Counts]):
 
     def of(self, keys: Sequence[str | None]) -> NDArray[np.float32]:
         """Return (3, keys)."""
-        counts = (count for key in keys for count in self.get(key, NOTHING))
+        counts = itertools.chain.from_iterable(map(self.get, keys, itertools.repeat(NOTHING)))
         return np.fromiter(counts, np.float32, 3 * len(keys)).reshape(-1, 3).T
 
 

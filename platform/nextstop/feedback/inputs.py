@@ -1,5 +1,6 @@
 """What the feedback head knows of a place that might be suggested."""
 
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -57,7 +58,7 @@ def with_engagement(
     rates = (total[1:] + 0.1) / (total[0] + 2)  # of taps and of dismissals, over all users
     own_rates = (own_total[1:] + 20 * rates) / (own_total[0] + 20)
     of_user = np.concatenate([np.log1p(own_total[:1]), np.log(own_rates)]).repeat(len(places), 1)
-    days = np.abs(at_s - np.array([user.last_shown_s.get(each, np.inf) for each in places])) / DAY_S
+    days = np.abs(at_s - np.fromiter(map(user.last_shown_s.get, places, itertools.repeat(np.inf)), float)) / DAY_S
     rows = (
         *(inputs, np.log1p([own[0] - own[1], own[1]]), np.exp(-days / _FADING_DAYS), of_user),
         *(np.log1p(own_category[:1]), _lift(own_category, own_rates, doubt=0)),

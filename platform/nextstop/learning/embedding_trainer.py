@@ -80,8 +80,11 @@ class EmbeddingTrainer(GraphReplica):
 
     def _is_sampled(self, position: int) -> bool:
         """Whether the embeddings learn from the block of the check-in that brought the stream that far."""
-        number, after = (position - 1) // self.config.block, self.config.representation.sample_after
-        return not after or number % min(1 + number * self.config.block // after, _SPARSEST) == 0
+        config, block = self.config.representation, self.config.block
+        if config.feedback_rate or not config.sample_after:
+            return True
+        number = max(position - 1, 0) // block
+        return number % min(1 + number * block // config.sample_after, _SPARSEST) == 0
 
     def _is_fit_due(self, position: int, now: bool = False) -> bool:
         config, fitted_at = self.config.discovery, self.atlas.position
