@@ -7,7 +7,6 @@ from typing import Any, Self
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from scipy.special import expit
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
@@ -41,6 +40,7 @@ class Policy(Trainable):
         self.target = copy.deepcopy(self.online).requires_grad_(False).eval()
         self.averaged = copy.deepcopy(self.target)
         self._acting: list[Callable[..., Tensor]] = []  # `averaged`, frozen; in a list, or it would be a submodule
+        self._missing: Callable[..., NDArray] | None = None  # `miss`, frozen
         self.register_load_state_dict_post_hook(Policy._weights_changed)
 
     def train(self, mode: bool = True) -> Self:
@@ -51,13 +51,18 @@ class Policy(Trainable):
     @torch.inference_mode()
     def acting_logits(self, state: Tensor, features: Tensor, mask: Tensor, given: Tensor) -> Tensor:
         """Return the logits to act on, (batch, candidates), on the CPU. Where an observation gives its own, those."""
-        self._acting = self._acting or [self.averaged.frozen()]
-        device, chunks = self.updates.device, []
-        for start in range(0, len(mask), _CHUNK):
-            rows = slice(start, start + _CHUNK)
-            chunk = state[rows], features if len(features) == 1 else features[rows], mask[rows]
-            chunks.append(self._acting[0](*(each.to(device) for each in chunk)).cpu())
-        return torch.where(mask & ~given.isnan(), given, torch.cat(chunks))
+        if not self._acting:
+            self._acting = [self.averaged.frozen()]
+        if len(mask) <= _CHUNK and self.updates.is_cpu:  # a single request, for which every call of torch counts
+            logits = self._acting[0](state, features, mask)
+        else:
+            chunks = []
+            for start in range(0, len(mask), _CHUNK):
+                rows = slice(start, start + _CHUNK)
+                chunk = state[rows], features if len(features) == 1 else features[rows], mask[rows]
+                chunks.append(self._acting[0](*(each.to(self.updates.device) for each in chunk)).cpu())
+            logits = torch.cat(chunks)
+        return torch.where(mask & ~given.isnan(), given, logits)
 
     def choose(self, logits: NDArray[np.float32], positions: NDArray[np.int64]) -> NDArray[np.int64]:
         """Return the candidate that is rewarded in each row: the best, or now and then any."""
@@ -71,13 +76,13 @@ class Policy(Trainable):
         """Return the candidates' logits, and the candidate that is chosen in each row."""
         return (logits := self.score(observations)), self.choose(logits, positions)
 
-    @torch.inference_mode()
     def log_chances(self, seen: Observations, logits: NDArray[np.float32], layout: Layout | None = None) -> NDArray:
         """Return the log of each candidate's chance to be the next check-in, from what `score` gave."""
         if layout is None or len(seen.table):  # where every place is a candidate, a search adds none
             layout = Layout(logits.shape[1], layout.around if layout else 0)
-        inputs = (torch.from_numpy(each).to(self.updates.device) for each in (seen.state, logits[:, : layout.usual]))
-        return log_chances(seen, logits, expit(self.miss(*inputs).cpu().numpy()), layout)
+        if not self._missing:
+            self._missing = self.miss.frozen()
+        return log_chances(seen, logits, self._missing(seen.state, logits[:, : layout.usual]), layout)
 
     def q_values(self, logits: Tensor) -> Tensor:
         """Return logits as Q-values. Rewards span about 0.2 where likely and unlikely places' logits span 7.
@@ -99,7 +104,7 @@ class Policy(Trainable):
         if self.settings.imitation_weight:
             logits = self.online(state, features, mask)
             taken = logits.gather(1, action[:, None])[:, 0]
-            log_weights, truth = batch.get("log_weights", 0.0), batch["truth"]
+            log_weights, truth = batch.get("log_weights", torch.zeros_like(logits)), batch["truth"]
             imitation = cross_entropy(logits + log_weights, truth, ignore_index=NONE, reduction="sum") / len(action)
             self.miss.state.track(tracked["state"], rate)
             is_miss = (truth == NONE).float()
@@ -146,7 +151,7 @@ class Policy(Trainable):
             self.target.load_state_dict(self.online.state_dict())
 
     def _weights_changed(self, *_: object) -> None:
-        self._acting = []
+        self._acting, self._missing = [], None
 
 
 def _new_head(config: PolicyConfig, widths: Widths, head: Any) -> QHead:

@@ -23,7 +23,11 @@ class Standing:
 
     @property
     def label(self) -> str:
-        return ", ".join(map(spelled, self.variant.values()))
+        """A word speaks for itself, and any other value needs its setting's name."""
+        named = (
+            (f"{key.rpartition('.')[2]} " * (not isinstance(value, str)), value) for key, value in self.variant.items()
+        )
+        return ", ".join(name + spelled(value) for name, value in named)
 
     def values(self, metric: str) -> list[float]:
         scores = (trial.score(metric) for trial in self.trials if self.status == "finished")
