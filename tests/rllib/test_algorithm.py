@@ -98,7 +98,10 @@ def test_four_runners_see_and_earn_what_one_does_even_if_one_is_killed(stream, o
     monkeypatch.setattr("nextstop_rllib.config.ShardEnvRunner", SlowToReturn)
     experience, rewards, _ = train(stream, quick_config(runners=4, **SETTINGS), after_block=kill_a_runner)
     assert experience.position.tolist() == list(range(900))
-    np.testing.assert_equal(experience, one_runner[0])
+    rounded = {name: getattr(one_runner[0], name) for name in ("top_chance", "logits")}  # by each processor's kernels
+    np.testing.assert_equal(experience._replace(**rounded), one_runner[0])
+    for name, values in rounded.items():
+        np.testing.assert_allclose(getattr(experience, name), values, atol=1e-5)
     np.testing.assert_equal(rewards, one_runner[1])
 
 

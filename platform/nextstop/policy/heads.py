@@ -100,8 +100,9 @@ class PairHead(_ScaledHead):
 
     @staticmethod
     def logits(layers: list[Layer], state: Tensor, features: Tensor, mask: Tensor) -> Tensor:
-        of_state, of_features, *later = layers
-        hidden = linear(features.float(), *of_features) + linear(state, *of_state).unsqueeze(1)
+        (weight, bias), of_features, *later = layers
+        # A matrix product would round the state's part in another way where a batch has very few rows.
+        hidden = linear(features.float(), *of_features) + ((state[:, None] * weight).sum(-1) + bias).unsqueeze(1)
         return _through(later, hidden).squeeze(-1).where(mask, -torch.inf)
 
     def track(self, state: Tensor, features: Tensor, mask: Tensor, rate: float) -> None:
