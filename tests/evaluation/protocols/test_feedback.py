@@ -7,10 +7,13 @@ from nextstop.baselines.feedback.counting import NoFeedback, TimesShown
 from nextstop.baselines.registry import RERANKERS, load_method
 from nextstop.checkins.synthetic import synthetic_city
 from nextstop.evaluation import task_for
+from nextstop.evaluation.comparison import compare
 from nextstop.evaluation.methods import methods_named
 from nextstop.evaluation.protocols.feedback import real_visits, simulate
 from nextstop.learning import Agent
 from nextstop.numerics.determinism import one_thread
+from nextstop.tuning.study import load_study
+from nextstop.tuning.validation import feedback_metrics, study_task, trial_streams
 
 
 def test_lists_come_once_a_day_from_30_percent_until_30_days_before_the_end_and_taps_look_30_days_ahead():
@@ -46,3 +49,24 @@ def test_its_methods_and_those_of_other_protocols_do_not_mix():
     for name, protocol in ("markov", "feedback"), ("times-shown", "stream"):
         with pytest.raises(NextstopError, match="feedback"):
             methods_named([name], protocol, quick_config)
+
+
+def test_a_study_scores_its_winner_on_the_held_out_lists_and_a_trial_as_a_comparison_would(tmp_path):
+    def train(checkins, config, *_):
+        list((agent := Agent.untrained(config)).run(checkins))
+        return agent.to_model()
+
+    checkins, config = read_checkins(synthetic_city(users=8, places=60, days=170)), quick_config()
+    task = study_task(study := load_study("feedback"), checkins)
+    (stream,) = trial_streams(study, task)
+    with one_thread():
+        held_out = feedback_metrics(checkins, config, {}, train, task.trained_on)
+        trial = feedback_metrics(stream, config, {}, train)
+        methods = methods_named(["nextstop", "no-feedback"], "feedback", lambda _: config)
+        compared = compare(task_for("feedback", stream), methods, 1, train, {}, tmp_path)
+    assert len(stream) == task.trained_on == len(checkins) * 4 // 5
+    assert 0 < held_out["queries"] == task.scored[task.trained_on :].sum() < trial["queries"] == compared["queries"]
+    assert list(held_out["methods"]) == ["nextstop", "no-feedback", "times-shown"]
+    assert trial["methods"]["nextstop"]["taps_per_list"] == compared["methods"]["nextstop"]["taps_per_list"] > 0
+    with pytest.raises(NextstopError, match="Raise holdout"):
+        study_task(study, checkins[: len(checkins) // 2])
