@@ -106,6 +106,7 @@ def test_the_examples_of_rllib_run(folder, number):
     assert len(set(figures)) == len(figures) == (1 if number else 2)
     assert ((figures >= 0) & (figures <= 1)).all()
     if not number:
+        assert not list((folder / "ray_results").rglob("error.txt"))
         assert len(list((folder / "ray_results").glob("*/*/events.out.tfevents.*"))) == 2
         assert {path.stat().st_mode & 0o077 for path in (folder / "ray_results").rglob("graph.json")} == {0}
 

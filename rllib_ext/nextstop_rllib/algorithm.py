@@ -60,10 +60,11 @@ class Nextstop(OptionalLogdir, Algorithm):
     def __init__(self, config: Any = None, **kwargs: Any) -> None:
         if not ray.is_initialized():  # RLlib would start one that listens on every interface
             raise NextstopError("Ray is not running. Build the algorithm within `with nextstop_rllib.ray_session():`.")
+        self._is_trial = kwargs.get("storage") is not None  # RLlib drops the trial's id from the config
         super().__init__(config, **kwargs)
 
     def setup(self, config: NextstopConfig) -> None:
-        self._given, settings, is_trial = self.config, config.resolved(), self.trial_id != "default"
+        self._given, settings, is_trial = self.config, config.resolved(), self._is_trial
         assert config.stream, "`validate` has checked that"
         self._stream, words = config.stream.read(settings.privacy), config.word_vectors
         if not len(self._stream):
@@ -173,12 +174,12 @@ class Nextstop(OptionalLogdir, Algorithm):
     def get_ctor_args_and_kwargs(self) -> tuple[tuple[Any, ...], dict[str, Any]]:
         return (self._given.get_state(),), {}
 
-    def save_to_path(self, path: str | Path | None = None) -> str:
+    def save_to_path(self, path: str | Path | None = None, *, use_msgpack: bool = False) -> str:
         """Write a checkpoint to a local folder, and return its path. RLlib's own files there hold only the config."""
         folder, state = _local(path or tempfile.mkdtemp()), self.get_state()
         with staged(folder, [_CHECKPOINT]) as stage:
             write_checkpoint(state.pop(_CHECKPOINT), stage / _CHECKPOINT, self._stream.digest())
-        return Checkpointable.save_to_path(self, folder, state=state)
+        return Checkpointable.save_to_path(self, folder, state=state, use_msgpack=use_msgpack)
 
     def restore_from_path(self, path: str | Path, **_: Any) -> None:
         """Go on from what `save_to_path` wrote."""

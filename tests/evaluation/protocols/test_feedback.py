@@ -56,7 +56,7 @@ def test_a_study_scores_its_winner_on_the_held_out_lists_and_a_trial_as_a_compar
         list((agent := Agent.untrained(config)).run(checkins))
         return agent.to_model()
 
-    checkins, config = read_checkins(synthetic_city(users=8, places=60, days=170)), quick_config()
+    checkins, config = read_checkins(synthetic_city(users=6, places=60, days=240)), quick_config()
     task = study_task(study := load_study("feedback"), checkins)
     (stream,) = trial_streams(study, task)
     with one_thread():
