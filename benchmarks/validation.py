@@ -31,7 +31,15 @@ def main(data: str, seeds: str, *variants: str) -> None:
         settings = parse_settings(variant.split())
         runs = [validate(checkins, nextstop.load_config(settings=settings | {"seed": n})) for n in range(int(seeds))]
         print(variant or "default", flush=True)
-        for metric in "acc@1", "acc@10", "mrr@20", "candidate_recall", "new_only_acc@10", "top_score", "cpu_seconds":
+        for metric in (
+            "acc@1",
+            "acc@10",
+            "mrr@20",
+            "candidate_recall",
+            "new_only_acc@10",
+            "calibration_gap",
+            "cpu_seconds",
+        ):
             values = [run[metric] for run in runs]
             print(f"  {metric}: {statistics.mean(values):.4f} ({min(values):.4f} to {max(values):.4f})", flush=True)
 
