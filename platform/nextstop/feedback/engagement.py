@@ -24,7 +24,7 @@ _FULL_SAY = 5  # places of a category that a user must have been shown
 class Tally(dict[str | None, Counts]):
     """Counts by key, with no entry for a key that has none."""
 
-    def add(self, key: str | None, new: Counts, old: Counts = NOTHING) -> tuple[Counts, Counts]:
+    def add(self, key: str | None, new: Counts, old: Counts) -> tuple[Counts, Counts]:
         """Put `new` in the place of `old`, and return the key's counts after that and before."""
         before = self.get(key, NOTHING)
         after = self[key] = before[0] + new[0] - old[0], before[1] + new[1] - old[1], before[2] + new[2] - old[2]

@@ -14,11 +14,7 @@ from nextstop.numerics.determinism import seeded
 from nextstop.policy.heads import ScaledLinear
 from nextstop.policy.trainer import Loss, Trainable, move_towards
 
-REWARDED = (
-    Outcome.TAPPED,
-    Outcome.VISITED,
-    Outcome.DISMISSED,
-)  # the head's outputs, but for its last
+REWARDED = Outcome.TAPPED, Outcome.VISITED, Outcome.DISMISSED  # the head's outputs, but for its last
 _HIDDEN = 32
 _MOST_DEVIATIONS = 3  # of an input from its mean. The head sees only what was shown, and must not extrapolate far
 _AVERAGE_OVER = 50  # updates
@@ -54,7 +50,7 @@ class FeedbackHead(nn.Module):
     def forward(self, inputs: Tensor) -> Tensor:
         """Take (..., NAMES), and return (..., 4) for a place at the top of its list."""
         inputs = inputs.float()
-        scaled = (inputs * _IS_LEARNED - self.hidden.mean) * (self.hidden.variance + 0.01).rsqrt()
+        scaled = (inputs * _IS_LEARNED - self.hidden.mean) * self.hidden.scale
         hidden = self.hidden(scaled.clamp(-_MOST_DEVIATIONS, _MOST_DEVIATIONS)).relu_()
         correction = linear(hidden, _GAIN * self.output.weight, _BIAS_GAIN * self.output.bias)
         return linear(inputs, self.prior, _PRIOR_BIASES) + correction

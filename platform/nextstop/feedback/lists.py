@@ -14,6 +14,7 @@ from nextstop.checkins.validation.rules import quoted
 from nextstop.checkins.validation.values import make_ids
 from nextstop.errors import NextstopError, NotFoundError
 from nextstop.feedback.config import FeedbackConfig
+from nextstop.graph.erasure.tombstones import Tombstones
 from nextstop.graph.graph import Graph
 from nextstop.graph.schema import DAY_S
 
@@ -55,6 +56,9 @@ class GivenList(NamedTuple):
     @property
     def has_feedback(self) -> bool:
         return any(self.outcomes)
+
+    def is_erased(self, tombstones: Tombstones) -> bool:
+        return self.given_s <= tombstones.until_s(self.user_id)
 
     def number_of(self, outcome: Outcome) -> int:
         return sum(bool(each & outcome) for each in self.outcomes)

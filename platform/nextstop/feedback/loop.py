@@ -11,10 +11,11 @@ from nextstop.feedback.lists import GivenList
 from nextstop.feedback.replay import ListReplay
 from nextstop.feedback.reranker import FeedbackWeights
 from nextstop.policy import Learner, replay_once
+from nextstop.policy.config import ReplayConfig
 
 MIN_USERS = 10  # who must have had a say on new weights
 _ROUND = 32  # lists, new or revised
-_LISTS_PER_UPDATE, _EARLY_UPDATES = 24, 10
+_SCHEDULE = ReplayConfig(checkins_per_update=24, early_updates=10, slow_after=None)  # of updates, here by lists
 _VOTE = 1.0  # the most log-likelihood that one user can give to either side
 
 
@@ -35,7 +36,7 @@ class FeedbackLoop:
             return None
         self.replay.tidy(now_s)
         weights = self._settle_challenge()
-        for _ in range(_updates_by(self._taken) - _updates_by(self._learned)):
+        for _ in range(_SCHEDULE.updates_by(self._taken) - _SCHEDULE.updates_by(self._learned)):
             replay_once(self.replay, self._learner, self._random)
         self._learned = self._taken
         if not self._challenger:
@@ -61,7 +62,3 @@ class FeedbackLoop:
 @torch.no_grad()
 def _losses(head: FeedbackHead, batch: dict[str, torch.Tensor]) -> np.ndarray:
     return head.errors(batch | {"has_next": torch.zeros_like(batch["has_next"])})[0].numpy()
-
-
-def _updates_by(lists: int) -> int:
-    return int(lists / _LISTS_PER_UPDATE + _EARLY_UPDATES * math.sqrt(lists))

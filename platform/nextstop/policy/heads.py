@@ -26,9 +26,13 @@ class ScaledLinear(nn.Linear):
         self.register_buffer("mean", torch.zeros(inputs))
         self.register_buffer("variance", torch.ones(inputs))
 
+    @property
+    def scale(self) -> Tensor:
+        return (self.variance + 0.01).rsqrt()
+
     def folded(self) -> Layer:
         """Scaling the weights is the same as scaling the inputs, and there are far fewer of them."""
-        weight = self.weight * (self.variance + 0.01).rsqrt()
+        weight = self.weight * self.scale
         return weight, self.bias - weight @ self.mean
 
     @torch.no_grad()

@@ -6,6 +6,9 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+
 from nextstop.answers import model_version
 from nextstop.checkins.validation.values import make_id
 from nextstop.graph.entities import Entity
@@ -75,6 +78,12 @@ class Arm:
         self._departures = {entity: number for entity, number in self._departures.items() if number >= start}
         self.scores, self.learned_to = lesson.scores, cursor.number
         self._has_learned |= lesson.changes_the_model
+
+    def ranks_in(self, lesson: Lesson, start: int) -> tuple[list[str], NDArray[np.float64]]:
+        """Return the users and ranks of a lesson's check-ins, but for users who have left since event `start`."""
+        gone = [row for kind, row in self.departed_since(start) if kind == Entity.USER]
+        kept = ~np.isin(lesson.users, gone)
+        return [str(self.model.graph.users.ids[user]) for user in lesson.users[kept].tolist()], lesson.ranks[kept]
 
     def departed_since(self, number: int) -> list[tuple[Entity, int]]:
         return [entity for entity, left_at in self._departures.items() if left_at >= number]

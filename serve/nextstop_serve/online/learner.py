@@ -40,8 +40,8 @@ class OnlineLearner:
         self._counted: list[float] = []  # the ranks that counting gave the check-ins that were observed
         self._graph.on_exit.append(self._forget)
         self._scored: list[tuple[NDArray[np.int64], NDArray[np.float64]]] = []  # users and ranks, for the next lesson
-        self.feedback_loop, stones = self._agent.feedback.loop, self._agent.tombstones
-        self._backlog = [each for each in lists if each.given_s > stones.until_s(each.user_id)]
+        self.feedback_loop = self._agent.feedback.loop
+        self._backlog = [each for each in lists if not each.is_erased(self._agent.tombstones)]
         if self._agent.replica.reranker.weights:
             for given in self._backlog:
                 self.feedback_loop.recall(given, self._is_established(given.user_id))

@@ -15,7 +15,6 @@ from nextstop.checkins.validation.values import make_id
 from nextstop.errors import NextstopError
 from nextstop.feedback import GivenList, UnknownListError, reported
 from nextstop.files.atomic import CannotWriteError
-from nextstop.graph.entities import Entity
 from nextstop.graph.intake import Intake
 from nextstop_serve.online.arm import Arm, knowing
 from nextstop_serve.online.experiment import NO_RESULTS, Results
@@ -141,8 +140,7 @@ class LiveGraph:
         return await self._exclusively(write)
 
     async def keep_lists(self, lists: Sequence[GivenList]) -> None:
-        stones = self._model.tombstones
-        await self._lists.keep(each for each in lists if each.given_s > stones.until_s(each.user_id))
+        await self._lists.keep(each for each in lists if not each.is_erased(self._model.tombstones))
 
     async def feedback(self, rows: Sequence[Mapping[str, Any]]) -> int | Refusal:
         """Store all or none, and return how many of the rows had anything new."""
@@ -186,7 +184,7 @@ class LiveGraph:
 
     def _find(self, list_id: str) -> GivenList:
         given = self._lists.find(list_id)
-        if not given or given.given_s <= self._model.tombstones.until_s(given.user_id):
+        if not given or given.is_erased(self._model.tombstones):
             raise UnknownListError(list_id)
         return given
 
@@ -251,11 +249,8 @@ class LiveGraph:
                 if not arm.events.is_current(cursor):
                     continue
                 if (experiment := self._lineup.experiment) and is_write and start >= arm.counted_from:
-                    gone = {row for kind, row in arm.departed_since(start) if kind == Entity.USER}
-                    kept = [at for at, user in enumerate(lesson.users.tolist()) if user not in gone]
-                    user_ids = [str(arm.model.graph.users.ids[user]) for user in lesson.users[kept].tolist()]
                     with contextlib.suppress(sqlite3.Error):  # writes report a full disk
-                        await self._add_outcomes((), experiment.of_ranks(number, user_ids, lesson.ranks[kept]))
+                        await self._add_outcomes((), experiment.of_ranks(number, *arm.ranks_in(lesson, start)))
                 await arm.learn(start, cursor, lesson)
 
     async def keep_house(self, snapshot_now: bool = False) -> None:

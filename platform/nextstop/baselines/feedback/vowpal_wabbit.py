@@ -9,7 +9,7 @@ from nextstop.feedback import GivenList, Outcome
 from nextstop.feedback.config import FeedbackConfig
 from nextstop.feedback.inputs import NAMES
 
-OPTIONS = "--cb_adf --cb_type mtr --learning_rate 0.05"  # the best of four rates, on a validation slice
+OPTIONS = "--cb_adf --cb_type mtr --learning_rate 0.05"  # the best rate of those tried before the held-out part
 _EXAMPLE = "|a " + " ".join(f"{number}:%.4g" for number in range(len(NAMES)))
 
 

@@ -63,8 +63,14 @@ def task_for(protocol: str, checkins: Checkins, holdout: float = 0.2, test: Chec
             "These check-ins have no real dates, so there is no next one to score. "
             "Give dated ones, or use the unvisited protocol."
         )
-    builders = {"stream": _stream, "paper": _paper, "trajectory": _trajectory, "position": _position}
-    task = (builders | {"feedback": _feedback})[protocol](checkins, holdout)
+    builders = {
+        "stream": _stream,
+        "paper": _paper,
+        "trajectory": _trajectory,
+        "position": _position,
+        "feedback": _feedback,
+    }
+    task = builders[protocol](checkins, holdout)
     if not (task.trained_on and task.scored.any()):
         raise NextstopError(f"The {protocol} protocol leaves nothing to train on or to score. Give more check-ins.")
     return task
