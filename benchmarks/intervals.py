@@ -9,7 +9,7 @@ import numpy as np
 
 import nextstop
 from nextstop.config import parse_settings
-from nextstop.evaluation import StreamProtocol, first_held_out, graph_for_scoring
+from nextstop.evaluation import StreamProtocol, first_held_out
 from nextstop.evaluation.intervals import differences
 from nextstop.evaluation.user_totals import UserTotals
 from nextstop.learning import Agent
@@ -22,7 +22,7 @@ def hits_by_user(checkins: nextstop.Checkins, settings: dict[str, object]) -> np
     """Return (users, 1, 2): each user's hits at 1 in the held-out part, and their check-ins there."""
     config = nextstop.load_config(settings=settings)
     first = first_held_out(len(checkins), config.holdout)
-    with one_thread(), StreamProtocol(checkins, first, "model", graph_for_scoring(config), {}) as scores:
+    with one_thread(), StreamProtocol(checkins, first, "model", {}) as scores:
         scores.by_user = totals = UserTotals()
         for block, experience in Agent.untrained(config).run(checkins, first):
             scores.add(block, experience)

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from nextstop import Checkins, Config
-from nextstop.evaluation import StreamProtocol, graph_for_scoring
+from nextstop.evaluation import StreamProtocol
 from nextstop.learning import Agent, GraphReplica, RolloutBuffer
 from nextstop.numerics.determinism import one_thread
 from nextstop.policy import Reward
@@ -49,7 +49,7 @@ def _stages(stream: Checkins, config: Config) -> Counter[str]:
     )  # the actor's graph and the driver's loop; a runner's
     actor, rollouts = agent.replica, RolloutBuffer(replica, Reward(config.reward, {}))
     agent.environment.collect, agent.environment.learn = lambda: rollout, list
-    scores = StreamProtocol(stream, len(stream) - 1, config.preset, graph_for_scoring(config), {})
+    scores = StreamProtocol(stream, len(stream) - 1, config.preset, {})
     for block in stream[:-1].blocks(config.block):
         with timed("actor applying"):
             for checkin in block:

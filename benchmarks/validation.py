@@ -10,16 +10,16 @@ import time
 
 import nextstop
 from nextstop.config import parse_settings
-from nextstop.evaluation import StreamProtocol, first_held_out, graph_for_scoring
+from nextstop.evaluation import StreamProtocol, first_held_out
 from nextstop.learning import Agent
 from nextstop.numerics.determinism import one_thread
 
 
 def validate(checkins: nextstop.Checkins, config: nextstop.Config) -> dict[str, float | None]:
     known = checkins[: first_held_out(len(checkins), config.holdout)]
-    graph, scored_from = graph_for_scoring(config), first_held_out(len(known), config.holdout)
+    scored_from = first_held_out(len(known), config.holdout)
     started = time.process_time()
-    with one_thread(), StreamProtocol(known, scored_from, config.preset, graph, {}) as scores:
+    with one_thread(), StreamProtocol(known, scored_from, config.preset, {}) as scores:
         for block, experience in Agent.untrained(config).run(known, scored_from):
             scores.add(block, experience)
     return scores.metrics()["methods"][config.preset] | {"cpu_seconds": time.process_time() - started}

@@ -4,12 +4,14 @@ import math
 import uuid
 from pathlib import Path
 
+import numpy as np
 from hypothesis import strategies as st
 
 from nextstop import Recommender
-from nextstop.candidates.choice import Search
+from nextstop.candidates.choice import Quotas, Search
 from nextstop.candidates.config import CandidatesConfig
 from nextstop.candidates.filters import Filters
+from nextstop.candidates.query import Timing
 from nextstop.checkins.places.privacy import PrivacyConfig
 from nextstop.checkins.records import Checkin, Place
 from nextstop.config import load_config
@@ -64,13 +66,20 @@ def experience_of(agent, checkins, **options):
 
 
 def observed(graph_or_replica, query, candidates=None, **filters):
-    """The buffer with one query's row, whose `counts` are still in plain units."""
+    """One query's row."""
     is_bare = isinstance(graph_or_replica, Graph)
     world = World(graph_or_replica, Embeddings(2)) if is_bare else graph_or_replica.world
     candidates = candidates or CandidatesConfig()
     search = Search(Filters(**filters), further=candidates.total * bool(filters))
-    (buffer := FeatureBuffer(candidates, 1, sum(search.layout(candidates)))).add(world, query, search)
-    return buffer
+    width = sum(search.layout(candidates))
+    (buffer := FeatureBuffer(Quotas.of(candidates), Timing(), 1, width)).add(world, query, search)
+    return buffer.finish()
+
+
+def in_plain_units(features, values):
+    """Records of a `FeatureSet`, from the logs in the first columns of what the policy sees."""
+    plain = np.expm1(values[..., : len(features.names)].astype(float)) * features.units
+    return plain.astype(np.float32).view(features.dtype)[..., 0]
 
 
 PLACES = [

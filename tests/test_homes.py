@@ -11,6 +11,7 @@ from nextstop import NextstopError, Recommender, read_checkins
 from nextstop.candidates.query import query_at
 from nextstop.checkins.places.privacy import PrivacyConfig
 from nextstop.checkins.records import Place
+from nextstop.features.assemble import COUNTS, FEATURE_NAMES
 from nextstop.graph import schema
 from nextstop.graph.config import GraphConfig
 from nextstop.graph.graph import Graph
@@ -87,11 +88,14 @@ def test_where_a_flatmate_goes_from_home_reaches_no_candidate_feature_or_discove
     (replica, seen), (_, otherwise) = (seen_by_a(flatmates(home, is_next)) for is_next in (True, False))
     assert seen.candidates.tolist() == otherwise.candidates.tolist()
     elsewhere = seen.candidates != replica.graph.places.find("home")  # how busy their own home is, they may know
-    np.testing.assert_allclose(seen.counts[elsewhere].view("f4"), otherwise.counts[elsewhere].view("f4"), rtol=1e-5)
-    np.testing.assert_array_equal(seen.scores[..., 2:], otherwise.scores[..., 2:])
+    counts, fits = len(COUNTS.names), slice(len(COUNTS.names), len(COUNTS.names) + 2)
+    np.testing.assert_allclose(
+        seen.features[elsewhere][:, :counts], otherwise.features[elsewhere][:, :counts], rtol=1e-5
+    )
+    np.testing.assert_array_equal(seen.features[..., fits.stop :], otherwise.features[..., fits.stop :])
     row, links = replica.graph.places.find("home"), replica.atlas.related
     assert not any(each.any() for each in (links[row]["moves"], links[row]["visitors"], replica.atlas.factors[row]))
-    assert seen.scores[0, :, :2].any(axis=0).tolist() == [True, False]  # of the user, and of their last place
+    assert seen.features[0, :, fits].any(axis=0).tolist() == [True, False]  # of the user, and of their last place
 
 
 def test_what_was_learned_of_a_place_while_it_was_public_is_not_used_once_it_is_private():
@@ -103,7 +107,8 @@ def test_what_was_learned_of_a_place_while_it_was_public_is_not_used_once_it_is_
     for hide_home in False, True:
         replica, seen = seen_by_a(checkins, hide_home)
         clinic = seen.candidates[0].tolist().index(replica.graph.places.find("clinic"))
-        traces = seen.counts["people_from_last"][0, clinic], *seen.scores[0, clinic, [1, 3, 4]]
+        names = "people_from_last", "also_visit_fit", "same_outing", "same_visitors"
+        traces = seen.features[0, clinic, list(map(FEATURE_NAMES.index, names))]
         assert [bool(each) for each in traces] == [not hide_home] * 4
 
 

@@ -82,8 +82,9 @@ def test_only_the_past_decides_a_prediction(config, trained, city):
     changed = experience_of(Agent.untrained(config()), Checkins(pa.Table.from_pandas(table, city.table.schema)))
     rows = changed.row_at(CUT) + 1
     np.testing.assert_array_equal(changed.observations.state[:rows], trained[1].observations.state[:rows])
-    for column in "ranking", "action":
-        np.testing.assert_array_equal(getattr(changed, column)[:rows], getattr(trained[1], column)[:rows])
+    np.testing.assert_array_equal(changed.ranking[:rows], trained[1].ranking[:rows])
+    ours, theirs = (each.observations.candidates[range(rows), each.action[:rows]] for each in (changed, trained[1]))
+    np.testing.assert_array_equal(ours, theirs)
 
 
 def test_each_priority_trains_it_to_weights_of_its_own(config, city):

@@ -11,8 +11,9 @@ import pytest
 import nextstop
 from builders import MONDAY_S, checkin, experience_of, graph_of, observed, place, quick_config
 from nextstop import Checkins, Recommender
-from nextstop.candidates import sources
+from nextstop.candidates import choice, sources
 from nextstop.candidates.query import query_at
+from nextstop.features import assemble
 from nextstop.features.observations import concatenated
 from nextstop.graph import geometry, snapshot
 from nextstop.graph.schema import NONE
@@ -23,11 +24,15 @@ AT = "2025-01-27T08:00:00+01:00"
 
 
 def seen_and_said(experience, rows):
-    return [column[:rows] for column in (*experience.observations[:3], experience.ranking, experience.action)]
+    chosen = np.take_along_axis(experience.observations.candidates, experience.action[:, None], 1)
+    return [column[:rows] for column in (*experience.observations[:3], experience.ranking, chosen)]
 
 
 def run(checkins, **settings):
-    return experience_of(Agent.untrained(quick_config(**settings)), checkins)
+    """With rounds that grow and run ahead, from early on."""
+    return experience_of(
+        Agent.untrained(quick_config(block=32, schedule__grow_after=256, replay__candidates=None, **settings)), checkins
+    )
 
 
 @pytest.fixture(scope="module")
@@ -61,7 +66,7 @@ class TestShardingChangesNothing:
         model = read_model(saved_run)
         replica, policy = GraphReplica(model.config, model.snapshot), model.policy()
         queries = [query_at(replica.graph, f"user-{n}", replica.graph.time_s, 3600) for n in range(50)]
-        rows = [observed(replica, query).finish() for query in queries]
+        rows = [observed(replica, query) for query in queries]
         np.testing.assert_allclose(policy.score(concatenated(rows)), np.vstack([*map(policy.score, rows)]), atol=1e-5)
 
     def test_the_seed_decides_the_outcome(self, city, whole):
@@ -108,7 +113,7 @@ class TestBounded:
             graph.add(checkin(str(random.integers(50)), str(random.integers(30)), hour))
             if hour % 10_000 == 9_999:
                 held = sum(array.nbytes for array in (*graph.arrays.adjacency, *snapshot.take(graph).arrays.values()))
-                sizes.append(held + sum(window.nbytes for window in graph.windows.values()))
+                sizes.append(held + graph.arrays.windows.visits.nbytes)
         assert max(sizes) < 1.1 * sizes[0]
 
     def test_memory_follows_users_plus_places_not_their_product(self):
@@ -135,6 +140,8 @@ class TestBounded:
                 for name, kernel in vars(sources).items():
                     if hasattr(kernel, "__wrapped__") and kernel.__module__ == sources.__name__:
                         patch.setattr(sources, name, inspect.unwrap(kernel))
+                for module, name in (assemble, "observe"), (assemble, "choose_candidates"), (choice, "_draw"):
+                    patch.setattr(module, name, inspect.unwrap(getattr(module, name)))
                 offer = sources.offer
                 patch.setattr(sources, "offer", lambda *arguments: (read.append(1), offer(*arguments)))
                 observed(graph, query, **filters)

@@ -24,6 +24,13 @@ from nextstop.settings import Settings
 _PRESETS = Path(__file__).with_name("presets")
 
 
+class ScheduleConfig(Settings):
+    """How training goes through a stream. A model that is served, or told check-ins in Python, learns by the block."""
+
+    grow_after: int | None = Field(default=8192, ge=1)
+    """From here on runners are a round ahead, and rounds grow to an eighth of the stream or 8,192. Null: never."""
+
+
 class Config(Settings):
     preset: str = Field(default="nextstop", min_length=1)
     """The name that results go by."""
@@ -44,7 +51,7 @@ class Config(Settings):
     """Whether the policy is told when the next check-in will be. If not, it goes by the time of the user's last."""
 
     runners: int = Field(default=1, ge=1)
-    """RLlib env runners. Each observes the check-ins of its share of the users."""
+    """RLlib env runners. Each observes its share of the check-ins."""
 
     learners: int = Field(default=1, ge=1)
     """RLlib learners. Each takes a share of every batch, and they average their gradients."""
@@ -58,6 +65,7 @@ class Config(Settings):
     checkpoint_s: float | None = Field(default=15.0, ge=0)
     """The least time between two checkpoints; more where saving would take over 5% of the time. Null: none."""
 
+    schedule: ScheduleConfig = ScheduleConfig()
     graph: GraphConfig = GraphConfig()
     privacy: PrivacyConfig = PrivacyConfig()
     candidates: CandidatesConfig = CandidatesConfig()

@@ -1,4 +1,4 @@
-"""Q-learning over a stream of check-ins, as an RLlib algorithm. One training step predicts a block, then learns it."""
+"""Q-learning over a stream of check-ins, as an RLlib algorithm. One training step predicts a round, then learns it."""
 
 import math
 import os
@@ -24,7 +24,7 @@ from nextstop.files.atomic import staged
 from nextstop.files.tensors import nested, part_of
 from nextstop.learning import Loop, Model
 from nextstop.numerics.determinism import one_thread
-from nextstop.policy import Experience, read_word_vectors
+from nextstop.policy import Experience, Weights, read_word_vectors
 from nextstop.storage import Checkpoint, read_checkpoint, staged_run, write_checkpoint
 from nextstop_rllib.config import NextstopConfig, Plan
 from nextstop_rllib.curves import CurveWriter, RunningScores
@@ -38,7 +38,7 @@ _CHECKPOINT = "nextstop"  # its folder within RLlib's checkpoint, and its key in
 
 
 class Nextstop(OptionalLogdir, Algorithm):
-    """After each `train()`, `position` is how far the stream has come, and `experience` is the newest block's."""
+    """After each `train()`, `position` is how far the stream has come, and `experience` is the newest round's."""
 
     @classmethod
     def get_default_config(cls) -> NextstopConfig:
@@ -81,18 +81,21 @@ class Nextstop(OptionalLogdir, Algorithm):
         self._curves = CurveWriter(Path(self.logdir)) if config.tensorboard and not is_trial else None
         if is_trial:
             os.umask(0o077)  # Tune copies checkpoints, which hold people's movements, and does not keep their modes
+        self._environment = (Distributed if config.num_env_runners else OneProcess)(
+            self
+        )  # first, as it starts a process
         with meeting_privately():
             super().setup(self.config)
         self.local_replay_buffer = ColumnReplayBuffer(settings.replay, with_next=settings.policy.gamma > 0)
         self.learners = Learners(self)
-        self._environment = (Distributed if config.num_env_runners else OneProcess)(self, self.learners.module_state)
+        self._environment.attach()
 
     @property
     def is_done(self) -> bool:
         return self.position == len(self._stream)
 
     def step(self) -> dict[str, Any]:
-        """Go through one block, or as many as the config's minimums for an iteration ask, and return the results."""
+        """Go through one round, or as many as the config's minimums for an iteration ask, and return the results."""
         stop = self.position + max(1, self.config.min_sample_timesteps_per_iteration or 0)
         stop_s = time.monotonic() + (self.config.min_time_s_per_iteration or 0)
         while not self.is_done and (self.position < stop or time.monotonic() < stop_s):
@@ -105,7 +108,7 @@ class Nextstop(OptionalLogdir, Algorithm):
     def training_step(self) -> None:
         loop = self._loop or self._begin(None)
         with one_thread():
-            self.experience, self.block = loop.predict(), self._environment.block
+            self.experience, self.block = loop.predict(), self._environment.round.checkins
             loop.learn(len(self.block))
         self.position = loop.position
         self.metrics.log_value(
@@ -117,9 +120,9 @@ class Nextstop(OptionalLogdir, Algorithm):
             make_callback("on_sample_end", self.callbacks, self.config.callbacks_on_sample_end, kwargs=arguments)
 
     def blocks(self) -> Iterator[tuple[Checkins, Experience | None]]:
-        """Go through the rest of the stream, and yield each block's check-ins with what was predicted for them."""
+        """Go through the rest of the stream, and yield each round's check-ins with what was predicted for them."""
         while not self.is_done:
-            self.figures = self.step()  # `train` would add a deep copy of the config for every block
+            self.figures = self.step()  # `train` would add a deep copy of the config for every round
             yield self.block, self.experience
 
     def evaluate(self, *_: Any, **__: Any) -> NoReturn:
@@ -141,11 +144,13 @@ class Nextstop(OptionalLogdir, Algorithm):
         """Return all that going on needs. It has views of the replay buffer, which hold until the next step."""
         loop = self._loop or self._begin(None)
         with one_thread():
-            snapshot, representation, of_graph = self._environment.state(is_final)
-        weights, words = self.learners.policy.weights(), self.plan.word_vectors
+            snapshot, representation, of_graph, waiting = self._environment.state(is_final)
+        weights, words = self.learners.weights(), self.plan.word_vectors
         learning = {
             "policy": self.learners.each(CandidateLearner.moments)[0],
             "graph": of_graph,
+            "waiting": waiting,
+            "acting": self._environment.earlier,
             "replay": loop.get_state(),
         }
         model = Model(name, 0, self.plan.settings, snapshot, weights, representation, words)
@@ -157,7 +162,10 @@ class Nextstop(OptionalLogdir, Algorithm):
         weights, of_policy = model.weights, part_of(learning, "policy")
         self.learners.each(lambda learner: learner.restore(weights, of_policy))
         self._scores = RunningScores(self.plan.scored_from, scores.get("running"))
-        loop = self._begin(GraphState(model.snapshot, model.representation, part_of(learning, "graph")))
+        graph = GraphState(
+            model.snapshot, model.representation, *(part_of(learning, each) for each in ("graph", "waiting"))
+        )
+        loop = self._begin(graph, part_of(learning, "acting"))
         loop.set_state(part_of(learning, "replay"))
 
     def get_state(self, *_: Any, **__: Any) -> dict[str, Any]:
@@ -200,8 +208,8 @@ class Nextstop(OptionalLogdir, Algorithm):
         if self._curves:
             self._curves.close()
 
-    def _begin(self, start: GraphState | None) -> Loop:
-        self._environment.begin(self._stream, self.position, start)
+    def _begin(self, start: GraphState | None, earlier: Weights | None = None) -> Loop:
+        self._environment.begin(self._stream, self.position, start, earlier or {})
         parts = self._environment, self.learners, self.plan.new_reward(), self.local_replay_buffer
         self._loop = Loop(self.plan.settings, *parts, self.position)
         return self._loop

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from nextstop.evaluation import rank_scores, ranks_of
-from nextstop.policy import Experience
+from nextstop.evaluation import rank_scores
+from nextstop.policy import Experience, ranks_of
 
 CURVES = "acc@1", "acc@5", "acc@10", "mrr@20", "reward"
 

@@ -56,11 +56,13 @@ class Learners:
     @property
     def policy(self) -> Policy:
         """A copy in this process, with the weights as they are now."""
-        self._copy.set_weights({key.removeprefix("policy."): value for key, value in self.module_state().items()})
+        self._copy.set_weights(self.weights())
         return self._copy
 
-    def module_state(self) -> Weights:
-        return self._group.get_weights()[DEFAULT_MODULE_ID]
+    def weights(self) -> Weights:
+        """Return a copy of the policy's weights. A local learner gives views of its own."""
+        state = self._group.get_weights()[DEFAULT_MODULE_ID]
+        return {key.removeprefix("policy."): np.array(value) for key, value in state.items()}
 
     def update(self, batch: Batch) -> NDArray[np.float32]:
         parts = [

@@ -11,11 +11,12 @@ from nextstop.cluster.capacity import Demand, session_for
 from nextstop.cluster.watchdog import RayLostError
 from nextstop.config import Config
 from nextstop.errors import NextstopError
-from nextstop.evaluation import Metrics, StreamProtocol, first_held_out, graph_for_scoring
+from nextstop.evaluation import Metrics, StreamProtocol, first_held_out
 from nextstop.evaluation.predictions import join_predictions
 from nextstop.evaluation.report.pages import write_results
 from nextstop.feedback import GivenList
 from nextstop.files.result_folders import checkpoints_in
+from nextstop.graph import snapshot
 from nextstop.numerics.determinism import one_thread
 from nextstop.policy import read_word_vectors
 from nextstop.storage import open_checkpoints, staged_run
@@ -54,13 +55,13 @@ def train(
         start = checkpoints.latest(config, words)
         with (
             one_thread(),
-            StreamProtocol(checkins, scored_from, config.preset, graph_for_scoring(config), words) as scores,
+            StreamProtocol(checkins, scored_from, config.preset, words) as scores,
             session_for(Demand.of_training(config), address, out / "ray.log"),
             algorithm_for(checkins, config, words) as algorithm,
         ):
             if start:
                 algorithm.resume(start)
-                scores.restore(checkins[: start.position], start.scores)
+                scores.restore(start.position, start.scores)
             del start
             scores.write_predictions_to(checkpoints.predictions_from(algorithm.position))
             for block, experience in algorithm.blocks():
@@ -72,14 +73,15 @@ def train(
                 progress(algorithm.position)
             algorithm.env_runner_group.stop()  # their graphs' memory is better spent on the last fit of discovery
             model = algorithm.to_model(name)
+            graph = snapshot.restore(model.snapshot.graph, config.graph, config.privacy)
             if feedback:
                 from nextstop_rllib.feedback import with_feedback  # it imports RLlib, which is slow
 
-                model = with_feedback(model, scores.graph, feedback)
+                model = with_feedback(model, graph, feedback)
         with staged_run(model, out, force=True) as stage:
             join_predictions(checkpoints.predictions, stage / "predictions.parquet")
             list_any_rejected(checkins.findings, stage)
-            return write_results(stage, name, scores)
+            return write_results(stage, name, scores, graph)
 
 
 @contextlib.contextmanager

@@ -14,7 +14,6 @@ from builders import experience_of
 from nextstop import load_config, read_checkins
 from nextstop.checkins.synthetic import synthetic_city
 from nextstop.evaluation import StreamProtocol
-from nextstop.graph.graph import Graph
 from nextstop.learning import Agent
 from nextstop.numerics.determinism import one_thread
 from nextstop_rllib import tune
@@ -53,8 +52,7 @@ def study(tmp_path_factory):
 
 def scored_in_process(checkins, config):
     """The last fifth of these check-ins, as `train` scores it."""
-    graph = Graph(config.graph, config.privacy)
-    with one_thread(), StreamProtocol(checkins, len(checkins) * 4 // 5, "ours", graph, {}) as scores:
+    with one_thread(), StreamProtocol(checkins, len(checkins) * 4 // 5, "ours", {}) as scores:
         scores.add(checkins, experience_of(Agent.untrained(config), checkins, scored_from=len(checkins) * 4 // 5))
     return scores.metrics()["methods"]["ours"]
 

@@ -4,7 +4,7 @@ import pytest
 from builders import checkin, graph_of, place
 from nextstop.discovery import blend
 from nextstop.discovery.atlas import LINK, unfitted
-from nextstop.discovery.signals import SIGNAL, profile_of, signals_of
+from nextstop.discovery.signals import SIGNAL, describe, profile_of, room_for_profile
 
 
 def test_a_user_is_folded_in_from_their_places():
@@ -15,11 +15,12 @@ def test_a_user_is_folded_in_from_their_places():
         factors=np.float32([[3], [0], [0.5]]),
         fold=np.float32([[2], [1]]),
     )
-    profile = profile_of(
-        atlas, graph.arrays.places, np.int32([0, 1]), np.float32([1, 3])
-    )  # which weigh a third and two thirds
-    mapped, newer = signals_of(atlas, graph.arrays.places, profile, np.int32([2, 3]))
-    assert profile.pool["pull"] == pytest.approx([7 / 3])
+    room, (mapped, newer) = room_for_profile(atlas, 4), SIGNAL.zeros(2)
+    room.places[:2], room.weights[:2] = (0, 1), (1, 3)  # visits, which weigh a third and two thirds
+    profile = profile_of(atlas, graph.arrays.places, room, 2)
+    describe(atlas, graph.arrays.places, profile, 2, mapped)
+    describe(atlas, graph.arrays.places, profile, 3, newer)
+    assert profile.pool.sums["pull"][profile.pool.places] == pytest.approx([7 / 3])
     expected = {
         "near_1km": 1 / 3 / 4 + 2 / 3 / 100,
         "share_1km": 1.5 * (1 / 3 / 4 / 4 + 2 / 3 / 100 / 5),

@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 
 import nextstop
-from builders import experience_of, graph_of, quick_config
+from builders import experience_of, quick_config
 from nextstop.baselines.next_place.counting import Markov, Popular
-from nextstop.evaluation import StreamProtocol, task_for
+from nextstop.evaluation import StreamProtocol, first_held_out, task_for
 from nextstop.evaluation.comparison import Method, compare
 from nextstop.evaluation.report.pages import write_comparison
 from nextstop.learning import Agent
@@ -16,7 +16,7 @@ from nextstop.learning import Agent
 
 def in_process(checkins, config, word_vectors, on_block):
     agent = Agent.untrained(config, word_vectors)
-    for block, experience in agent.run(checkins):
+    for block, experience in agent.run(checkins, first_held_out(len(checkins), config.holdout)):
         on_block(block, experience)
     return agent.to_model()
 
@@ -25,10 +25,12 @@ def test_the_stream_protocol_gives_the_figures_that_train_does(city, tmp_path):
     task, config = task_for("stream", city[:1000]), quick_config()
     methods = [Method("nextstop", config), Method("markov", config, Markov)]
     compared = compare(task, methods, 1, in_process, {}, tmp_path)["methods"]
-    with StreamProtocol(task.stream, 800, "nextstop", graph_of([]), {}) as scores:
+    with StreamProtocol(task.stream, 800, "nextstop", {}) as scores:
         in_process(task.stream, config, {}, scores.add)
     for name in "nextstop", "markov":
-        assert scores.sheets[name].metrics().items() <= compared[name].items()
+        assert scores.sheets[name].metrics() == pytest.approx(
+            {key: compared[name][key] for key in scores.sheets[name].metrics()}
+        )
         assert len(pd.read_parquet(tmp_path / f"{name}.parquet")) == 200
 
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from builders import MONDAY_S, checkin, graph_of, place
-from nextstop.candidates.choice import Search
+from nextstop.candidates.choice import Quotas, Search
 from nextstop.candidates.config import CandidatesConfig
-from nextstop.candidates.query import query_at
+from nextstop.candidates.query import Timing, query_at
 from nextstop.features.embedding import EmbeddingBuffer
 from nextstop.features.observations import World
 from nextstop.graph.entities import Entity
@@ -18,7 +18,8 @@ ONE_EACH = CandidatesConfig(
 
 
 def look(world, query, config, inputs, further=0):
-    (buffer := EmbeddingBuffer(config, inputs, config.total + further)).add(world, query, Search(further=further))
+    buffer = EmbeddingBuffer(Quotas.of(config), Timing(), inputs, config.total + further)
+    buffer.add(world, query, Search(further=further))
     return buffer.finish()
 
 

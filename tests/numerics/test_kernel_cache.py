@@ -36,7 +36,7 @@ def package(tmp_path):
 
 def width(package, user_cache="cache"):
     """What the kernel returns in a new process, and whether that had to compile it."""
-    code = "from nextstop.measure import width; print(width(), len(width.__wrapped__.stats.cache_misses))"
+    code = "from nextstop.measure import width; print(width(), len(width.for_python.stats.cache_misses))"
     environment = os.environ | {"XDG_CACHE_HOME": str(package.parent / user_cache), "NUMBA_CACHE_DIR": ""}
     output = subprocess.check_output([sys.executable, "-B", "-c", code], cwd=package.parent, env=environment)
     value, misses = map(int, output.split())

@@ -1,3 +1,4 @@
+import functools
 import json
 import os
 import subprocess
@@ -11,7 +12,7 @@ from builders import FORMATS, experience_of, quick_config
 from nextstop import Recommender
 from nextstop.config import preset_names
 from nextstop.learning import Agent
-from nextstop.numerics.kernels import direct
+from nextstop.numerics.kernels import direct, kernel
 
 
 def layout_of(type_):
@@ -24,14 +25,14 @@ def layout_of(type_):
 @pytest.fixture
 def calls(monkeypatch):
     """The types that each direct kernel is called with."""
-    seen, code = defaultdict(set), direct(print).__code__
+    seen, code = defaultdict(set), direct(kernel(lambda: 0)).__code__
 
-    def noting(kernel):
+    def noting(function):
         def call(*arguments):
-            seen[kernel.__name__].add(tuple(layout_of(numba.typeof(each)) for each in arguments))
-            return kernel(*arguments)
+            seen[function.__module__, function.__name__].add(tuple(layout_of(numba.typeof(each)) for each in arguments))
+            return function(*arguments)
 
-        return call
+        return functools.update_wrapper(call, function)
 
     for module in [module for name, module in sys.modules.items() if name.startswith("nextstop.")]:
         for name, value in list(vars(module).items()):

@@ -29,3 +29,14 @@ def test_a_kernel_is_compiled_once_for_integers_of_any_width():
     numba_internals.widen_integers(double := numba.njit(lambda number: 2 * number))
     assert numba.njit(lambda small: double(small[0]) + double(3))(np.int8([100])) == 206
     assert double.signatures == [(numba.int64,)]
+
+
+def test_a_function_that_only_kernels_call_gets_no_machine_code_of_its_own():
+    def stand_in(array):
+        raise NotImplementedError
+
+    numba_internals.stand_for(stand_in, inner := numba.njit(**numba_internals.LINK_ONLY)(first))
+    assert numba.njit(lambda array: stand_in(array) + 1)(np.ones(1)) == 2
+    (compiled,) = inner.overloads.values()
+    assert not compiled.library.get_pointer_to_function("cpython." + compiled.fndesc.mangled_name)
+    assert b"noinline" in b"".join(compiled.library.get_function(compiled.fndesc.mangled_name).attributes)

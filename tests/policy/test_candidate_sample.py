@@ -2,16 +2,15 @@ import numpy as np
 import pytest
 
 from nextstop.graph.schema import NONE
-from nextstop.policy.candidate_sample import with_sampled_candidates
+from nextstop.policy.candidate_sample import sample_candidates
 
 
 def sampled(logits, truth, action, candidates=100):
-    """Many draws for one row, in which a candidate's one feature is its column."""
-    count, columns = 4000, np.arange(100)
-    rows = {"features": np.tile(columns[:, None], (count, 1, 1)), "mask": np.tile(columns < candidates, (count, 1))}
-    rows |= {"truth": np.full(count, truth), "action": np.full(count, action)}
-    sample = with_sampled_candidates(rows, np.tile(logits, (count, 1)), 24, np.random.default_rng(0))
-    return sample, sample["features"][..., 0]
+    """Many draws for one row."""
+    count, logits = 4000, np.where(np.arange(100) < candidates, logits, -np.inf)
+    lots = np.random.default_rng(0).random(count)
+    sample = sample_candidates(np.tile(logits, (count, 1)), np.full(count, truth), np.full(count, action), 24, lots)
+    return sample._asdict() | {"mask": sample.columns < candidates}, sample.columns
 
 
 @pytest.mark.parametrize("candidates", [100, 60, 20, 5])

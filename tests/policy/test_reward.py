@@ -4,19 +4,18 @@ import math
 import numpy as np
 import pytest
 
-from builders import place
+from builders import graph_of, place
 from nextstop import NextstopError
 from nextstop.policy import CategorySimilarity, Reward, read_word_vectors
 from nextstop.policy.config import RewardConfig
 
-TERMS = Reward(RewardConfig(), {}).terms
-
 
 def test_the_terms_are_closeness_category_similarity_and_identity():
     shop, bar = place("a", 0, category="Coffee Shop"), place("b", 3, category="Coffee bar")
-    assert TERMS(shop, bar) == pytest.approx((1 / 4, 1 / 2, 0))
-    assert TERMS(shop, shop) == (1, 1, 1)
-    assert TERMS(place("c"), place("c")) == (1, 0, 1)
+    graph = graph_of([])
+    a, b, c = map(graph.meet, (shop, bar, place("c")))
+    terms = Reward(RewardConfig(), {}).terms(graph, np.array([a, a, c, -1]), np.array([b, a, c, a]))
+    assert terms == pytest.approx(np.array([(1 / 4, 1 / 2, 0), (1, 1, 1), (1, 0, 1), (0, 0, 0)]))
 
 
 def test_each_term_is_weighed_against_its_mean_over_the_rows_before():

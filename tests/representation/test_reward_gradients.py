@@ -19,7 +19,7 @@ def moved_by(preset, city, reward):
     for each in city[256:320]:
         agent.observe(each)
     agent.loop.predict()
-    replica._unlearned.clear()
+    replica._visitors.clear()
     replica.learn()
     return {name: value - before[name] for name, value in replica.representation.shared_state().items()}
 

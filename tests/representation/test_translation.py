@@ -7,15 +7,15 @@ from nextstop.graph.entities import Entity, Relation
 from nextstop.graph.events import Erasure
 from nextstop.learning import EmbeddingTrainer
 from nextstop.representation import contexts
-from nextstop.representation.embeddings import EmbeddingRows, Embeddings, EmbeddingUpdate
+from nextstop.representation.embeddings import FITS, EmbeddingRows, Embeddings, EmbeddingUpdate, write_fits
 
 BAR, GYM = place("bar", 0, category="Bar"), place("gym", 5, category="Gym")
 
 
 def fits(embeddings, records, user, last, candidates):
-    found = np.zeros((len(candidates), 2), np.float32)
-    embeddings.write_fits(records, user, np.int32([last]), np.int32(candidates), found)
-    return found
+    found = np.zeros(len(candidates), [(name, "f4") for name in FITS])
+    write_fits(records, embeddings.vectors, user, last, np.int32(candidates), found)
+    return found.view("f4").reshape(-1, 2)
 
 
 def names(graph, nodes):
@@ -115,9 +115,8 @@ def test_a_static_graph_has_no_users_or_moves_and_a_visit_to_a_known_place_chang
 
 def test_on_a_long_stream_ever_fewer_blocks_are_learned_from(city):
     trainer, learned = EmbeddingTrainer(quick_config(block=16, representation__sample_after=64)), []
-    assert trainer.learns_at(0)
     for number, block in enumerate(city[: 16 * 50].blocks(16)):
         for each in block:
             trainer.apply(each)
         learned += [number] * bool(trainer.learn())
-    assert learned == [0, 1, 2, 3, 4, 6, 9, 12, 32, 40, 48]
+    assert learned == [0, 1, 2, 3, 4, 6, 9, 12]

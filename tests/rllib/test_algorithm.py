@@ -28,8 +28,8 @@ from nextstop_rllib import NextstopConfig, compare
 from nextstop_rllib.build import algorithm_for
 from nextstop_rllib.env_runner import ShardEnvRunner
 
-# Not the defaults, so that TD errors and next states must make their way through RLlib too.
-SETTINGS = {"replay__priority": "td", "policy__gamma": 0.5, "policy__target_every": 10}
+# Not the defaults, so that TD errors and next states must make their way through RLlib too, and runners run ahead.
+SETTINGS = {"replay__priority": "td", "policy__gamma": 0.5, "policy__target_every": 10, "schedule__grow_after": 256}
 
 
 @pytest.fixture(scope="module")
@@ -98,7 +98,7 @@ def test_four_runners_see_and_earn_what_one_does_even_if_one_is_killed(stream, o
     monkeypatch.setattr("nextstop_rllib.config.ShardEnvRunner", SlowToReturn)
     experience, rewards, _ = train(stream, quick_config(runners=4, **SETTINGS), after_block=kill_a_runner)
     assert experience.position.tolist() == list(range(900))
-    rounded = {name: getattr(one_runner[0], name) for name in ("top_chance", "logits")}  # by each processor's kernels
+    rounded = {name: getattr(one_runner[0], name) for name in ("top_chance",)}  # by each processor's kernels
     np.testing.assert_equal(experience._replace(**rounded), one_runner[0])
     for name, values in rounded.items():
         np.testing.assert_allclose(getattr(experience, name), values, atol=1e-5)
@@ -137,9 +137,9 @@ def test_two_learners_learn_what_one_does_and_the_death_of_one_is_noticed(stream
 
 @pytest.mark.parametrize("preset", ["nextstop", "large", "drpr"])
 def test_a_run_goes_on_from_a_checkpoint_as_if_it_had_never_stopped(stream, preset):
-    config, stream = quick_config(preset, holdout=0, **SETTINGS), stream[:640]
+    config, stream = quick_config(preset, holdout=0, **SETTINGS), stream[:896]
     with algorithm_for(stream, config, {}, in_process=True) as algorithm:
-        while algorithm.position < 384:
+        while algorithm.position < 512:
             algorithm.step()
         start = copy.deepcopy(algorithm.checkpoint("test"))
     experience_of(agent := Agent.untrained(config), stream)
@@ -147,7 +147,7 @@ def test_a_run_goes_on_from_a_checkpoint_as_if_it_had_never_stopped(stream, pres
     unbroken, replay = agent.to_model(), agent.loop.replay.get_state()
     with algorithm_for(stream, config, {}, in_process=True) as algorithm:
         algorithm.resume(start)
-        assert sum(len(block) for block, _ in algorithm.blocks()) == 640 - 384
+        assert sum(len(block) for block, _ in algorithm.blocks()) == 896 - 512
         resumed = algorithm.to_model("test")
         np.testing.assert_equal(algorithm.local_replay_buffer.get_state(), replay)
     np.testing.assert_equal(resumed.weights, unbroken.weights)

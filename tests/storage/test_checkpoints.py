@@ -9,7 +9,7 @@ import pytest
 
 from builders import quick_config
 from nextstop import NextstopError
-from nextstop.evaluation import StreamProtocol, graph_for_scoring
+from nextstop.evaluation import StreamProtocol
 from nextstop.learning import Agent
 from nextstop.storage import Checkpoint, checkpoints, open_checkpoints
 
@@ -112,13 +112,13 @@ def test_a_damaged_checkpoint_is_named(moments, tmp_path):
 
 def test_scores_go_on_as_if_they_had_never_stopped(city):
     def scores():
-        return StreamProtocol(stream, 300, "ours", graph_for_scoring(CONFIG), {})
+        return StreamProtocol(stream, 300, "ours", {})
 
     stream = city[:640]
     unbroken, resumed = scores(), scores()
     for number, (block, experience) in enumerate(Agent.untrained(CONFIG).run(stream, scored_from=300)):
         if number == 3:
-            resumed.restore(stream[:384], json.loads(json.dumps(unbroken.state())))
+            resumed.restore(384, json.loads(json.dumps(unbroken.state())))
         for each in (unbroken, resumed) if number >= 3 else (unbroken,):
             each.add(block, experience)
     assert resumed.metrics() == unbroken.metrics()

@@ -2,11 +2,12 @@ import shutil
 import stat
 
 import pandas as pd
+import pyarrow as pa
 import pytest
 
-from builders import checkin
 from nextstop import NextstopError, Recommender, forget
 from nextstop.evaluation.predictions import PredictionsFile
+from nextstop.policy.scored_rows import PREDICTIONS
 
 AT = "2025-01-27T08:00"
 
@@ -18,7 +19,8 @@ def run(model, tmp_path):
     model.save(run := tmp_path / "run")
     predictions = PredictionsFile(run / "predictions.parquet")
     for hour, user in enumerate(["user-1", "secret person", "user-2"]):
-        predictions.add(checkin(user, "place-1", hour), ["secret home" if hour == 1 else "place-2"])
+        row = [user], [hour], ["place-1"], [["secret home" if hour == 1 else "place-2"]]
+        predictions.add(pa.table(list(row), schema=PREDICTIONS))
     predictions.close()
     shutil.copytree(run / "model", run / ".checkpoints" / "at-1" / "model")
     shutil.copytree(run / "model", run / ".unfinished-1" / "model")

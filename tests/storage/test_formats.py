@@ -14,7 +14,7 @@ import pytest
 
 from builders import FORMATS
 from nextstop import Recommender
-from nextstop.evaluation import StreamProtocol, graph_for_scoring
+from nextstop.evaluation import StreamProtocol
 from nextstop.feedback.inputs import NAMES
 from nextstop.files.tensors import part_of
 from nextstop.graph import schema
@@ -116,8 +116,8 @@ def test_a_checkpoint_can_be_gone_on_from(city, run):
     agent.loop.set_state(part_of(start.learning, "replay"))
     agent.replica.representation.restore_moments(part_of(start.learning, "graph"))
     restore_moments(agent.trainer.optimizer, part_of(start.learning, "policy"))
-    scores = StreamProtocol(city[:96], 32, "nextstop", graph_for_scoring(config), {})
-    scores.restore(city[:64], start.scores)
+    scores = StreamProtocol(city[:96], 32, "nextstop", {})
+    scores.restore(64, start.scores)
     for block, experience in agent.run(city[64:96], scored_from=0):
         scores.add(block, experience)
     assert (start.position, len(agent.loop.replay), scores.metrics()["queries"]) == (64, 16, 64)
@@ -149,7 +149,11 @@ def test_an_older_run_is_held_to_todays_privacy_rule(run):
         if not graph.privacy.is_private(place, records["visitors"][row], records["has_regular"][row])
     }
     assert 0 < len(listed) < np.count_nonzero(records["visitors"] >= 3)
-    moves = (move for window in graph.windows.values() for move in itertools.pairwise(window["place"].tolist()))
+    moves = (
+        move
+        for window in map(graph.window, graph.users.rows.values())
+        for move in itertools.pairwise(window["place"].tolist())
+    )
     counted = {
         (start, end): count for start, end, count in zip(*schema.edges(graph.arrays, schema.ALSO_VISIT), strict=True)
     }

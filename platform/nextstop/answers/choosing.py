@@ -52,7 +52,7 @@ def choose(replica: GraphReplica, question: Question, scored: Scored) -> Choice:
     graph, search, candidates = replica.graph, question.search, scored.candidates
     passing = np.empty(len(candidates), bool)
     mark_passing(graph.arrays, search.centred(question.query), search.filters, candidates, passing)
-    if search.among is not None:
+    if search.is_among:
         passing &= np.isin(candidates, search.among)
     order = np.argsort(-scored.log_chances, kind="stable")
     if search.filters.suggest:

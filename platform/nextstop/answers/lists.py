@@ -124,7 +124,7 @@ def score(replica: GraphReplica, policy: Policy, questions: Sequence[Question]) 
         for start in range(0, len(numbers), step := 1 + _AT_ONCE // sum(layout)):
             buffer = replica.new_buffer(len(batch := numbers[start : start + step]), layout)
             for number in batch:
-                replica.observe(questions[number].query, buffer, questions[number].search)
+                buffer.add(replica.world, questions[number].query, questions[number].search)
             logits = policy.score(seen := buffer.finish())
             logs = policy.log_chances(seen, logits, layout)
             yield from ((number, Scored(seen, row, logits[row], logs[row])) for row, number in enumerate(batch))
@@ -133,7 +133,7 @@ def score(replica: GraphReplica, policy: Policy, questions: Sequence[Question]) 
 def _wider(replica: GraphReplica, question: Question, candidates: NDArray[np.int32]) -> Question | None:
     """Opening hours and the limit on a category apply after the choice of candidates, and may leave too few."""
     search, config = question.search, replica.config.candidates
-    is_complete = search.among is not None or config.choice == "all" or (search.further and candidates[-1] == NONE)
+    is_complete = search.is_among or config.choice == "all" or (search.further and candidates[-1] == NONE)
     if is_complete or search.further >= _MOST_FURTHER or not question.open_only:
         return None
     return question._replace(search=search._replace(further=max(4 * search.further, 100)))
@@ -145,7 +145,7 @@ def _described(graph: Graph, question: Question, choice: Choice) -> list[Recomme
         round(geometry.distance_km(query.origin, point), 3) if query.located else None
         for point in graph.arrays.places["point"][rows].tolist()
     ]
-    visited, why = reasons(graph, query, rows, distances_km, says_where=question.search.vicinity is not None)
+    visited, why = reasons(graph, query, rows, distances_km, says_where=bool(question.search.vicinity))
     places: list[Recommendation] = [
         {
             "poi_id": place.poi_id,

@@ -15,7 +15,7 @@ from nextstop.answers.catalogue import categories, category_row
 from nextstop.candidates.choice import Search
 from nextstop.candidates.filters import NO_FILTERS, Filters
 from nextstop.candidates.query import Query, query_at
-from nextstop.candidates.vicinity import Vicinity
+from nextstop.candidates.vicinity import NO_VICINITY, Vicinity
 from nextstop.checkins.times.local_time import parse_moment
 from nextstop.checkins.validation.rules import quoted
 from nextstop.checkins.validation.values import make_id, make_ids, make_list, make_position
@@ -74,7 +74,7 @@ def ask(replica: GraphReplica, request: Request) -> Question:
     graph, user_id, k = replica.graph, make_id("user_id", request.user_id), checked_k(request.k)
     window = graph.window(graph.users.find(user_id))
     where = places.position(graph.descriptions[int(window["place"][-1])]) if len(window) else None
-    vicinity = None
+    vicinity = NO_VICINITY
     if request.near is not None:
         where = _position(request.near)
         vicinity = Vicinity.around(geometry.point(*where), _near_km(request.near_km))
@@ -88,12 +88,12 @@ def ask(replica: GraphReplica, request: Request) -> Question:
     among = None if request.among is None else _places(graph, "among", request.among)
     open_only, total = _flag("open_only", request.open_only) or filters.suggest, replica.config.candidates.total
     if among is not None:
-        further = len(among)
-    elif filters is not NO_FILTERS or k > (10 if vicinity else total):
+        return Question(user_id, k, query, Search(filters, vicinity, len(among), True, among), open_only)
+    if filters is not NO_FILTERS or k > (10 if vicinity else total):
         further = max(total, 2 * k if vicinity or filters.suggest else k, 10)
     else:
         further = 0
-    return Question(user_id, k, query, Search(filters, vicinity, among, further), open_only)
+    return Question(user_id, k, query, Search(filters, vicinity, further), open_only)
 
 
 def checked_k(k: object) -> int:

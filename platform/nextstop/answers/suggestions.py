@@ -27,7 +27,7 @@ _REACH_KM, _IN_TOWN_S = 50.0, DAY_S / 2  # from a position that was given, or fr
 _NEIGHBOURS = 8
 
 
-def narrowed(filters: Filters, replica: GraphReplica, user_id: str, query: Query, vicinity: Vicinity | None) -> Filters:
+def narrowed(filters: Filters, replica: GraphReplica, user_id: str, query: Query, vicinity: Vicinity) -> Filters:
     """Return the filters with those of a suggestion added."""
     graph, config, engagement = replica.graph, replica.config.suggest, replica.reranker.engagement
     engagement.expire(replica.reranker.clock())

@@ -22,7 +22,6 @@ BASELINES = {
     "apoir": "nextstop.baselines.next_place.apoir:APOIR",
     "sasrec": "nextstop.baselines.next_place.sequential:SASRec",
 }
-COUNTING = "popular", "most-visited", "markov"
 
 LOCATORS = {"nearest": "nextstop.baselines.next_place.nearest:Nearest"}  # for the `position` protocol
 

@@ -7,7 +7,7 @@ from nextstop.candidates.top_k import TopK, offer
 from nextstop.graph import schema
 from nextstop.graph.geometry import cubes_within
 from nextstop.graph.schema import DAY_S, Arrays
-from nextstop.numerics.kernels import direct, kernel
+from nextstop.numerics.kernels import kernel, routine
 
 DRAWN = 3  # for one request
 _VISITORS = 3  # with this many, a place is no longer new
@@ -30,8 +30,7 @@ def lot(query: Query, place: int) -> float:
     return (mixed + 0.5) / 2_147_483_647
 
 
-@direct
-@kernel
+@routine
 def draw(graph: Arrays, query: Query, top_k: TopK) -> None:
     """Fill the open span with newly listed places around the query's origin. The closer ones win more often."""
     if not query.located:

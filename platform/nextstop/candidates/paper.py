@@ -12,10 +12,10 @@ from nextstop.candidates.sources import Source
 from nextstop.candidates.top_k import TopK, offer, open_span
 from nextstop.graph import schema
 from nextstop.graph.schema import NONE, Arrays
-from nextstop.numerics.kernels import kernel
+from nextstop.numerics.kernels import kernel, routine
 
 
-@kernel
+@routine
 def by_popularity(graph: Arrays, own: NDArray[np.int32], query: Query, quotas: tuple[int, ...], top_k: TopK) -> None:
     """Fill from the four paths, and then with the most popular of all. `own` has the user's distinct places."""
     if open_span(top_k, quotas[Source.OWN.value]):
@@ -44,7 +44,7 @@ def every_place(graph: Arrays, query: Query, filters: Filters, candidates: NDArr
         candidates[place] = place if place < len(graph.places) and passes(graph, query, filters, place) else NONE
 
 
-@kernel
+@routine
 def _offer_all(graph: Arrays, query: Query, top_k: TopK, relation: int, owner: int) -> None:
     for entry in schema.ranked(graph, relation, owner):
         offer(graph, query, top_k, entry["member"], graph.places[entry["member"]]["visits"])

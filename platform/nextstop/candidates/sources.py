@@ -13,13 +13,14 @@ from numpy.typing import NDArray
 
 from nextstop.candidates.appeal import appeal
 from nextstop.candidates.query import Query
-from nextstop.candidates.top_k import TopK, is_full, offer, open_span, would_take
+from nextstop.candidates.top_k import TopK, is_full, offer, open_span, to_beat
 from nextstop.graph import schema
 from nextstop.graph.geometry import cubes_within
-from nextstop.graph.schema import Arrays
-from nextstop.numerics.kernels import direct, kernel
+from nextstop.graph.schema import NONE, Arrays
+from nextstop.numerics.kernels import kernel, routine
 
 if TYPE_CHECKING:
+    from nextstop.discovery.signals import Pool
     from nextstop.features.user import Habits
 
 RECENT_PLACES = 5  # how many of the user's latest places `also visit` paths start from
@@ -44,12 +45,9 @@ quotas_of = operator.attrgetter(*(source.name.lower() for source in Source))
 DISCOVERY_ALONE = tuple(int(source == Source.DISCOVERY) for source in Source)
 
 
-@direct
-@kernel
-def choose(
-    graph: Arrays, habits: "Habits", query: Query, pool: NDArray[np.void], quotas: tuple[int, ...], top_k: TopK
-) -> None:
-    """Fill the top-k list. It stays short only if no other place passes the filters. `pool` is discovery's."""
+@routine
+def choose(graph: Arrays, habits: "Habits", query: Query, pool: "Pool", quotas: tuple[int, ...], top_k: TopK) -> None:
+    """Fill the top-k list. It stays short only if no other place passes the filters."""
     unspent = 0
     for quota in quotas:
         unspent += quota
@@ -65,7 +63,7 @@ def choose(
 
 
 @kernel
-def _draw(source: int, graph: Arrays, habits: "Habits", query: Query, pool: NDArray[np.void], top_k: TopK) -> None:
+def _draw(source: int, graph: Arrays, habits: "Habits", query: Query, pool: "Pool", top_k: TopK) -> None:
     if source == Source.OWN:
         _own(graph, habits, query, top_k, _DEPTH)
     elif source == Source.ALSO_VISIT:
@@ -75,14 +73,14 @@ def _draw(source: int, graph: Arrays, habits: "Habits", query: Query, pool: NDAr
     elif source == Source.SAME_ZONE:
         _same_group(graph, habits, query, top_k, schema.IN_ZONE)
     elif source == Source.DISCOVERY:
-        _discoveries(graph, query, pool, top_k)
+        _discoveries(graph, habits, query, pool, top_k)
     elif source == Source.NEARBY:
         _nearby(graph, query, top_k)
     elif source == Source.TRENDING:
         _trending(graph, query, top_k)
 
 
-@kernel
+@routine
 def _own(graph: Arrays, habits: "Habits", query: Query, top_k: TopK, former_depth: int) -> None:
     for row, place in enumerate(habits.places):
         habit = habits.features[row]
@@ -97,8 +95,7 @@ def _also_visit(graph: Arrays, habits: "Habits", query: Query, top_k: TopK) -> N
     for row, start in enumerate(habits.places[:RECENT_PLACES]):
         weight = 1 / ((1 + 2 * row) * math.sqrt(graph.places[start]["people"] + 2))
         for entry in schema.ranked(graph, schema.ALSO_VISIT_PEOPLE, start)[: 2 * _DEPTH if row == 0 else _DEPTH]:
-            score = weight * entry["count"] * _some_appeal(graph, query, entry["member"])
-            offer(graph, query, top_k, entry["member"], score)
+            _offer_with_appeal(graph, query, top_k, entry["member"], weight * entry["count"])
 
 
 @kernel
@@ -107,15 +104,19 @@ def _same_group(graph: Arrays, habits: "Habits", query: Query, top_k: TopK, inde
     for row, start in enumerate(habits.places[: 2 * RECENT_PLACES]):
         group = graph.places[start]["category"] if index == schema.IN_CATEGORY else graph.places[start]["zone"]
         for entry in schema.ranked(graph, index, group)[: _DEPTH // 2]:
-            score = habits.features[row]["visits_30d"] * entry["count"]
-            offer(graph, query, top_k, entry["member"], score * _some_appeal(graph, query, entry["member"]))
+            _offer_with_appeal(
+                graph, query, top_k, entry["member"], habits.features[row]["visits_30d"] * entry["count"]
+            )
 
 
 @kernel
-def _discoveries(graph: Arrays, query: Query, pool: NDArray[np.void], top_k: TopK) -> None:
-    for link in pool:
-        if would_take(top_k, link["pull"]) and not schema.has_visited(graph, query.user, link["place"]):
-            offer(graph, query, top_k, link["place"], link["pull"])
+def _discoveries(graph: Arrays, habits: "Habits", query: Query, pool: "Pool", top_k: TopK) -> None:
+    least = -math.inf
+    for place in pool.places:
+        pull = pool.sums[place]["pull"]
+        if pull > least and habits.row_of[place] == NONE and not schema.count(graph, schema.FORMER, query.user, place):
+            offer(graph, query, top_k, place, pull)
+            least = to_beat(top_k)
 
 
 @kernel
@@ -142,7 +143,7 @@ def _trending(graph: Arrays, query: Query, top_k: TopK) -> None:
             offer(graph, query, top_k, entry["member"], people_lately)
 
 
-@kernel
+@routine
 def _any_public(graph: Arrays, query: Query, top_k: TopK) -> None:
     """Read the narrowest index that the filters allow, as deep as it takes."""
     categories, reach_km = top_k.filters.categories, top_k.filters.reach_km
@@ -163,7 +164,7 @@ def _any_public(graph: Arrays, query: Query, top_k: TopK) -> None:
         _offer_until_full(graph, query, top_k, schema.ranked(graph, schema.ANYWHERE, 0), 8 * _DEPTH)
 
 
-@kernel
+@routine
 def _offer_until_full(graph: Arrays, query: Query, top_k: TopK, listed: NDArray[np.void], step: int) -> None:
     for start in range(0, len(listed), step):
         _offer_by_appeal(graph, query, top_k, listed[start : start + step])
@@ -178,6 +179,7 @@ def _offer_by_appeal(graph: Arrays, query: Query, top_k: TopK, listed: NDArray[n
 
 
 @kernel
-def _some_appeal(graph: Arrays, query: Query, place: int) -> float:
-    """The fourth root: enough to order places that a meta-path finds equally good."""
-    return math.sqrt(math.sqrt(appeal(graph, query, place)))
+def _offer_with_appeal(graph: Arrays, query: Query, top_k: TopK, place: int, score: float) -> None:
+    """Appeal's fourth root is enough to order places that a meta-path finds equally good."""
+    if not top_k.is_taken[place]:
+        offer(graph, query, top_k, place, score * math.sqrt(math.sqrt(appeal(graph, query, place))))

@@ -18,6 +18,7 @@ class TopK(NamedTuple):
     scores: NDArray[np.float64]  # comparable only within one source's span
     span: NDArray[np.void]  # one record: the part that the current source fills, best first
     cubes: NDArray[np.int64]  # room for a search by distance
+    is_taken: NDArray[np.bool_]  # by place: whether it is among `places`
     filters: Filters
 
 
@@ -36,22 +37,22 @@ def is_full(top_k: TopK) -> bool:
 
 
 @kernel
-def would_take(top_k: TopK, score: float) -> bool:
-    return not is_full(top_k) or score > top_k.scores[top_k.span[0]["stop"] - 1]
+def to_beat(top_k: TopK) -> float:
+    return top_k.scores[top_k.span[0]["stop"] - 1] if is_full(top_k) else -np.inf
 
 
 @kernel
 def offer(graph: Arrays, query: Query, top_k: TopK, place: int, score: float) -> None:
     """Take a place if it passes the filters, is not there yet, and is among the current source's best so far."""
-    places, scores, span = top_k.places, top_k.scores, top_k.span[0]
-    if not (would_take(top_k, score) and passes(graph, query, top_k.filters, place)):
-        return
-    is_there = False
-    for i in range(span["filled"]):  # with no early exit, it takes several at a time
-        is_there |= places[i] == np.int32(place)
-    if is_there:
-        return
-    span["filled"] = min(span["filled"] + 1, span["stop"])
+    if score > to_beat(top_k) and not top_k.is_taken[place] and passes(graph, query, top_k.filters, place):
+        _insert(top_k.places, top_k.scores, top_k.is_taken, top_k.span[0], place, score)
+
+
+@kernel
+def _insert(places: NDArray, scores: NDArray, is_taken: NDArray, span: np.void, place: int, score: float) -> None:
+    if span["filled"] == span["stop"]:
+        is_taken[places[span["stop"] - 1]] = False
+    span["filled"], is_taken[place] = min(span["filled"] + 1, span["stop"]), True
     at = span["filled"] - 1
     while at > span["start"] and scores[at - 1] < score:
         places[at], scores[at] = places[at - 1], scores[at - 1]

@@ -8,7 +8,7 @@ from nextstop.candidates.top_k import TopK, is_full, offer
 from nextstop.graph import schema
 from nextstop.graph.geometry import EARTH_RADIUS_KM, Point, cubes_within, squared_km
 from nextstop.graph.schema import Arrays
-from nextstop.numerics.kernels import direct, kernel
+from nextstop.numerics.kernels import kernel, routine
 
 if TYPE_CHECKING:
     from nextstop.features.user import Habits
@@ -24,9 +24,15 @@ class Vicinity(NamedTuple):
     low_km: float = 0.05
     high_km: float = 5.0
 
+    def __bool__(self) -> bool:
+        return self.low_km > 0
+
     @classmethod
     def around(cls, point: Point, near_km: float | None) -> "Vicinity":
         return cls(point) if near_km is None else cls(point, near_km / 1.1, near_km * 1.1)
+
+
+NO_VICINITY = Vicinity((0.0, 0.0, 0.0), 0.0, 0.0)
 
 
 @kernel
@@ -37,8 +43,7 @@ def log_likelihood(vicinity: Vicinity, at: Point) -> float:
     return math.log(between / (2 * math.pi * squared * math.log(high / low))) - squared / (2 * high * high)
 
 
-@direct
-@kernel
+@routine
 def closest(graph: Arrays, habits: "Habits", query: Query, vicinity: Vicinity, top_k: TopK) -> None:
     """Fill the open span with the user's own places and popular ones, by how well each explains the position."""
     for row, place in enumerate(habits.places):

@@ -58,6 +58,14 @@ class Checkins:
     def __iter__(self) -> Iterator[Checkin]:
         return chain.from_iterable(map(_records, self.table.to_batches(max_chunksize=4096)))
 
+    def take(self, positions: list[int]) -> "Checkins":
+        """Return the check-ins at some positions, without catalogue or findings."""
+        return Checkins(self.table.take(pa.array(positions, pa.int64())))
+
+    def values(self, column: str) -> list[Any]:
+        """Return one column's values, sooner than Arrow's `to_pylist` does."""
+        return self.table[column].to_numpy().tolist()
+
     def blocks(self, size: int, start: int = 0) -> Iterator["Checkins"]:
         """Yield copies of the check-ins from position `start` on, `size` at a time, without catalogue or findings."""
         for first in range(start, len(self), size):

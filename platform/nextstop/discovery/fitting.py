@@ -1,4 +1,4 @@
-"""Fitting an atlas to the visits now in a graph."""
+"""Fitting an atlas to the visits that were in a graph at some position of the stream."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,29 +11,33 @@ from nextstop.discovery.geo_alm.config import GeoALMConfig
 from nextstop.discovery.geo_alm.game import fit_geo_alm
 from nextstop.discovery.links import linked
 from nextstop.discovery.pairs import Pairs
-from nextstop.discovery.signals import SIGNAL, profile_of, signals_of
+from nextstop.discovery.signals import SIGNAL, Profile, describe, profile_of, release, room_for_profile
 from nextstop.discovery.visit_history import VisitHistory
-from nextstop.graph.graph import Graph
 from nextstop.graph.schema import NONE
+from nextstop.numerics.feature_set import take_logs
+from nextstop.numerics.kernels import kernel
 
 _HIDDEN_SHARE = 0.15
 _POOL = 100  # places that the blend learns to rank, for one user
 _MOST_USERS = 3000  # that it learns from
+_UNITS = SIGNAL.units
 
 
-def fit_atlas(graph: Graph, config: DiscoveryConfig, geo_alm: GeoALMConfig, seed: int, device: str = "cpu") -> Atlas:
+def fit_atlas(
+    whole: VisitHistory, position: int, config: DiscoveryConfig, geo_alm: GeoALMConfig, seed: int, device: str = "cpu"
+) -> Atlas:
     """Hide some pairs, fit on the rest, and let the blend find the hidden ones. Then link the places by all pairs.
 
     Geo-ALM is by far the slowest part, so it is not fitted again with the hidden pairs.
     """
-    random, whole = np.random.default_rng([seed, graph.position]), VisitHistory.of(graph)
+    random = np.random.default_rng([seed, position])
     if not whole.visits.nnz:
         return unfitted()
     hidden = whole.public().visits.astype(bool)
     hidden.data = random.random(hidden.nnz) < _HIDDEN_SHARE
     hidden.eliminate_zeros()
     rest = whole.without(hidden)
-    atlas = unfitted()._replace(position=graph.position)
+    atlas = unfitted()._replace(position=position)
     if config.epochs and rest.public().visits.nnz:
         geo_alm = geo_alm.model_copy(update=config.model_dump(include={"dimensions", "epochs"}))
         factors, fold = _factors(rest, geo_alm, seed, device)
@@ -66,16 +70,40 @@ def _examples(
     atlas: Atlas, history: VisitHistory, hidden: sparse.csr_array, users: NDArray[np.int64]
 ) -> tuple[NDArray[np.float32], NDArray[np.bool_], NDArray[np.bool_]]:
     """For each user whose pool holds a hidden place: the pool's signals, its mask, and which are the hidden ones."""
-    visits, signals, pools, wanted = history.capped(), [], [], []
-    for user in users:
+    visits, shape = history.capped(), (len(users), _POOL)
+    signals, pools = SIGNAL.zeros(len(users) * _POOL).reshape(shape), np.full(shape, NONE, np.int32)
+    room = room_for_profile(atlas, len(history.records))
+    for row, user in enumerate(users.tolist()):
         own = slice(*visits.indptr[user : user + 2])
-        profile = profile_of(atlas, history.records, visits.indices[own].astype(np.int32), visits.data[own])
-        new = profile.pool[~np.isin(profile.pool["place"], profile.places)]
-        pool = np.full(_POOL, NONE, np.int32)
-        pool[: len(new)] = new["place"][np.argsort(-new["pull"])[:_POOL]]
-        if (found := np.isin(pool, hidden.indices[slice(*hidden.indptr[user : user + 2])])).any():
-            signals.append(signals_of(atlas, history.records, profile, pool))
-            pools.append(pool != NONE)
-            wanted.append(found)
-    values = np.array([*map(SIGNAL.values_of, signals)], np.float32).reshape(-1, _POOL, len(SIGNAL.names))
-    return SIGNAL.take_logs(values), np.array(pools, bool), np.array(wanted, bool)
+        count = own.stop - own.start
+        room.places[:count], room.weights[:count] = visits.indices[own], visits.data[own]
+        _describe_pool(
+            atlas, history.records, room, int(count), pools[row], signals[row], SIGNAL.values_of(signals[row])
+        )
+    wanted = (
+        (pools != NONE) & hidden[users.repeat(_POOL), pools.ravel().clip(0)].reshape(shape) if len(users) else pools > 0
+    )
+    kept = wanted.any(1)
+    return SIGNAL.values_of(signals)[kept], pools[kept] != NONE, wanted[kept]
+
+
+@kernel
+def _describe_pool(
+    atlas: Atlas, records: NDArray, room: Profile, count: int, best: NDArray, signals: NDArray, values: NDArray
+) -> None:
+    """Write the new places that pull a user the most, and their signals' logs. `values` are those as numbers."""
+    profile, size = profile_of(atlas, records, room, count), 0
+    sums = profile.pool.sums
+    for place in profile.places:
+        sums[place]["pull"] = 0
+    for place in profile.pool.places:
+        if sums[place]["pull"] > (sums[best[-1]]["pull"] if size == len(best) else 0):
+            size = min(size + 1, len(best))
+            at = size - 1
+            while at and sums[best[at - 1]]["pull"] < sums[place]["pull"]:
+                best[at], at = best[at - 1], at - 1
+            best[at] = place
+    for at in range(size):
+        describe(atlas, records, profile, best[at], signals[at])
+        take_logs(values[at], _UNITS)
+    release(profile)

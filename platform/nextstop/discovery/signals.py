@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nextstop.discovery.atlas import LINK, WIDTHS_KM, Atlas
-from nextstop.graph.geometry import falloff, squared_km
+from nextstop.discovery.visit_history import MOST_OWN
+from nextstop.graph.geometry import Point, falloff, squared_km
 from nextstop.graph.schema import NONE
-from nextstop.numerics.feature_set import FeatureSet
-from nextstop.numerics.kernels import direct, kernel, single
+from nextstop.numerics.feature_set import FeatureSet, padded
+from nextstop.numerics.kernels import inlined, kernel, routine, single
 
 SIGNAL = FeatureSet(
     share_100m=1e-5,  # the place's share of the visitors around each of the user's places, averaged over those
@@ -29,6 +30,14 @@ SIGNAL = FeatureSet(
     visitors=1,
     own_places=1,
 )
+_WEIGHT, _SHARE, _ROWS = 3, 4, 4 + len(WIDTHS_KM)  # rows of a profile's table, after the three of a position
+
+
+class Pool(NamedTuple):
+    """The places that a user's own lead to."""
+
+    places: NDArray[np.int32]
+    sums: NDArray[np.void]  # LINK by place: the weighted sums of the links to it, with `place` 1; or else zeros
 
 
 class Profile(NamedTuple):
@@ -36,58 +45,61 @@ class Profile(NamedTuple):
 
     places: NDArray[np.int32]
     weights: NDArray[np.float32]  # they sum to 1
-    vector: NDArray[np.float32]
-    pool: NDArray[np.void]  # LINK: each place that the user's lead to, with the weighted sum of its links
-    slots: NDArray[np.int32]  # a hash table, from a place to one more than its row in `pool`
+    vectors: NDArray[np.float32]  # (2, dimensions): the mean of the places', and the user's
+    pool: Pool
+    table: NDArray[np.float32]  # room for the user's places in columns, which the processor takes several at a time
 
 
-def profile_of(
-    atlas: Atlas, records: NDArray[np.void], places: NDArray[np.int32], visits: NDArray[np.float32]
-) -> Profile:
-    room = len(places) * atlas.related.shape[1]
-    vector, slots = np.zeros(atlas.factors.shape[1], np.float32), np.zeros(1 << room.bit_length(), np.int32)
-    profile = Profile(places, np.log1p(visits), vector, np.empty(room, LINK), slots)
-    return profile._replace(pool=profile.pool[: _fold_in(atlas, records, profile, np.zeros(len(vector), np.float32))])
+def room_for_profile(atlas: Atlas, places: int) -> Profile:
+    """Return room for any user's profile, in a graph with that many places."""
+    pool = Pool(np.empty(MOST_OWN * atlas.related.shape[1] + 1, np.int32), np.zeros(places, LINK))
+    vectors, table = np.empty((2, atlas.factors.shape[1]), np.float32), np.zeros((_ROWS, MOST_OWN), np.float32)
+    return Profile(np.empty(MOST_OWN, np.int32), np.empty(MOST_OWN, np.float32), vectors, pool, table)
 
 
-def signals_of(
-    atlas: Atlas, records: NDArray[np.void], profile: Profile, places: NDArray[np.int32]
-) -> NDArray[np.void]:
-    """Return the places' signals, (places,) SIGNAL. `records` are the graph's of all places."""
-    signals = SIGNAL.zeros(len(places))
-    _describe(atlas, records, profile, places, signals, np.empty((4 + len(WIDTHS_KM), len(profile.places)), np.float32))
-    return signals
+@inlined
+def profile_of(atlas: Atlas, records: NDArray[np.void], room: Profile, count: int) -> Profile:
+    """Return the profile of a user whose first `count` places and visits are in `room`. `release` it afterwards."""
+    pool = Pool(room.pool.places[: _fold_in(atlas, records, room, count)], room.pool.sums)
+    return Profile(room.places[:count], room.weights[:count], room.vectors, pool, room.table)
 
 
-@direct
 @kernel
-def _fold_in(atlas: Atlas, records: NDArray[np.void], profile: Profile, mean: NDArray[np.float32]) -> int:
+def release(profile: Profile) -> None:
+    for place in profile.pool.places:
+        summed = profile.pool.sums[place]
+        summed["place"] = summed["pull"] = summed["moves"] = summed["visitors"] = 0
+
+
+@routine
+def _fold_in(atlas: Atlas, records: NDArray[np.void], profile: Profile, count: int) -> int:
     """Fill in the profile, and return the size of its pool."""
-    count, total = 0, 0.0
-    for weight in profile.weights:
-        total += weight
-    for own, place in enumerate(profile.places):
-        weight = profile.weights[own] = profile.weights[own] / total
-        is_shared = records[place]["shared"]
+    size, total, mean, vector = 0, 0.0, profile.vectors[0], profile.vectors[1]
+    mean[:], vector[:] = 0, 0
+    for own in range(count):
+        profile.weights[own] = math.log1p(profile.weights[own])
+        total += profile.weights[own]
+    for own, place in enumerate(profile.places[:count]):
+        profile.weights[own] /= total
+        weight, is_shared = profile.weights[own], records[place]["shared"]
         if place >= len(atlas.related) or (not is_shared and _follows_people(atlas.related[place])):
             continue
         for axis in range(len(mean) * is_shared):
             mean[axis] += weight * atlas.factors[place, axis]
         for link in atlas.related[place]:
             if link["place"] != NONE:
-                slot = _slot(profile, link["place"])
-                if not profile.slots[slot]:
-                    new = profile.pool[count]
-                    new["place"], new["pull"], new["moves"], new["visitors"] = link["place"], 0, 0, 0
-                    count = profile.slots[slot] = count + 1
-                summed = profile.pool[profile.slots[slot] - 1]
+                summed = profile.pool.sums[link["place"]]
+                profile.pool.places[size] = link["place"]  # a branch here would be mispredicted half of the time
+                size += 1 - summed["place"]
+                summed["place"] = 1
                 summed["pull"] += weight * link["pull"]
                 summed["moves"] += weight * link["moves"]
                 summed["visitors"] += weight * link["visitors"]
     for row in range(len(atlas.fold)):
         for axis in range(len(mean)):
-            profile.vector[axis] += atlas.fold[row, axis] * (mean[row] if row < len(mean) else 1)
-    return count
+            vector[axis] += atlas.fold[row, axis] * (mean[row] if row < len(mean) else single(1))
+    _tabulate(atlas, records, profile, count)
+    return size
 
 
 @kernel
@@ -100,59 +112,48 @@ def _follows_people(links: NDArray[np.void]) -> bool:
 
 
 @kernel
-def _slot(profile: Profile, place: int) -> int:
-    mask = len(profile.slots) - 1
-    slot = (place * 0x9E3779B1 >> 12) & mask
-    while profile.slots[slot] and profile.pool[profile.slots[slot] - 1]["place"] != place:
-        slot = (slot + 1) & mask
-    return slot
-
-
-@direct
-@kernel
-def _describe(
-    atlas: Atlas, records: NDArray[np.void], profile: Profile, places: NDArray, signals: NDArray[np.void], own: NDArray
-) -> None:
-    """`own` is room for the user's places in columns, which the processor can take several at a time."""
-    if not len(profile.places):
-        return
-    centre = records[profile.places[0]]["point"]  # near it, single precision is enough
-    for column, place in enumerate(profile.places):
-        for axis in range(3):
-            own[axis, column] = records[place]["point"][axis] - centre[axis]
+def _tabulate(atlas: Atlas, records: NDArray[np.void], profile: Profile, count: int) -> None:
+    profile.table[_WEIGHT:, count : padded(count)] = 0
+    for column, place in enumerate(profile.places[:count]):
+        profile.table[0, column], profile.table[1, column], profile.table[2, column] = _at(records, profile, place)
+        profile.table[_WEIGHT, column] = weight = profile.weights[column]
         for scale in range(len(WIDTHS_KM)):
             is_mapped = place < len(atlas.density) and atlas.density[place, scale] > 0
-            own[4 + scale, column] = profile.weights[column] / atlas.density[place, scale] if is_mapped else 0
-    for i, place in enumerate(places):
-        if place == NONE:
-            continue
-        signal, record = signals[i], records[place]
-        point, popularity = record["point"], record["visitors"] + 0.5
-        at = single(point[0] - centre[0]), single(point[1] - centre[1]), single(point[2] - centre[2])
-        for column in range(own.shape[1]):
-            own[3, column] = squared_km(at, (own[0, column], own[1, column], own[2, column]))
-        signal["share_100m"], signal["near_100m"] = _around(profile, own, 0, popularity)
-        signal["share_300m"], signal["near_300m"] = _around(profile, own, 1, popularity)
-        signal["share_1km"], signal["near_1km"] = _around(profile, own, 2, popularity)
-        signal["share_3km"], signal["near_3km"] = _around(profile, own, 3, popularity)
-        signal["visitors"], signal["own_places"] = record["visitors"], len(profile.places)
-        row = profile.slots[_slot(profile, place)] - 1
-        if row != NONE:
-            link = profile.pool[row]
-            signal["same_outing"], signal["same_visitors"] = link["moves"], link["visitors"]
-        if place < len(atlas.factors):
-            signal["crowd_100m"], signal["crowd_1km"] = atlas.density[place, 0], atlas.density[place, 2]
-            score = single(0)
-            for axis in range(len(profile.vector)):
-                score += profile.vector[axis] * atlas.factors[place, axis]
-            signal["taste"] = math.exp(min(score, 20))
+            profile.table[_SHARE + scale, column] = weight / atlas.density[place, scale] if is_mapped else 0
 
 
 @kernel
-def _around(profile: Profile, own: NDArray[np.float32], scale: int, popularity: float) -> tuple[float, float]:
-    share, near, width_km = single(0), single(0), single(WIDTHS_KM[scale])
-    for column in range(own.shape[1]):
-        weight = falloff(own[3, column], width_km)
-        share += weight * own[4 + scale, column]
-        near += weight * profile.weights[column]
-    return share * popularity, near
+def _at(records: NDArray[np.void], profile: Profile, place: int) -> Point:
+    """Measured from the user's first place, single precision is enough."""
+    centre, point = records[profile.places[0]]["point"], records[place]["point"]
+    return single(point[0] - centre[0]), single(point[1] - centre[1]), single(point[2] - centre[2])
+
+
+@kernel
+def describe(atlas: Atlas, records: NDArray[np.void], profile: Profile, place: int, signal: np.void) -> None:
+    """Write a place's SIGNAL, for a profile that has some places. `records` are the graph's of all places."""
+    at, table, visitors = _at(records, profile, place), profile.table, records[place]["visitors"]
+    share_100m = share_300m = share_1km = share_3km = near_100m = near_300m = near_1km = near_3km = single(0)
+    for column in range(padded(len(profile.places))):
+        squared, weight = squared_km(at, (table[0, column], table[1, column], table[2, column])), table[_WEIGHT, column]
+        within = falloff(squared, single(WIDTHS_KM[0]))
+        share_100m, near_100m = share_100m + within * table[_SHARE, column], near_100m + within * weight
+        within = falloff(squared, single(WIDTHS_KM[1]))
+        share_300m, near_300m = share_300m + within * table[_SHARE + 1, column], near_300m + within * weight
+        within = falloff(squared, single(WIDTHS_KM[2]))
+        share_1km, near_1km = share_1km + within * table[_SHARE + 2, column], near_1km + within * weight
+        within = falloff(squared, single(WIDTHS_KM[3]))
+        share_3km, near_3km = share_3km + within * table[_SHARE + 3, column], near_3km + within * weight
+    signal["share_100m"], signal["near_100m"] = share_100m * (visitors + 0.5), near_100m
+    signal["share_300m"], signal["near_300m"] = share_300m * (visitors + 0.5), near_300m
+    signal["share_1km"], signal["near_1km"] = share_1km * (visitors + 0.5), near_1km
+    signal["share_3km"], signal["near_3km"] = share_3km * (visitors + 0.5), near_3km
+    signal["visitors"], signal["own_places"], link = visitors, len(profile.places), profile.pool.sums[place]
+    signal["same_outing"], signal["same_visitors"] = link["moves"], link["visitors"]
+    signal["crowd_100m"] = signal["crowd_1km"] = signal["taste"] = 0
+    if place < len(atlas.factors):
+        signal["crowd_100m"], signal["crowd_1km"] = atlas.density[place, 0], atlas.density[place, 2]
+        score = single(0)
+        for axis in range(atlas.factors.shape[1]):
+            score += profile.vectors[1, axis] * atlas.factors[place, axis]
+        signal["taste"] = math.exp(min(score, single(20)))

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from nextstop.graph import schema
-from nextstop.graph.graph import Graph, joined
+from nextstop.graph import schema, windows
+from nextstop.graph.graph import Graph
 
 MOST_OWN = 128  # of one user's places count, so that a bot costs no more than anyone
 _OUTING_S, _OUTING_STEPS = 8 * schema.HOUR_S, 3
@@ -22,14 +22,15 @@ class VisitHistory(NamedTuple):
 
     @classmethod
     def of(cls, graph: Graph) -> Self:
-        users, records = sorted(graph.windows), graph.arrays.places[: max(graph.descriptions, default=-1) + 1]
-        windows = joined(graph.windows[user] for user in users)
-        rows = np.repeat(np.arange(len(users)), [len(graph.windows[user]) for user in users])
+        records = graph.arrays.places[: max(graph.descriptions, default=-1) + 1].copy()
+        lengths, visited = windows.lengths_of(graph.arrays.windows), windows.joined(graph.arrays.windows)
+        users = np.flatnonzero(lengths)
+        rows = np.repeat(np.arange(len(users)), lengths[users])
         former = schema.edges(graph.arrays, schema.FORMER)
-        cells = np.concatenate([rows, np.searchsorted(users, former.owners)]), np.r_[windows["place"], former.members]
+        cells = np.concatenate([rows, np.searchsorted(users, former.owners)]), np.r_[visited["place"], former.members]
         counts = np.concatenate([np.ones(len(rows)), former.counts], dtype=np.float32)
         visits = sparse.csr_array((counts, cells), shape=(len(users), len(records)))
-        return cls(visits, rows, windows["place"], windows["time_s"], records)
+        return cls(visits, rows, visited["place"].copy(), visited["time_s"].copy(), records)
 
     def without(self, hidden: sparse.csr_array) -> Self:
         """Return the history as if some pairs, a boolean matrix, had never been."""

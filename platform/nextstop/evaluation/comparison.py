@@ -163,12 +163,11 @@ def _run_with_positions(
 
 
 def _run_frozen(task: Task, model: Model, scorer: Scorer) -> None:
-    replica, policy = GraphReplica(model.config, model.snapshot), model.policy()
-    rollouts = RolloutBuffer(replica, Reward(model.config.reward, {}))
+    config = model.config.model_copy(update={"observe_every": len(task.stream) + 1})  # so only the scored ones
+    rollouts = RolloutBuffer(GraphReplica(config, model.snapshot), Reward(config.reward, {}), model.policy())
     for block in task.stream.blocks(model.config.block, task.trained_on):
-        for position, checkin in enumerate(block, scorer.position):
-            rollouts.add(checkin, is_scored=True) if task.scored[position] else replica.apply(checkin)
-        scorer.add(block, rollouts.collect(policy).experience)
+        rollouts.add_all(block, task.scored[scorer.position :][: len(block)])
+        scorer.add(block, rollouts.collect().experience)
 
 
 def _summary(runs: list[Scores]) -> Scores:

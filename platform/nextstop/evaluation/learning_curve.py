@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nextstop.evaluation.metrics import rank_scores, ranks_of
-from nextstop.graph.graph import Graph
+from nextstop.evaluation.metrics import rank_scores
 from nextstop.graph.schema import NONE
-from nextstop.policy import Experience
+from nextstop.policy import Experience, ranks_of
+from nextstop.policy.experience import GraphSize
 
 _POINTS = 60  # at most, however long the stream
 
@@ -26,21 +26,20 @@ class Point(NamedTuple):
 class LearningCurve:
     def __init__(self, length: int) -> None:
         self.points: list[Point] = []
-        self._length = length
+        self._length, self._size = length, GraphSize()
         self._sums, self._count = np.zeros(3), 0
 
-    def add(self, experience: Experience | None, position: int, graph: Graph) -> None:
+    def add(self, experience: Experience | None, position: int) -> None:
         """Take the predictions for a block that ends at that position of the stream."""
         if experience:
             scores = rank_scores(ranks_of(experience.ranking, experience.place))
             self._sums += scores["acc@1"].sum(), scores["acc@10"].sum(), (experience.truth != NONE).sum()
-            self._count += len(experience.place)
+            self._count, self._size = self._count + len(experience.place), experience.graph_size
         is_due = self._count and position * _POINTS >= (len(self.points) + 1) * self._length
         stretch = position - (self.points[-1].position if self.points else 0)
         if position == self._length or (is_due and self._length - position >= stretch / 2):  # a sliver would be noise
-            places, means = graph.arrays.places, self._sums / self._count if self._count else np.full(3, np.nan)
-            sizes = len(graph.users), len(graph.places), int(places["visits"].sum()), int(places["people"].sum())
-            self.points.append(Point._make([position, *means.tolist(), *sizes]))
+            means = self._sums / self._count if self._count else np.full(3, np.nan)
+            self.points.append(Point._make([position, *means.tolist(), *self._size]))
             self._sums, self._count = np.zeros(3), 0
 
     def state(self) -> dict[str, Any]:

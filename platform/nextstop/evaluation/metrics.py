@@ -7,12 +7,10 @@ from typing import Any, NotRequired, TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
-from nextstop.checkins.records import Place, category_key
 from nextstop.evaluation.intervals import Interval
-from nextstop.graph.places import km_between
-from nextstop.policy import CategorySimilarity
+from nextstop.policy import CategorySimilarity, ScoredRows
 
-Row = dict[str, float]  # the true place's `rank`, and the other metrics that apply to a check-in
+Earned = dict[str, NDArray[np.float64]]  # by metric: what each check-in earned, or NaN where it does not apply
 # The metrics that are a plain mean, each with its key in a checkpoint.
 _MEANS = {
     "candidate_recall": "candidate_recall",
@@ -31,12 +29,6 @@ class Metrics(TypedDict):
     difference: NotRequired[dict[str, Interval]]  # of an evaluation against another run
 
 
-def ranks_of(rankings: NDArray[np.integer], places: NDArray[np.integer]) -> NDArray[np.float64]:
-    """Return where each true place is in its row of `rankings`, counting from 1, or infinity if it is not there."""
-    is_true = rankings == places[:, None]
-    return np.where(is_true.any(1), is_true.argmax(1) + 1, np.inf)
-
-
 def rank_scores(ranks: NDArray[np.float64]) -> dict[str, NDArray]:
     """Return what each rank earns in the metrics that go by rank. Each metric is the mean of those.
 
@@ -51,9 +43,10 @@ class Mean:
     total: float = 0.0
     count: int = 0
 
-    def add(self, value: float) -> None:
-        self.total += value
-        self.count += 1
+    def add(self, values: NDArray[np.float64]) -> None:
+        """Those that are NaN do not count."""
+        self.total += float(np.nansum(values))
+        self.count += int(np.isfinite(values).sum())
 
     @property
     def value(self) -> float | None:
@@ -69,30 +62,26 @@ class Scoresheet:
         self._categories: Counter[tuple[str, str | None]] = Counter()  # (true, recommended)
         self._means = {name: Mean() for name in _MEANS}
 
-    def add(
-        self, recommended: list[Place], true: Place, new: list[Place] | None, was_candidate: bool | None = None
-    ) -> Row:
-        """Score one ranking, and return what it earned.
-
-        `new` is what the method gives when asked for new places, if this is a first visit.
-        """
-        rank = next((i + 1 for i, place in enumerate(recommended) if place.poi_id == true.poi_id), float("inf"))
-        self._ranks[rank] += 1
-        row: Row = {} if was_candidate is None else {"candidate_recall": was_candidate}
-        if new is not None:
-            row["first_visit_acc@10"] = rank <= 10
-            row["new_only_acc@10"] = any(place.poi_id == true.poi_id for place in new[:10])
-        if recommended:
-            row["avg_dist_km"] = km_between(recommended[0], true)
-        if true.category:
-            guess = recommended[0].category if recommended else None
-            self._categories[pair := (category_key(true.category), guess and category_key(guess))] += 1
-            row["rec_cat"] = pair[0] == pair[1]
-            if self._similarity.word_vectors:
-                row["avg_sim"] = self._similarity.between(guess, true.category)
-        for name in row.keys() & _MEANS:
-            self._means[name].add(row[name])
-        return row | {"rank": rank}
+    def add(self, rows: ScoredRows, method: int, was_candidate: NDArray[np.bool_] | None = None) -> Earned:
+        """Take one method's lists, and return what each earned."""
+        ranks, new_ranks = rows.ranks[:, method], rows.new_ranks[:, method]
+        self._ranks.update(ranks.tolist())
+        earned = rank_scores(ranks) | {name: np.full(len(ranks), np.nan) for name in (*_MEANS, "rec_cat")}
+        earned["candidate_recall"][:], earned["avg_dist_km"] = (
+            np.nan if was_candidate is None else was_candidate,
+            rows.km[:, method],
+        )
+        is_first_visit, has_category = ~np.isnan(new_ranks), rows.categories[:, -1].astype(bool)
+        earned["first_visit_acc@10"][is_first_visit] = ranks[is_first_visit] <= 10
+        earned["new_only_acc@10"][is_first_visit] = new_ranks[is_first_visit] <= 10
+        true, guessed = rows.categories[has_category, -1], rows.categories[has_category, method]
+        self._categories.update(zip(true.tolist(), guessed.tolist(), strict=True))
+        earned["rec_cat"][has_category] = true == guessed
+        if self._similarity.word_vectors:
+            earned["avg_sim"][has_category] = [*map(self._similarity.between, guessed, true)]
+        for name, mean in self._means.items():
+            mean.add(earned[name])
+        return earned
 
     def metrics(self) -> dict[str, float | None]:
         ranks, counts = np.array(sorted(self._ranks.items())).T

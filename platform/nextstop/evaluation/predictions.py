@@ -7,29 +7,21 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from nextstop.checkins.records import Checkin
 from nextstop.files.atomic import open_private
+from nextstop.policy.scored_rows import PREDICTIONS
 
-_SCHEMA = pa.schema(
-    {
-        "user_id": pa.string(),
-        "timestamp": pa.timestamp("us", tz="UTC"),
-        "poi_id": pa.string(),
-        "recommended": pa.list_(pa.string()),
-    }
-)
 _GROUP_ROWS = 16_384
 
 
 class PredictionsFile:
     def __init__(self, path: Path) -> None:
         self._file = open_private(path)
-        self._writer = pq.ParquetWriter(self._file, _SCHEMA)
-        self._rows: list[tuple[str, int, str, list[str]]] = []
+        self._writer = pq.ParquetWriter(self._file, PREDICTIONS)
+        self._rows = PREDICTIONS.empty_table()
 
-    def add(self, checkin: Checkin, recommended: list[str]) -> None:
-        self._rows.append((checkin.user_id, round(checkin.time_s * 1e6), checkin.place.poi_id, recommended))
-        if len(self._rows) == _GROUP_ROWS:
+    def add(self, predictions: pa.Table) -> None:
+        self._rows = pa.concat_tables([self._rows, predictions])
+        if len(self._rows) >= _GROUP_ROWS:
             self._flush()
 
     def close(self) -> None:
@@ -41,12 +33,12 @@ class PredictionsFile:
 
     def _flush(self) -> None:
         if self._rows:
-            self._writer.write_table(pa.table(list(zip(*self._rows, strict=True)), schema=_SCHEMA))
-            self._rows.clear()
+            self._writer.write_table(self._rows)
+            self._rows = PREDICTIONS.empty_table()
 
 
 def join_predictions(parts: Iterable[Path], path: Path) -> None:
-    with open_private(path) as file, pq.ParquetWriter(file, _SCHEMA) as writer:
+    with open_private(path) as file, pq.ParquetWriter(file, PREDICTIONS) as writer:
         for part in parts:
             for batch in pq.ParquetFile(part).iter_batches(_GROUP_ROWS):
-                writer.write_batch(batch.cast(_SCHEMA))
+                writer.write_batch(batch.cast(PREDICTIONS))

@@ -43,9 +43,9 @@ def evaluate(
             "The run's figures on its own held-out part are in its metrics.json."
         )
     results = []
-    for number, (_, model, graph, done) in enumerate(runs):
+    for number, (_, model, _, done) in enumerate(runs):
         later, scored_from = checkins[done:], latest.done - done  # an older run first learns what it has missed
-        with one_thread(), StreamProtocol(later, scored_from, model.config.preset, graph, model.word_vectors) as scores:
+        with one_thread(), StreamProtocol(later, scored_from, model.config.preset, model.word_vectors) as scores:
             scores.by_user = totals = UserTotals() if against is not None else None
             for block, experience in Agent.of(model).run(later, scored_from):
                 scores.add(block, experience)

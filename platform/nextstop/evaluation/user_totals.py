@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nextstop.evaluation.intervals import Interval, differences
-from nextstop.evaluation.metrics import Row, rank_scores
+from nextstop.evaluation.metrics import Earned, rank_scores
 
 _NAMES = (
     *rank_scores(np.empty(0)),
@@ -19,9 +19,10 @@ class UserTotals:
     def __init__(self) -> None:
         self._totals = defaultdict[str, NDArray](lambda: np.zeros((len(_NAMES), 2)))
 
-    def add(self, user_id: str, row: Row) -> None:
-        earned = row | {name: scores[0] for name, scores in rank_scores(np.array([row["rank"]], float)).items()}
-        self._totals[user_id] += [(earned.get(name, 0), name in earned) for name in _NAMES]
+    def add(self, user_ids: Sequence[str], earned: Earned) -> None:
+        values = np.column_stack([earned[name] for name in _NAMES])
+        for user_id, row in zip(user_ids, np.stack([np.nan_to_num(values), np.isfinite(values)], -1), strict=True):
+            self._totals[user_id] += row
 
     @property
     def user_ids(self) -> list[str]:

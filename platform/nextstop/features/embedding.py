@@ -4,14 +4,10 @@ from typing import Literal
 
 import numpy as np
 
-from nextstop.candidates.choice import USUAL, Search, choose_candidates
-from nextstop.candidates.config import CandidatesConfig
-from nextstop.candidates.query import Query
+from nextstop.candidates.choice import USUAL, Quotas, Search
+from nextstop.candidates.query import Query, Timing
 from nextstop.features.assemble import WIDTHS, FeatureBuffer
-from nextstop.features.discovery import profile_for
-from nextstop.features.hints import write_hints
 from nextstop.features.observations import Hint, Observations, Widths, World, concatenated
-from nextstop.features.user import STATE, summarise
 from nextstop.graph.entities import Entity
 from nextstop.graph.schema import NONE
 from nextstop.representation.embeddings import EmbeddingRows
@@ -35,22 +31,21 @@ def widths_of(inputs: Inputs, dimensions: int) -> Widths:
 class EmbeddingBuffer:
     """An `ObservationBuffer` of embeddings. Its rows are joined only at the end, as their width can change."""
 
-    def __init__(self, config: CandidatesConfig, inputs: Inputs, width: int) -> None:
-        self._config, self._inputs, self._width, self._rows = config, inputs, width, list[Observations]()
+    def __init__(self, quotas: Quotas, timing: Timing, inputs: Inputs, width: int) -> None:
+        self._quotas, self._timing, self._inputs, self._width = quotas, timing, inputs, width
+        self._rows = list[Observations]()
+
+    def __len__(self) -> int:
+        return len(self._rows)
 
     def add(self, world: World, query: Query, search: Search = USUAL) -> None:
-        (graph, embeddings, atlas), is_everything = world, self._config.choice == "all"
+        (graph, embeddings, _), is_everything = world, self._quotas.is_everything
         width = (len(graph.places.ids) // _PLACES_STEP + 1) * _PLACES_STEP if is_everything else self._width
-        habits, chosen = summarise(graph.arrays, graph.window(query.user), query, STATE.zeros(1)), np.empty(width, "i4")
-        pool = profile_for(graph, atlas, query.user, habits).pool
-        choose_candidates(graph.arrays, habits, pool, query, search, self._config, chosen)
-        state, given = embeddings.pooled(_POOLS[self._inputs])[0], np.full((1, width), np.nan, np.float32)
-        if query.user == NONE:
-            (newcomer := FeatureBuffer(self._config, 1, width)).add(world, query, candidates=chosen)
-            given = newcomer.finish().given
-        hints = np.zeros((1, width, len(Hint)), np.float32)
-        if search.vicinity:  # the papers' models are otherwise as printed
-            write_hints(graph.arrays, query, search, chosen, hints[0])
+        (paths := FeatureBuffer(self._quotas, self._timing, 1, width, query.user == NONE)).add(world, query, search)
+        _, (chosen,), _, given, hints, _ = paths.finish()
+        state = embeddings.pooled(_POOLS[self._inputs])[0]
+        if not search.vicinity:  # the papers' models are then as printed
+            hints[..., [hint for hint in Hint if hint != Hint.IS_NEW]] = 0
         row = Observations(state[None], chosen[None], np.empty((1, 0, 0), np.float16), given, hints)
         if self._inputs == "user-and-graph":
             state = np.hstack([embeddings.read(Entity.USER, np.array([query.user])), row.state])
@@ -62,7 +57,8 @@ class EmbeddingBuffer:
         self._rows.append(row)
 
     def finish(self) -> Observations:
-        return concatenated(self._rows)
+        rows, self._rows = self._rows, []
+        return concatenated(rows)
 
 
 def reward_gradients(inputs: Inputs, of_states: EmbeddingRows, of_places: EmbeddingRows) -> RewardGradients:

@@ -1,6 +1,7 @@
 """Features of a candidate that come from the rest of the graph: the place itself, and the paths that lead to it."""
 
 import math
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,8 +13,8 @@ from nextstop.features.user import Habits
 from nextstop.graph import schema
 from nextstop.graph.geometry import Point, falloff, squared_km
 from nextstop.graph.schema import NONE, Arrays
-from nextstop.numerics.feature_set import FeatureSet
-from nextstop.numerics.kernels import direct, kernel, single
+from nextstop.numerics.feature_set import FeatureSet, padded
+from nextstop.numerics.kernels import kernel, routine, single
 
 _FAR_KM = 100.0  # any place beyond this is equally far
 _NOWHERE = single(1e12)  # a squared distance at which a place adds nothing
@@ -56,44 +57,43 @@ PATH = FeatureSet(
 )
 
 
-# Rows of the table of a user's places, in whose columns the processor can take several places at a time.
+# Rows of the tables of a user's places.
 _X, _Y, _Z, _LATELY, _TODAY, _NEAR_HOUR, _VISITS, _VISITS_TODAY, _AFTER_CATEGORY = range(9)
 _PLACE, _CATEGORY, _ZONE = range(3)
 
 
+class PathRoom(NamedTuple):
+    """The first two hold a user's places in columns, which the processor can take several at a time."""
+
+    numbers: NDArray[np.float32]
+    rows: NDArray[np.int32]
+    column_of: NDArray[np.int32]  # by place: which candidate it is, or NONE
+    counts: NDArray[np.int32]  # by candidate. These two have a last one to spare, which NONE stands for
+
+    @classmethod
+    def of(cls, visits: int, places: int, candidates: int) -> Self:
+        numbers, rows = np.zeros((_AFTER_CATEGORY + 1, visits + 16), "f4"), np.zeros((_ZONE + 1, visits + 16), "i4")
+        return cls(numbers, rows, np.full(places + 1, NONE, np.int32), np.zeros(candidates + 1, np.int32))
+
+
+@routine
 def describe_paths(
-    graph: Arrays, habits: Habits, query: Query, candidates: NDArray[np.int32], paths: NDArray[np.void]
-) -> NDArray[np.int64]:
-    """Write each candidate's PATH into empty records. Return its row in `habits`, or else the last, of zeros."""
-    own, width = np.empty(len(candidates), np.int64), len(habits.places)
-    numbers, rows = np.empty((_AFTER_CATEGORY + 1, width), np.float32), np.empty((_ZONE + 1, width), np.int32)
-    _describe_all(graph, habits, query, candidates, paths, own, numbers, rows)
-    return own
-
-
-@direct
-@kernel
-def _describe_all(
-    graph: Arrays,
-    habits: Habits,
-    query: Query,
-    candidates: NDArray[np.int32],
-    paths: NDArray[np.void],
-    own: NDArray[np.int64],
-    numbers: NDArray[np.float32],
-    rows: NDArray[np.int32],
+    graph: Arrays, habits: Habits, query: Query, candidates: NDArray[np.int32], room: PathRoom, paths: NDArray[np.void]
 ) -> None:
-    _tabulate(graph, habits, numbers, rows)
-    for i in range(len(candidates)):
-        own[i] = len(habits.places)
-        if candidates[i] != NONE:
-            _describe_place(graph, query, candidates[i], paths[i])
-            if len(habits.places):
-                _describe_moves(graph, habits, candidates[i], paths[i])
-                _describe_distances(graph, numbers, rows, candidates[i], paths[i])
-                own[i] = _describe_groups(graph, numbers, rows, candidates[i], paths[i])
-                if own[i] < len(habits.places):
-                    _add_private_moves(graph, habits, own[i], paths[i])
+    """Write each candidate's PATH into empty records."""
+    width = padded(len(habits.places))
+    if width:
+        _tabulate(graph, habits, room.numbers, room.rows)
+        _describe_moves(graph, habits, candidates, room, paths)
+    for i, place in enumerate(candidates):
+        if place != NONE:
+            _describe_place(graph, query, place, paths[i])
+        if place != NONE and width:
+            _describe_category_moves(graph, habits.places[0], place, paths[i])
+            _describe_distances(graph, room.numbers, room.rows, width, place, paths[i])
+            _describe_groups(graph, room.numbers, room.rows, width, place, paths[i])
+            if habits.row_of[place] != NONE:
+                _add_private_moves(graph, habits, habits.row_of[place], paths[i])
 
 
 @kernel
@@ -117,15 +117,43 @@ def _describe_place(graph: Arrays, query: Query, place: int, path: np.void) -> N
 
 
 @kernel
-def _describe_moves(graph: Arrays, habits: Habits, place: int, path: np.void) -> None:
-    last = habits.places[0]
-    path["people_from_last"] = schema.count(graph, schema.ALSO_VISIT_PEOPLE, last, place)
-    if path["people_from_last"]:
-        path["moves_from_last"] = schema.count(graph, schema.ALSO_VISIT, last, place)
-        path["outings_from_last"] = schema.count(graph, schema.ALSO_VISIT_OUTING, last, place)
-    path["outings_to_last"] = schema.count(graph, schema.ALSO_VISIT_OUTING, place, last)
-    for row in range(1, min(RECENT_PLACES, len(habits.places))):
-        path["people_from_recent"] += schema.count(graph, schema.ALSO_VISIT_PEOPLE, habits.places[row], place) / row
+def _describe_moves(
+    graph: Arrays, habits: Habits, candidates: NDArray[np.int32], room: PathRoom, paths: NDArray
+) -> None:
+    last, counts = habits.places[0], room.counts
+    for i, place in enumerate(candidates):
+        room.column_of[place] = i
+    for row, start in enumerate(habits.places[:RECENT_PLACES]):
+        _count_each(graph, schema.ALSO_VISIT_PEOPLE, start, candidates, room)
+        for i in range(len(candidates)):
+            if row:
+                paths[i]["people_from_recent"] += counts[i] / row
+            elif counts[i]:
+                paths[i]["people_from_last"] = counts[i]
+                paths[i]["moves_from_last"] = schema.count(graph, schema.ALSO_VISIT, last, candidates[i])
+                paths[i]["outings_from_last"] = schema.count(graph, schema.ALSO_VISIT_OUTING, last, candidates[i])
+    _count_each(graph, schema.REACHED_FROM, last, candidates, room)
+    for i, place in enumerate(candidates):
+        if counts[i]:
+            paths[i]["outings_to_last"] = schema.count(graph, schema.ALSO_VISIT_OUTING, place, last)
+        room.column_of[place] = NONE
+
+
+@kernel
+def _count_each(graph: Arrays, relation: int, owner: int, candidates: NDArray[np.int32], room: PathRoom) -> None:
+    """Write the candidates' counts in one list. Going through a short list is faster than searching it for each."""
+    listed = schema.ranked(graph, relation, owner)
+    if len(listed) > 4 * len(candidates):
+        for i, place in enumerate(candidates):
+            room.counts[i] = schema.count(graph, relation, owner, place)
+    else:
+        room.counts[: len(candidates)] = 0
+        for entry in listed:
+            room.counts[room.column_of[entry["member"]]] = entry["count"]
+
+
+@kernel
+def _describe_category_moves(graph: Arrays, last: int, place: int, path: np.void) -> None:
     category, last_category = graph.places[place]["category"], graph.places[last]["category"]
     if last_category != NONE:
         moves = schema.count(graph, schema.NEXT_CATEGORY, last_category, category)
@@ -154,6 +182,8 @@ def _tabulate(graph: Arrays, habits: Habits, numbers: NDArray[np.float32], rows:
         numbers[_NEAR_HOUR, i], numbers[_VISITS, i] = habit["near_hour"], habit["visits"]
         numbers[_VISITS_TODAY, i], numbers[_AFTER_CATEGORY, i] = habit["visits_today"], habit["after_last_category"]
         rows[_PLACE, i], rows[_CATEGORY, i], rows[_ZONE, i] = place, record["category"], record["zone"]
+    for i in range(len(habits.places), padded(len(habits.places))):
+        numbers[:, i], numbers[_X, i], rows[:, i] = 0, _NOWHERE, NONE
 
 
 @kernel
@@ -164,14 +194,14 @@ def _seen_from(graph: Arrays, origin: int, place: int) -> Point:
 
 
 @kernel
-def _describe_distances(graph: Arrays, numbers: NDArray, rows: NDArray, place: int, path: np.void) -> None:
+def _describe_distances(graph: Arrays, numbers: NDArray, rows: NDArray, width: int, place: int, path: np.void) -> None:
     """Sum the user's other places by how close they are."""
     # The least is found among the floats' bits, which are in the same order, and which can be taken several at a time.
     at, nearest = _seen_from(graph, rows[_PLACE, 0], place), np.float32(_FAR_KM * _FAR_KM).view(np.int32)
     close = lately = today = near_hour = single(0)
-    for i in range(numbers.shape[1]):
+    for i in range(width):
         squared = squared_km(at, (numbers[_X, i], numbers[_Y, i], numbers[_Z, i]))
-        squared = _NOWHERE if rows[_PLACE, i] == place else squared
+        squared = _NOWHERE if rows[_PLACE, i] == np.int32(place) else squared
         nearest, within_2km = min(nearest, np.float32(squared).view(np.int32)), falloff(squared, single(2))
         close += numbers[_LATELY, i] * falloff(squared, single(0.3))
         lately += numbers[_LATELY, i] * within_2km
@@ -183,13 +213,12 @@ def _describe_distances(graph: Arrays, numbers: NDArray, rows: NDArray, place: i
 
 
 @kernel
-def _describe_groups(graph: Arrays, numbers: NDArray, rows: NDArray, place: int, path: np.void) -> int:
-    """Sum the user's other places of the same category, and zone. Return the row of the place itself among them."""
-    category, zone, own = graph.places[place]["category"], graph.places[place]["zone"], np.int32(numbers.shape[1])
+def _describe_groups(graph: Arrays, numbers: NDArray, rows: NDArray, width: int, place: int, path: np.void) -> None:
+    """Sum the user's other places of the same category, and zone."""
+    category, zone = graph.places[place]["category"], graph.places[place]["zone"]
     visits = near_hour = today = after_last = in_zone = in_zone_near_hour = single(0)
-    for i in range(numbers.shape[1]):
+    for i in range(width):
         is_other = rows[_PLACE, i] != np.int32(place)
-        own = min(own, np.int32(numbers.shape[1] if is_other else i))
         alike = single(is_other & (rows[_CATEGORY, i] == category) & (category != NONE))
         beside = single(is_other & (rows[_ZONE, i] == zone))
         visits += alike * numbers[_VISITS, i]
@@ -199,9 +228,5 @@ def _describe_groups(graph: Arrays, numbers: NDArray, rows: NDArray, place: int,
         in_zone += beside * numbers[_VISITS, i]
         in_zone_near_hour += beside * numbers[_NEAR_HOUR, i]
     path["category_own"], path["category_own_near_hour"], path["category_own_today"] = visits, near_hour, today
-    path["category_own_after_last"], path["zone_own"], path["zone_own_near_hour"] = (
-        after_last,
-        in_zone,
-        in_zone_near_hour,
-    )
-    return int(own)
+    path["category_own_after_last"] = after_last
+    path["zone_own"], path["zone_own_near_hour"] = in_zone, in_zone_near_hour

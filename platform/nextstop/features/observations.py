@@ -44,7 +44,7 @@ class Hint(IntEnum):
 class Observations(NamedTuple):
     state: NDArray[np.float32]  # (rows, state)
     candidates: NDArray[np.int32]  # (rows, candidates); rows of places, or NONE
-    features: NDArray[np.float16]  # (rows, candidates, features), or empty if there is a table
+    features: NDArray[np.floating]  # (rows, candidates, features), or empty if there is a table
     given: NDArray[np.float32]  # (rows, candidates): logits in place of the policy's, or NaN
     hints: NDArray[np.float32]  # (rows, candidates, Hint): what the chances go by, beside the logits
     table: NDArray[np.float16] = NO_TABLE  # (candidates, features), when every place is every query's candidate
@@ -66,18 +66,22 @@ class Observations(NamedTuple):
 class ObservationBuffer(Protocol):
     """A block of observations that is being written, one row for each query."""
 
+    def __len__(self) -> int: ...
+
     def add(self, world: World, query: Query, search: Search = USUAL) -> None:
         """Choose a query's candidates, and write down what the policy is to know of it and of them."""
 
     def finish(self) -> Observations:
-        """Return the rows. There must be at least one."""
+        """Return the rows, of which there must be one, and begin again. They hold until the next is added."""
 
 
 def concatenated(parts: Sequence[Observations]) -> Observations:
     """Return the rows of several blocks, with the newest table."""
     state, candidates, features, given, hints, tables = zip(*parts, strict=True)
     table, width = max(reversed(tables), key=len), max(each.shape[1] for each in hints)
-    hints = tuple(np.pad(each, ((0, 0), (0, width - each.shape[1]), (0, 0))) for each in hints)
+    hints = tuple(
+        each if each.shape[1] == width else np.pad(each, ((0, 0), (0, width - each.shape[1]), (0, 0))) for each in hints
+    )
     columns = np.concatenate(state), stacked(candidates, NONE), np.concatenate(features), stacked(given)
     return Observations(*columns, np.concatenate(hints), table)
 

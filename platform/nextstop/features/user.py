@@ -10,7 +10,7 @@ from nextstop.candidates.query import Query, clipped
 from nextstop.graph import schema
 from nextstop.graph.schema import DAY_S, HOUR_S, NONE, OUTING_GAP_S, Arrays
 from nextstop.numerics.feature_set import FeatureSet
-from nextstop.numerics.kernels import direct, kernel
+from nextstop.numerics.kernels import inlined, kernel, routine
 
 _DAY_STARTS_S = 4 * HOUR_S  # a night out belongs to the day before
 
@@ -74,30 +74,42 @@ class Habits(NamedTuple):
     features: NDArray[np.void]  # HABIT
     ages_s: NDArray[np.float64]  # (places, 2): of the latest visit and of the earliest
     moves: NDArray[np.void]  # OWN_MOVES
+    values: NDArray[np.float32]  # `features`, as numbers
+    row_of: NDArray[np.int32]  # by place: its row here, or NONE
 
 
-def summarise(graph: Arrays, window: NDArray[np.void], query: Query, state: NDArray[np.void]) -> Habits:
-    """Read a window. `features` has one more row than `places`: zeros, for the places that are not in it."""
-    size = len(window)
-    habits = Habits(np.empty(size, np.int32), HABIT.zeros(size + 1), np.empty((size, 2)), np.empty(size, OWN_MOVES))
-    count = _read_window(graph, window, query, habits, state)
-    return Habits(habits.places[:count], habits.features[: count + 1], habits.ages_s[:count], habits.moves[:count])
+def room_for_habits(visits: int, places: int) -> Habits:
+    """Return room to read a window of that many visits, in a graph with that many places."""
+    features, rows = HABIT.zeros(visits), np.full(places, NONE, np.int32)
+    moves = np.empty(visits, OWN_MOVES)
+    return Habits(np.empty(visits, np.int32), features, np.empty((visits, 2)), moves, HABIT.values_of(features), rows)
 
 
-@direct
+@inlined
+def summarise(graph: Arrays, query: Query, room: Habits, state: np.void) -> Habits:
+    """Read the user's window into `room`, and write the query's STATE into zeros. `release` the habits afterwards."""
+    count = _read_window(graph, query, room, state)
+    return Habits(room.places[:count], room.features, room.ages_s, room.moves, room.values, room.row_of)
+
+
 @kernel
-def _read_window(graph: Arrays, window: NDArray[np.void], query: Query, habits: Habits, state: NDArray[np.void]) -> int:
-    count, age_s, later_s, later_row = 0, 0.0, query.time_s, NONE
+def release(habits: Habits) -> None:
+    for place in habits.places:
+        habits.row_of[place] = NONE
+
+
+@routine
+def _read_window(graph: Arrays, query: Query, habits: Habits, state: np.void) -> int:
+    window, count, age_s, later_s, later_row = schema.window_of(graph, query.user), 0, 0.0, query.time_s, NONE
     for at in range(len(window) - 1, -1, -1):
         age_s += clipped(later_s - window[at]["time_s"])
         is_outing, later_s = later_s - window[at]["time_s"] < OUTING_GAP_S, window[at]["time_s"]
-        row = 0
-        while row < count and habits.places[row] != window[at]["place"]:
-            row += 1
+        place = window[at]["place"]
+        row = habits.row_of[place] if habits.row_of[place] != NONE else count
         habit = habits.features[row]
         if row == count:
             count += 1
-            habits.places[row], habits.ages_s[row, 0] = window[at]["place"], age_s
+            habits.places[row], habits.row_of[place], habits.ages_s[row, 0], habits.values[row] = place, row, age_s, 0
             habit["recency"], habit["recency_rank"], habit["is_last"] = DAY_S / (age_s + 60), 1 / count, row == 0
             moves = habits.moves[row]
             moves["outings_from_last"] = moves["outings_to_last"] = moves["from_recent"] = 0
@@ -111,7 +123,7 @@ def _read_window(graph: Arrays, window: NDArray[np.void], query: Query, habits: 
         later_row = row
         _add_visit(window, at, query, age_s, habit)
         _add_moves(window, at, query, age_s, habits.ages_s[0, 0], habit)
-    _describe_query(graph, query, habits, count, state[0])
+    _describe_query(graph, query, habits, count, state)
     return count
 
 
@@ -124,7 +136,7 @@ def _add_visit(window: NDArray[np.void], at: int, query: Query, age_s: float, ha
     habit["visits_1d"] += _decayed(age_s, 1.0)
     habit["visits_7d"] += _decayed(age_s, 7.0)
     habit["visits_30d"] += _decayed(age_s, 30.0)
-    habit["visits_today"] += age_s <= (query.local_s - _DAY_STARTS_S) % DAY_S
+    habit["visits_today"] += age_s <= query.local_s - _day_start_s(query.local_s)
     habit["near_hour"] += near_hour
     habit["near_minute"] += _near_hour(window[at], query, 0.75)
     habit["near_hour_7d"] += near_hour * _decayed(age_s, 7.0)
@@ -184,8 +196,13 @@ def _describe_query(graph: Arrays, query: Query, habits: Habits, count: int, sta
 
 
 @kernel
+def _day_start_s(local_s: float) -> float:
+    return math.floor((local_s - _DAY_STARTS_S) / DAY_S) * DAY_S + _DAY_STARTS_S
+
+
+@kernel
 def _decayed(age_s: float, half_life_days: float) -> float:
-    return 2.0 ** (-age_s / (half_life_days * DAY_S))
+    return math.exp(-age_s / (half_life_days * DAY_S) * math.log(2))
 
 
 @kernel

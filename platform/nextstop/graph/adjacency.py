@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nextstop.numerics.kernels import direct, kernel
+from nextstop.numerics.kernels import direct, kernel, routine
 
 HEAD = np.dtype([("key", "i8"), ("start", "i4"), ("length", "i4"), ("size", "i4")])  # key 0 marks a free one
 # The two cells are part of the list's hash table. Each holds a member's rank, counted from 1, or else 0.
@@ -95,7 +95,7 @@ def bounds(adjacency: Adjacency, key: int) -> tuple[int, int]:
     return head["start"], head["start"] + head["length"]
 
 
-@kernel
+@routine
 def add(adjacency: Adjacency, key: int, member: int, change: int) -> int:
     """Change a member's count, and return it. At zero the member leaves its list."""
     slot = _find(adjacency, key)

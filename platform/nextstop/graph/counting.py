@@ -9,10 +9,10 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from nextstop.graph import adjacency, schema
+from nextstop.graph import adjacency, schema, windows
 from nextstop.graph.geometry import CUBE_KM, cube_at, cube_id
-from nextstop.graph.schema import DAY_S, HALF_LIVES_DAYS, NONE, Arrays
-from nextstop.numerics.kernels import direct, kernel
+from nextstop.graph.schema import DAY_S, FORMER, HALF_LIVES_DAYS, NONE, Arrays
+from nextstop.numerics.kernels import direct, kernel, routine
 
 LONGEST_SILENCE_DAYS = 3.0  # a longer pause of the whole stream ages popularity no more than this
 _MOVES_AT_ONCE = 12  # each may add five members to the tally, which has room for 64 between two checks
@@ -21,24 +21,63 @@ _EPOCH_DAYS = 256.0  # how far the clock may run ahead of the epoch; 2 ** 256 is
 
 @direct
 @kernel
-def admit(
-    graph: Arrays, user: int, visit: tuple[int, float, int], old: NDArray, new: NDArray, window: int, former: int
-) -> bool:
-    """Count a (place, time, offset) of a user whose window is `old`. Return whether theirs is now the end of `new`."""
-    place, time_s, utc_offset_s = visit
+def admit(graph: Arrays, user: int, place: int, time_s: float, utc_offset_s: int) -> None:
+    """Count a check-in that `is_news`, at its place by time."""
+    old = schema.window_of(graph, user)
     at, stream_day = position_for(old, place, time_s), _stamp(graph, time_s)
-    if at == 0 and len(old) == window:
-        _remember(graph, user, place, former)
+    graph.position[0] += 1
+    if at == 0 and len(old) == graph.longest_window:
+        _remember(graph, user, place)
         note_regular(graph, user, place, old)
-        return False
+        return
+    _count_move(graph, old, at, -1, NONE)
+    windows.open_gap(graph.windows, user, at)
+    new = schema.window_of(graph, user)
     new[at]["time_s"], new[at]["stream_day"], new[at]["utc_offset_s"] = time_s, stream_day, utc_offset_s
     new[at]["place"], new[at]["category"] = place, graph.places[place]["category"]
-    _insert(graph, user, old, new, at)
+    _count_visit(graph, user, new, at, 1)
+    _count_move(graph, new, at, 1, at + 1)
+    _count_move(graph, new, at + 1, 1, NONE)
     note_regular(graph, user, place, new)
-    if len(new) > window:
-        _remember(graph, user, new[0]["place"], former)
-        drop_oldest(graph, user, new)
-    return True
+    if len(new) > graph.longest_window:
+        _remember(graph, user, new[0]["place"])
+        drop_oldest(graph, user)
+
+
+@direct
+@kernel
+def is_next(graph: Arrays, user: int, place: int, time_s: float) -> bool:
+    """Return whether a check-in is new, and its user has no later one."""
+    window = schema.window_of(graph, user)
+    return not len(window) or (time_s >= window[-1]["time_s"] and not is_duplicate(graph, user, place, time_s))
+
+
+@direct
+@kernel
+def is_duplicate(graph: Arrays, user: int, place: int, time_s: float) -> bool:
+    """Return whether the user's window has this very check-in."""
+    return position_for(schema.window_of(graph, user), place, time_s) == NONE
+
+
+@direct
+@kernel
+def is_news(graph: Arrays, user: int, place: int, time_s: float) -> bool:
+    """Return false for a duplicate, and for what may be one: a check-in at a former place, before a full window."""
+    if is_next(graph, user, place, time_s):
+        return True
+    window = schema.window_of(graph, user)
+    is_before = len(window) >= graph.longest_window and time_s <= window[0]["time_s"]
+    return not (
+        is_duplicate(graph, user, place, time_s) or (is_before and schema.count(graph, FORMER, user, place) > 0)
+    )
+
+
+@direct
+@kernel
+def needs_tending(graph: Arrays) -> bool:
+    """Return whether the graph must be given room, or have its unsettled places settled, before its next step."""
+    is_crowded = adjacency.is_crowded(graph.adjacency) or windows.is_crowded(graph.windows)
+    return is_crowded or len(schema.ranked(graph, schema.UNSETTLED, 0)) > 0
 
 
 @kernel
@@ -82,29 +121,21 @@ def position_for(window: NDArray[np.void], place: int, time_s: float) -> int:
     return at
 
 
+@direct
 @kernel
-def _insert(graph: Arrays, user: int, old: NDArray[np.void], new: NDArray[np.void], at: int) -> None:
-    """Count the visit in `new[at]`, fill the rest of `new` from `old`, and relink the visits on either side."""
-    for i in range(len(old)):
-        new[i + (i >= at)] = old[i]
-    _count_move(graph, old, at, -1, NONE)
-    _count_visit(graph, user, new, at, 1)
-    _count_move(graph, new, at, 1, at + 1)
-    _count_move(graph, new, at + 1, 1, NONE)
-
-
-@kernel
-def drop_oldest(graph: Arrays, user: int, window: NDArray[np.void]) -> None:
-    """Take away all edges of `window[0]`: DRPR's exit mechanism."""
+def drop_oldest(graph: Arrays, user: int) -> None:
+    """Take a user's oldest visit out of their window, with all of its edges: DRPR's exit mechanism."""
+    window = schema.window_of(graph, user)
     _count_move(graph, window, 1, -1, NONE)
     _count_visit(graph, user, window, 0, -1)
+    graph.windows.spans[user]["start"] += 1
 
 
 @kernel
-def _remember(graph: Arrays, user: int, place: int, capacity: int) -> None:
+def _remember(graph: Arrays, user: int, place: int) -> None:
     """Note a visit that is outside the window. When the user has too many former places, the least visited goes."""
     former = schema.ranked(graph, schema.FORMER, user)
-    if len(former) >= capacity and not schema.count(graph, schema.FORMER, user, place):
+    if len(former) >= graph.former_places and not schema.count(graph, schema.FORMER, user, place):
         forget_former(graph, user)
     graph.places[place]["visitors"] += not schema.has_visited(graph, user, place)
     _add(graph, schema.FORMER, user, place, 1)
@@ -121,7 +152,7 @@ def forget_former(graph: Arrays, user: int) -> None:
     reindex(graph, place)
 
 
-@kernel
+@routine
 def reindex(graph: Arrays, place: int) -> None:
     """Bring the indexes up to date with a place's popularity, privacy and closure."""
     record, is_private = graph.places[place], schema.is_private(graph, place)
@@ -158,16 +189,16 @@ def pop_unsettled(graph: Arrays) -> int:
 
 @direct
 @kernel
-def count_moves_at(graph: Arrays, window: NDArray[np.void], place: int, sign: int, start: int) -> int:
-    """Count some of a window's moves to and from a place, from `start` on, and return where to go on."""
-    counted = 0
+def count_moves_at(graph: Arrays, user: int, place: int, sign: int, start: int) -> int:
+    """Count some of a user's moves to and from a place, from `start` on. Return where to go on, or 0 at the end."""
+    window, counted = schema.window_of(graph, user), 0
     for at in range(start, len(window)):
         if window[at - 1]["place"] == place or window[at]["place"] == place:
             if counted == _MOVES_AT_ONCE:
                 return at
             _count_move(graph, window[: at + 1], at, sign, NONE)  # of equal moves, the first counts the person
             counted += 1
-    return len(window)
+    return 0
 
 
 @kernel
@@ -192,7 +223,7 @@ def _count_visit(graph: Arrays, user: int, window: NDArray[np.void], at: int, si
         reindex(graph, place)
 
 
-@kernel
+@routine
 def _count_move(graph: Arrays, window: NDArray[np.void], at: int, sign: int, uncounted: int) -> None:
     """Count the move that ends in `window[at]`, if there is one. All others are counted but that to `uncounted`."""
     if not (graph.has_paths and 0 < at < len(window)):

@@ -1,16 +1,17 @@
 """Which users leave the graph, when some must."""
 
-from collections.abc import Mapping
-
 import numpy as np
-from numpy.typing import NDArray
+
+from nextstop.graph.windows import Windows, last_times_s, lengths_of
 
 
-def least_needed(windows: Mapping[int, NDArray[np.void]]) -> list[int]:
+def least_needed(windows: Windows) -> list[int]:
     """Return one user in a hundred, so that choosing is rare: those with one visit, then the least recently active."""
-    order = sorted(windows, key=lambda user: (len(windows[user]) > 1, windows[user]["time_s"][-1], user))
-    return order[: max(1, len(order) // 100)]
+    lengths = lengths_of(windows)
+    order = np.lexsort((last_times_s(windows), lengths > 1))
+    users = order[lengths[order] > 0]
+    return users[: max(1, len(users) // 100)].tolist()
 
 
-def idle(windows: Mapping[int, NDArray[np.void]], since_s: float) -> list[int]:
-    return sorted(user for user, window in windows.items() if window["time_s"][-1] < since_s)
+def idle(windows: Windows, since_s: float) -> list[int]:
+    return np.flatnonzero(last_times_s(windows) < since_s).tolist()

@@ -27,6 +27,11 @@ def distance_km(a: Point, b: Point) -> float:
     return 2 * EARTH_RADIUS_KM * math.asin(min(1.0, math.dist(a, b) / (2 * EARTH_RADIUS_KM)))
 
 
+def distances_km(a: NDArray[np.float64], b: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Return the same for arrays of points."""
+    return 2 * EARTH_RADIUS_KM * np.arcsin(np.minimum(1.0, np.linalg.norm(a - b, axis=-1) / (2 * EARTH_RADIUS_KM)))
+
+
 def chord_of(arc_km: float) -> float:
     """Return the straight-line distance between two points `arc_km` apart on the surface."""
     if arc_km >= math.pi * EARTH_RADIUS_KM:

@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,22 +10,12 @@ from numpy.typing import NDArray
 from nextstop.checkins.places.categories import kind_number
 from nextstop.checkins.places.privacy import PrivacyConfig
 from nextstop.checkins.records import Checkin, Place, category_key
-from nextstop.graph import adjacency, counting, expiry, geometry, places, schema
+from nextstop.graph import adjacency, counting, expiry, geometry, places, schema, windows
 from nextstop.graph.config import GraphConfig
 from nextstop.graph.entities import Entity
 from nextstop.graph.erasure.footprint import footprint
 from nextstop.graph.id_index import IdIndex, with_row
-from nextstop.graph.schema import NONE, VISIT, Arrays
-
-NO_VISITS = np.empty(0, VISIT)
-
-
-def joined(windows: Iterable[NDArray[np.void]]) -> NDArray[np.void]:
-    """End to end. `np.concatenate` would compare the fields of each."""
-    content = bytearray()
-    for window in windows:
-        content += window.tobytes()
-    return np.frombuffer(content, VISIT)
+from nextstop.graph.schema import NONE, Arrays
 
 
 class Graph:
@@ -35,20 +25,28 @@ class Graph:
     """
 
     def __init__(self, config: GraphConfig, privacy: PrivacyConfig, has_paths: bool = True) -> None:
-        self.config, self.privacy, self._longest_window = config, privacy, config.window or sys.maxsize
+        self.config, self.privacy = config, privacy
         self.users, self.places, self.categories, self.zones = IdIndex(), IdIndex(), IdIndex(), IdIndex()
-        self.windows: dict[int, NDArray[np.void]] = {}  # by user; VISIT records, oldest first
         self.descriptions: dict[int, Place] = {}  # by place
-        self.position = 0  # how many check-ins have been counted
+        self.blanks = np.zeros(0, np.uint8)  # by place: what a check-in could still add to its description
         self.arrays = Arrays(
             np.zeros(0, schema.PLACE),
             np.zeros(0, schema.CATEGORY),
             np.zeros(1, schema.CLOCK),
             adjacency.empty(),
+            windows.build(np.zeros(0, np.int64), np.zeros(0, windows.VISIT)),
+            np.zeros(1, np.int64),
+            config.window or sys.maxsize,
+            config.former_places,
             tuple(privacy.visitors_needed),
             has_paths,
         )
         self.on_exit: list[Callable[[Entity, int], None]] = []  # told of each row that becomes free
+
+    @property
+    def position(self) -> int:
+        """How many check-ins have been counted."""
+        return self.arrays.position.item()
 
     @property
     def time_s(self) -> float:
@@ -56,10 +54,17 @@ class Graph:
         return float(self.arrays.clock["time_s"][0])
 
     def window(self, user: int) -> NDArray[np.void]:
-        return self.windows.get(user, NO_VISITS)
+        """Return a view of a user's visits, oldest first, which holds until the graph next changes."""
+        _, start, stop, _ = self.arrays.windows.spans.item(user) if user != NONE else (0, 0, 0, 0)
+        return self.arrays.windows.visits[start:stop]
 
     def description(self, poi_id: str) -> Place | None:
         return self.descriptions.get(self.places.find(poi_id))
+
+    def category_keys(self, rows: NDArray[np.integer]) -> NDArray[np.object_]:
+        """Return the key of each place's category, or None where it has none or the row is NONE."""
+        keys = np.array([*self.categories.ids, None], object)
+        return keys[np.where(rows == NONE, NONE, self.arrays.places["category"][rows])]
 
     def places_of(self, user: int) -> list[int]:
         """Return the distinct places that a user is known to have visited, in the window or before it."""
@@ -71,29 +76,28 @@ class Graph:
         visits = self.window(self.users.find(user_id))[["place", "time_s", "utc_offset_s"]].tolist()
         return [Checkin(user_id, self.descriptions[place], *when) for place, *when in visits]
 
+    def rows_of(self, checkin: Checkin) -> tuple[int, int, float]:
+        """Return a check-in's user, place and time, as kernels take them."""
+        return self.users.find(checkin.user_id), self.places.find(checkin.place.poi_id), float(checkin.time_s)
+
     def is_next(self, checkin: Checkin) -> bool:
         """Return whether a check-in is new, and its user has no later one."""
-        last_s = self.last_s(checkin.user_id)
-        return checkin.time_s > last_s or (checkin.time_s == last_s and not self.is_duplicate(checkin))
+        return counting.is_next(self.arrays, *self.rows_of(checkin))
 
     def is_duplicate(self, checkin: Checkin) -> bool:
         """Return whether the user's window has this very check-in."""
-        window, place = self.window(self.users.find(checkin.user_id)), self.places.find(checkin.place.poi_id)
-        return counting.position_for(window, place, checkin.time_s) == NONE
+        return counting.is_duplicate(self.arrays, *self.rows_of(checkin))
 
     def add(self, checkin: Checkin) -> bool:
         """Count a check-in, at its place by time. Return false, and change nothing, if it may be a duplicate."""
-        is_latest = checkin.time_s > self.last_s(checkin.user_id)
-        if not is_latest and (self.is_duplicate(checkin) or self._may_have_had(checkin)):
+        if not counting.is_news(self.arrays, *self.rows_of(checkin)):
             return False
         self._expire(checkin)
         user, place = self.users.add(checkin.user_id), self.meet(checkin.place)
-        old, visit = self.window(user), (place, float(checkin.time_s), int(checkin.utc_offset_s))
-        new = np.empty(len(old) + 1, VISIT)
-        if counting.admit(self.arrays, user, visit, old, new, self._longest_window, self.config.former_places):
-            self.windows[user] = new if len(new) <= self._longest_window else new[1:]
-        self.position += 1
-        self._settle()
+        if user >= len(self.arrays.windows.spans):
+            self.arrays = self.arrays._replace(windows=windows.with_user(self.arrays.windows, user))
+        counting.admit(self.arrays, user, place, float(checkin.time_s), int(checkin.utc_offset_s))
+        self.tend()
         return True
 
     def meet(self, said: Place) -> int:
@@ -139,35 +143,44 @@ class Graph:
 
     def apply_privacy_rule(self) -> None:
         """Judge every place anew, as a graph needs that was counted under another rule."""
-        for user, window in self.windows.items():
+        for user in sorted(self.users.rows.values()):
             for place in self.places_of(user):
                 if not self.arrays.places["has_regular"][place]:
-                    counting.note_regular(self.arrays, user, place, window)
-                    self._settle()
+                    counting.note_regular(self.arrays, user, place, self.window(user))
+                    self.tend()
         for place, description in self.descriptions.items():
             self._classify(place, description)
             counting.reindex(self.arrays, place)
-            self._settle()
+            self.tend()
 
     def last_s(self, user_id: str) -> float:
         """Return the time of a user's latest check-in, or minus infinity for a stranger."""
         window = self.window(self.users.find(user_id))
         return float(window["time_s"][-1]) if len(window) else -math.inf
 
-    def _may_have_had(self, checkin: Checkin) -> bool:
-        """Whether a check-in is late, no newer than a full window's first, and at a former place of the user's."""
-        user = self.users.find(checkin.user_id)
-        window = self.window(user)
-        if len(window) < self._longest_window or checkin.time_s > window["time_s"][0] or self.is_next(checkin):
-            return False
-        return schema.count(self.arrays, schema.FORMER, user, self.places.find(checkin.place.poi_id)) > 0
+    def tend(self) -> None:
+        """Make room. Count the moves of places that have turned public, and take back those that turned private."""
+        if not counting.needs_tending(self.arrays):
+            return
+        self._make_room()
+        while (place := counting.pop_unsettled(self.arrays)) != NONE:
+            record = self.arrays.places[place]
+            sign, record["shared"] = -1 if record["shared"] else 1, True
+            for user in schema.ranked(self.arrays, schema.VISITED_BY, place)["member"].tolist():
+                at = 1
+                while at:
+                    at = counting.count_moves_at(self.arrays, user, place, sign, at)
+                    self._make_room()
+            record["shared"] = sign > 0
 
     def _describe(self, place: int, description: Place) -> None:
-        self.descriptions[place] = description
         category = self.categories.add(category_key(description.category)) if description.category else NONE
-        self.arrays = self.arrays._replace(
-            places=with_row(self.arrays.places, place), categories=with_row(self.arrays.categories, category)
-        )
+        if place >= len(self.arrays.places) or category >= len(self.arrays.categories):
+            self.blanks = with_row(self.blanks, place)
+            self.arrays = self.arrays._replace(
+                places=with_row(self.arrays.places, place), categories=with_row(self.arrays.categories, category)
+            )
+        self.descriptions[place], self.blanks[place] = description, places.blanks(description)
         record = self._withdraw(place)
         record["category"], record["zone"] = category, NONE
         self._classify(place, description)
@@ -176,7 +189,7 @@ class Graph:
             record["zone"] = self.zones.add(places.zone_key(description, self.config.zone_km))
             record["open"] = not description.closed
             counting.reindex(self.arrays, place)
-        self._settle()
+        self.tend()
 
     def _classify(self, place: int, description: Place) -> None:
         record, stated = self.arrays.places[place], self.privacy.stated(description)
@@ -185,19 +198,6 @@ class Graph:
         record["kind"] = kind_number(self.privacy.kinds.of_place(description.category, description.name))
         record["suggest"] = {None: schema.UNSTATED, True: schema.YES, False: schema.NO}[description.suggest]
         record["has_hours"] = bool(description.opening_hours)
-
-    def _settle(self) -> None:
-        """Count the moves of the places that have turned public, and take back those of places that turned private."""
-        self._make_room()
-        while (place := counting.pop_unsettled(self.arrays)) != NONE:
-            record = self.arrays.places[place]
-            sign, record["shared"] = -1 if record["shared"] else 1, True
-            for user in schema.ranked(self.arrays, schema.VISITED_BY, place)["member"].tolist():
-                window, at = self.windows[user], 1
-                while at < len(window):
-                    at = counting.count_moves_at(self.arrays, window, place, sign, at)
-                    self._make_room()
-            record["shared"] = sign > 0
 
     def _withdraw(self, place: int) -> np.void:
         """Take a place out of the indexes, as must be done before its keys in them change."""
@@ -208,28 +208,27 @@ class Graph:
 
     def _expire(self, checkin: Checkin) -> None:
         if self.config.idle_days and checkin.time_s // schema.DAY_S > self.time_s // schema.DAY_S:
-            for user in expiry.idle(self.windows, checkin.time_s - self.config.idle_days * schema.DAY_S):
+            for user in expiry.idle(self.arrays.windows, checkin.time_s - self.config.idle_days * schema.DAY_S):
                 self._remove_user(user)
         if len(self.users) >= self.config.max_users and checkin.user_id not in self.users:
-            for user in expiry.least_needed(self.windows):
+            for user in expiry.least_needed(self.arrays.windows):
                 self._remove_user(user)
 
     def _remove_user(self, user: int) -> None:
-        window = self.windows.pop(user)
-        for oldest in range(len(window)):
-            counting.drop_oldest(self.arrays, user, window[oldest:])
+        for _ in range(len(self.window(user))):
+            counting.drop_oldest(self.arrays, user)
             self._make_room()
         for _ in range(len(schema.ranked(self.arrays, schema.FORMER, user))):
             counting.forget_former(self.arrays, user)
             self._make_room()
-        self._settle()
+        self.tend()
         self._release(self.users, Entity.USER, user)
 
     def _remove_place(self, place: int) -> None:
         """It must have no visitors. What the operator ruled stays, and waits for whoever names the place next."""
         description, record = self.descriptions.pop(place), self._withdraw(place)
         is_ruled_private = bool(record["privacy_catalogued"] and description.private)
-        self._settle()
+        self.tend()
         self.arrays.places[place] = np.zeros((), schema.PLACE)
         self._release(self.places, Entity.PLACE, place)
         if is_ruled_private or description.closed or description.suggest is False:
@@ -252,3 +251,5 @@ class Graph:
     def _make_room(self) -> None:
         if adjacency.is_crowded(self.arrays.adjacency):
             self.arrays = self.arrays._replace(adjacency=adjacency.rebuilt(self.arrays.adjacency))
+        if windows.is_crowded(self.arrays.windows):
+            self.arrays = self.arrays._replace(windows=windows.rebuilt(self.arrays.windows))

@@ -1,14 +1,14 @@
 """Where ids become integers."""
 
 import heapq
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import repeat
 from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nextstop.graph.schema import NONE
-
+NONE = -1  # in place of a row: no user, place, category or zone
 _Scalar = TypeVar("_Scalar", bound=np.generic)
 
 
@@ -29,6 +29,10 @@ class IdIndex:
     def find(self, id_: str) -> int:
         """Return the id's row, or NONE."""
         return self.rows.get(id_, NONE)
+
+    def find_all(self, ids: Sequence[str]) -> NDArray[np.int32]:
+        """Return each id's row, or NONE."""
+        return np.fromiter(map(self.rows.get, ids, repeat(NONE)), np.int32, len(ids))
 
     def add(self, id_: str) -> int:
         """Return the id's row, which is made if it has none."""

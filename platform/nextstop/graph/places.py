@@ -3,6 +3,8 @@
 from nextstop.checkins.records import Place
 from nextstop.graph.geometry import cell_centre, distance_km, point
 
+SAID = "latitude", "category", "name", "zone", "private"  # what a check-in can say of its place
+
 
 def edited(known: Place, edit: Place) -> Place:
     """Return a place's description, with the operator's word replacing what was known."""
@@ -13,6 +15,12 @@ def completed(known: Place, said: Place, privacy_catalogued: bool) -> Place:
     """Fill a description's blanks from a check-in, which can also make it private unless the operator has ruled."""
     place = _first_said(known, said)
     return place._replace(private=True) if said.private and not privacy_catalogued else place
+
+
+def blanks(place: Place) -> int:
+    """Return a bit for each way in which `completed` could change a description: each of SAID, and turning private."""
+    bits = (place.latitude is None) | (place.category is None) << 1 | (place.name is None) << 2
+    return bits | (place.zone is None) << 3 | (place.private is None) << 4 | (not place.private) << 5
 
 
 def ruling_in(edit: Place) -> Place:

@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nextstop.checkins.places.privacy import REGULAR_DAYS
-from nextstop.graph import adjacency
+from nextstop.graph import adjacency, windows
 from nextstop.graph.adjacency import Adjacency
 from nextstop.graph.geometry import Point
+from nextstop.graph.id_index import NONE
+from nextstop.graph.windows import Windows
 from nextstop.numerics.kernels import inlined, kernel
 
-NONE = -1  # in place of a row: no user, place, category or zone
 HOUR_S, DAY_S, WEEK_S = 3600.0, 86_400.0, 604_800.0
 HALF_LIVES_DAYS = (1.0, 7.0, 30.0)  # of a place's recent popularity
 OUTING_GAP_S = 4 * HOUR_S  # check-ins closer in time than this belong to one outing
@@ -37,16 +38,6 @@ UNSETTLED = 13  # places that have turned public or private, and whose moves are
 UNSTATED, PUBLIC, PRIVATE = 0, 1, 2
 YES, NO = 1, 2
 
-VISIT = np.dtype(
-    [
-        ("time_s", "f8"),
-        ("stream_day", "f8"),  # see CLOCK
-        ("place", "i4"),
-        ("category", "i4"),  # the place's when the visit was counted, so that it is taken off the same counts
-        ("utc_offset_s", "i4"),
-    ],
-    align=True,
-)
 PLACE = np.dtype(
     [
         ("point", "f8", 3),
@@ -85,12 +76,16 @@ CLOCK = np.dtype(
 
 
 class Arrays(NamedTuple):
-    """All of the graph but the users' windows, which are handed to a kernel one at a time."""
+    """All of the graph but its names."""
 
     places: NDArray[np.void]
     categories: NDArray[np.void]
     clock: NDArray[np.void]  # one record
     adjacency: Adjacency
+    windows: Windows
+    position: NDArray[np.int64]  # one number: how many check-ins have been counted
+    longest_window: int
+    former_places: int  # the most that a user has
     visitors_needed: tuple[int, ...]  # as in `VisitorsNeeded`
     has_paths: bool  # without them it knows who has been where, and what is private, but can give no candidates
 
@@ -121,6 +116,11 @@ def ranked(graph: Arrays, relation: int, owner: int) -> NDArray[np.void]:
     """Return a view of one list, highest count first."""
     start, stop = adjacency.bounds(graph.adjacency, key(relation, owner))
     return graph.adjacency.entries[start:stop]
+
+
+@inlined
+def window_of(graph: Arrays, user: int) -> NDArray[np.void]:
+    return windows.of(graph.windows, user)
 
 
 @kernel

@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from nextstop.checkins.places.privacy import PrivacyConfig
 from nextstop.checkins.records import Place
-from nextstop.graph import adjacency, schema
+from nextstop.graph import adjacency, places, schema, windows
 from nextstop.graph.config import GraphConfig
-from nextstop.graph.graph import Graph, joined
+from nextstop.graph.graph import Graph
 from nextstop.graph.id_index import IdIndex
 
 
@@ -19,18 +19,18 @@ class GraphSnapshot(NamedTuple):
 
 
 def take(graph: Graph) -> GraphSnapshot:
-    users = sorted(graph.windows)
+    lengths = windows.lengths_of(graph.arrays.windows)
     records = {
         "places": graph.arrays.places[: len(graph.places.ids)],
         "categories": graph.arrays.categories[: len(graph.categories.ids)],
         "clock": graph.arrays.clock,
-        "visits": joined(graph.windows[user] for user in users),
+        "visits": windows.joined(graph.arrays.windows),
     }
     arrays = {
         f"{name}.{field}": array[field].copy() for name, array in records.items() for field in _fields(array.dtype)
     }
     arrays |= {f"lists.{name}": array for name, array in adjacency.listed(graph.arrays.adjacency)._asdict().items()}
-    arrays["windows.length"] = np.array([len(graph.windows[user]) for user in users], np.int64)
+    arrays["windows.length"] = lengths[lengths > 0]
     text = {
         "position": graph.position,
         "users": list(graph.users.ids),
@@ -52,7 +52,7 @@ def restore(snapshot: GraphSnapshot, config: GraphConfig, privacy: PrivacyConfig
         return array
 
     graph = Graph(config, privacy)
-    graph.position = text["position"]
+    graph.arrays.position[0] = text["position"]
     graph.users, graph.categories, graph.zones = (IdIndex(text[name]) for name in ("users", "categories", "zones"))
     graph.descriptions = {
         place: Place(**dict(zip(text["place_fields"], values, strict=True)))
@@ -60,13 +60,15 @@ def restore(snapshot: GraphSnapshot, config: GraphConfig, privacy: PrivacyConfig
         if values
     }
     graph.places = IdIndex(values and values[0] for values in text["places"])
-    visits, ends = records("visits", schema.VISIT), arrays["windows.length"].cumsum().tolist()
-    users = sorted(graph.users.rows.values())
-    graph.windows = {user: visits[start:end].copy() for user, start, end in zip(users, [0, *ends], ends, strict=False)}
+    graph.blanks = np.zeros(len(graph.places.ids), np.uint8)
+    graph.blanks[list(graph.descriptions)] = list(map(places.blanks, graph.descriptions.values()))
+    lengths = np.zeros(len(graph.users.ids), np.int64)
+    lengths[sorted(graph.users.rows.values())] = arrays["windows.length"]
     graph.arrays = graph.arrays._replace(
         places=records("places", schema.PLACE),
         categories=records("categories", schema.CATEGORY),
         clock=records("clock", schema.CLOCK),
+        windows=windows.build(lengths, records("visits", windows.VISIT)),
         adjacency=adjacency.build(adjacency.Lists._make(arrays[f"lists.{name}"] for name in adjacency.Lists._fields)),
     )
     return graph

@@ -1,5 +1,6 @@
 """A model that goes on learning within one process."""
 
+import copy
 import math
 from collections.abc import Collection, Iterator
 
@@ -10,10 +11,14 @@ from nextstop.feedback import LocalFeedback
 from nextstop.graph.erasure.footprint import footprint
 from nextstop.graph.erasure.tombstones import Tombstone, TombstoneMatcher, Tombstones, tombstones_for
 from nextstop.graph.events import Erasure, NewPlace
+from nextstop.learning.counting_baselines import NAMES, Tally
 from nextstop.learning.embedding_trainer import EmbeddingTrainer
-from nextstop.learning.environment import LocalEnvironment
+from nextstop.learning.environment import LocalEnvironment, StreamEnvironment
+from nextstop.learning.lagged_learning import LaggedLearning
 from nextstop.learning.loop import Loop
 from nextstop.learning.model import Model, new_policy
+from nextstop.learning.rollout import RolloutBuffer
+from nextstop.learning.schedule import rounds
 from nextstop.policy import Experience, Policy, PolicyTrainer, ReplayBuffer, Reward, WordVectors
 
 
@@ -23,7 +28,8 @@ class Agent:
     def __init__(self, replica: EmbeddingTrainer, policy: Policy, words: WordVectors, name: str, revision: int) -> None:
         self.replica, self.policy, self._words, self.name, self.revision = replica, policy, words, name, revision
         self.config, self.graph, reward = replica.config, replica.graph, Reward(replica.config.reward, words)
-        self.environment, self.trainer = LocalEnvironment(replica, policy, reward), PolicyTrainer(policy)
+        self.environment = LocalEnvironment(replica, RolloutBuffer(replica, reward, policy))
+        self.trainer = PolicyTrainer(policy)
         replay = ReplayBuffer(self.config.replay, with_next=self.config.policy.gamma > 0)
         self.loop = Loop(self.config, self.environment, self.trainer, reward, replay, self.graph.position)
         self.tombstones, self._has_erased = Tombstones(), False
@@ -52,20 +58,28 @@ class Agent:
         return Model(self.name, self.revision, self.config, *learned, self._words, stones, given_lists=lists)
 
     def run(self, checkins: Checkins, scored_from: float = math.inf) -> Iterator[tuple[Checkins, Experience | None]]:
-        """Go through a stream, and yield each block's check-ins with what was predicted for them."""
+        """Go through a stream as training does, and yield each round's check-ins with what was predicted for them."""
         for place in checkins.catalogue:
             self.apply(place)
-        for number, block in enumerate(checkins.blocks(self.config.block)):
-            for position, checkin in enumerate(block, number * self.config.block):
-                self.observe(checkin, position >= scored_from)
-            yield block, self.learn()
+        self.loop.predict()
+        rollouts, tally = self.environment.rollouts, Tally.of(self.graph, len(NAMES) * (scored_from < len(checkins)))
+        rollouts.actor, rollouts.tally, stream = copy.deepcopy(self.policy), tally, rounds(self.config, checkins)
+        training = StreamEnvironment(LaggedLearning(self.replica), rollouts, stream, scored_from, self.policy.weights)
+        self.loop.environment, remaining = training, len(checkins)
+        try:
+            while remaining:
+                experience, (_, block, _, _, remaining) = self.learn(), training.round
+                for checkin in block if len(self.replica.reranker.engagement) else ():
+                    self.feedback.credit(checkin)
+                yield block, experience
+        finally:
+            self.loop.environment, rollouts.actor, rollouts.tally = self.environment, self.policy, Tally(0)
 
     def observe(self, checkin: Checkin, is_scored: bool = False) -> bool:
         """Note what could have been recommended, then apply the check-in. Return whether it was news."""
-        position = self.graph.position
-        self.environment.rollouts.add(checkin, is_scored)
+        is_news = self.environment.rollouts.add_all([checkin], 0 if is_scored else 1) > 0
         self.feedback.credit(checkin)
-        return self.graph.position > position
+        return is_news
 
     def apply(self, event: Checkin | Place | NewPlace | Erasure) -> None:
         """Change the graph without learning from the change."""

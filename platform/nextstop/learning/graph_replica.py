@@ -1,13 +1,15 @@
 """A copy of the graph, with its embeddings and feedback, kept current by events."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nextstop.candidates.choice import USUAL, Layout, Search
-from nextstop.candidates.query import Query
+from nextstop.candidates.choice import Layout, Quotas
+from nextstop.candidates.query import Timing
 from nextstop.checkins.records import Checkin, Place
+from nextstop.checkins.stream import Checkins
 from nextstop.config import Config
 from nextstop.discovery.atlas import Atlas, unfitted
 from nextstop.discovery.links import linked
@@ -17,12 +19,13 @@ from nextstop.features.embedding import EmbeddingBuffer
 from nextstop.features.observations import ObservationBuffer, World
 from nextstop.feedback import FeedbackWeights, GivenList, Reranker, RerankerState
 from nextstop.graph import schema, snapshot
+from nextstop.graph.block import Block
 from nextstop.graph.entities import Entity
 from nextstop.graph.events import Erasure, NewPlace
 from nextstop.graph.graph import Graph
 from nextstop.graph.snapshot import GraphSnapshot
 from nextstop.learning.events import Event
-from nextstop.representation.embeddings import Embeddings
+from nextstop.representation.embeddings import EmbeddingRows, Embeddings, EmbeddingUpdate
 
 
 class Snapshot(NamedTuple):
@@ -34,7 +37,9 @@ class Snapshot(NamedTuple):
 
 class GraphReplica:
     def __init__(self, config: Config, start: Snapshot | None = None) -> None:
-        self.config = config
+        self.config, self._quotas = config, Quotas.of(config.candidates)
+        self._timing = Timing(config.query_time, float(config.discovery.away_days * schema.DAY_S))
+        self._left_at: dict[int, int] = {}  # by row: the position at which its last user left
         self.embeddings = Embeddings(config.representation.dimensions)
         self.atlas = Atlas.restored(start.atlas) if start else unfitted()
         self.reranker = Reranker(config.feedback, start.feedback if start else None)
@@ -52,7 +57,8 @@ class GraphReplica:
     def apply(self, event: Event) -> bool:
         """Return whether the event was news: a repeated check-in is not, nor the erasure of a stranger."""
         if isinstance(event, Checkin):
-            return self.graph.add(event)
+            self.saw([event.user_id] * (is_news := self.graph.add(event)))
+            return is_news
         if isinstance(event, Erasure):
             self.reranker.engagement.erase(event.user_ids)
             return self.graph.erase(*event) > 0
@@ -65,25 +71,24 @@ class GraphReplica:
         elif isinstance(event, GivenList | FeedbackWeights):
             self.reranker.apply(event)
         else:
-            self.embeddings.apply(event)
+            self.embeddings.apply(self._without_leavers(event))
         return True
 
-    def new_buffer(self, rows: int, layout: Layout | None = None) -> ObservationBuffer:
-        """Return room for the observations of about that many queries, with the usual candidates or a search's."""
-        config, inputs = self.config.candidates, self.config.policy.inputs
-        width = sum(layout) if layout else config.total
-        return FeatureBuffer(config, rows, width) if inputs == "paths" else EmbeddingBuffer(config, inputs, width)
+    def apply_all(self, checkins: Checkins | Sequence[Checkin]) -> None:
+        """Apply many check-ins, several times faster than one by one."""
+        if len(checkins):
+            (block := Block(self.graph, checkins)).apply()
+            self.saw(block.visitors)
 
-    def observe(self, query: Query, buffer: ObservationBuffer, search: Search = USUAL) -> None:
-        """Add a query's observation to a buffer."""
-        if not self.config.query_time:
-            last = self.graph.window(query.user)[-1:][["time_s", "utc_offset_s"]].tolist()
-            time_s, utc_offset_s = last[0] if last else (self.graph.time_s, 0)
-            query = query._replace(time_s=time_s, local_s=time_s + utc_offset_s, gap_s=-1.0)
-        # Where a user was weeks ago, and the hour when someone asks about them, say little of their next outing.
-        if query.gap_s > self.config.discovery.away_days * schema.DAY_S and not search.vicinity:
-            query = query._replace(by_taste=self.atlas.position > 0)
-        buffer.add(self.world, query, search)
+    def saw(self, user_ids: Sequence[str]) -> None:
+        """Take note that the graph has counted a check-in of each of these users, in this order."""
+
+    def new_buffer(self, rows: int, layout: Layout | None = None) -> ObservationBuffer:
+        """Return room for the observations of that many queries, with the usual candidates or a search's."""
+        inputs, width = self.config.policy.inputs, sum(layout) if layout else self._quotas.total
+        if inputs == "paths":
+            return FeatureBuffer(self._quotas, self._timing, rows, width)
+        return EmbeddingBuffer(self._quotas, self._timing, inputs, width)
 
     def relinked(self, atlas: Atlas | None = None) -> Atlas | None:
         """Return the atlas counted again, if there is one. Beside the graph, old counts would show who was erased."""
@@ -98,7 +103,17 @@ class GraphReplica:
         """Call this before dropping it. The graph and its listeners hold each other, and would stay in memory."""
         self.graph.on_exit.clear()
 
+    def _without_leavers(self, update: EmbeddingUpdate) -> EmbeddingUpdate:
+        """A user who has left since it was learned may have given their row to another."""
+        if update.position is None or not self._left_at or Entity.USER not in update.entities:
+            return update
+        rows, values = update.entities[Entity.USER]
+        kept = np.array([self._left_at.get(row, -1) < update.position for row in rows.tolist()], bool)
+        return update._replace(entities=update.entities | {Entity.USER: EmbeddingRows(rows[kept], values[kept])})
+
     def _forget(self, kind: Entity, row: int) -> None:
+        if kind == Entity.USER:
+            self._left_at[row] = self.graph.position
         self.embeddings.forget(kind, row)
         if kind == Entity.PLACE:
             self.atlas.forget(row)

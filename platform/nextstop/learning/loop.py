@@ -12,7 +12,6 @@ from nextstop.files.tensors import Tensors
 from nextstop.learning.events import Event
 from nextstop.learning.rollout import Rollout
 from nextstop.policy import Batch, Experience, Learner, Policy, ReplayBuffer, Reward, replay_once
-from nextstop.policy.candidate_sample import with_sampled_candidates
 from nextstop.representation.embeddings import EmbeddingRows
 from nextstop.representation.reward_gradients import RewardGradients
 
@@ -42,7 +41,7 @@ class Loop:
         replay: ReplayBuffer,
         position: int,
     ) -> None:
-        self._config, self._environment, self._learner, self._reward = config, environment, learner, reward
+        self._config, self.environment, self._learner, self._reward = config, environment, learner, reward
         self.replay, self.position = replay, position  # the position is how many check-ins have earned their updates
         self.rewards = np.empty(0, np.float32)  # of the rows that were added last
 
@@ -51,12 +50,12 @@ class Loop:
 
         `admit` is given the experience and the rows that could be kept, and returns those to keep.
         """
-        experience, departures = self._environment.collect()
+        experience, departures = self.environment.collect()
         for user in departures:
             self.replay.forget(user)
         self.rewards = self.rewards[:0]
         if experience:
-            left_at = [departures.get(user, 0) for user in experience.user.tolist()]
+            left_at = [departures.get(user, 0) for user in experience.user.tolist()] if departures else 0
             kept = experience.observations.mask.any(1) & (experience.position >= left_at)
             kept = admit(experience, kept) if admit else kept
             if kept.any():
@@ -65,7 +64,7 @@ class Loop:
 
     def learn(self, checkins: int) -> list[Event]:
         """Let the graph learn, and make the updates that so many more check-ins earn. Return the graph's changes."""
-        events, stop = self._environment.learn(), self.position + checkins
+        events, stop = self.environment.learn(), self.position + checkins
         random = np.random.default_rng([self._config.seed, stop])
         for _ in range(self._config.replay.updates_by(stop) - self._config.replay.updates_by(self.position)):
             replay_once(self.replay, self._learner, random)
@@ -87,12 +86,11 @@ class Loop:
         )
         batch: Batch = {"state": seen.state, "features": seen.features, "mask": seen.mask, "table": seen.table}
         batch.update(user=experience.user, truth=experience.truth, action=action, reward=self.rewards)
-        if (width := self._config.replay.candidates) and width < seen.features.shape[1] and not len(seen.table):
-            random = np.random.default_rng([self._config.seed, experience.position[0], 1])
-            batch = with_sampled_candidates(batch, experience.logits, width, random)
+        if experience.log_weights.size:
+            batch["log_weights"] = experience.log_weights
         self.replay.add(batch)
         if self._config.representation.feedback_rate:
             of_states, of_places = self._learner.policy.input_gradients(seen, action, self.rewards)
             chosen = seen.candidates[np.arange(len(action)), action].astype(np.int64)
             rows = EmbeddingRows(experience.user, of_states), EmbeddingRows(chosen, of_places)
-            self._environment.feed_back(reward_gradients(self._config.policy.inputs, *rows))
+            self.environment.feed_back(reward_gradients(self._config.policy.inputs, *rows))

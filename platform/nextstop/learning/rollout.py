@@ -1,33 +1,32 @@
 """Going through check-ins with a policy: observe before each, then rank, choose, and see how close the choice came."""
 
-from typing import NamedTuple, Protocol
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nextstop.candidates.choice import Layout, Search
+from nextstop.candidates.choice import USUAL, Quotas, Search
 from nextstop.candidates.filters import Filters
-from nextstop.candidates.query import query_at
+from nextstop.candidates.query import Timing, query_at
 from nextstop.checkins.records import Checkin
-from nextstop.features.observations import Observations, widened
-from nextstop.graph import schema
+from nextstop.checkins.stream import Checkins
+from nextstop.features.assemble import FeatureBuffer
+from nextstop.graph.block import Block
 from nextstop.graph.entities import Entity
 from nextstop.graph.schema import NONE
+from nextstop.learning import counting_baselines
+from nextstop.learning.acting import Actor, act, new_places
+from nextstop.learning.counting_baselines import Tally
 from nextstop.learning.graph_replica import GraphReplica
-from nextstop.policy import RANKED, Experience, Reward
+from nextstop.learning.observing import NOTE, Chunk, Share, go_through
+from nextstop.policy import RANKED, Experience, Reward, merge
+from nextstop.policy.experience import GraphSize
+from nextstop.policy.scored_rows import scored_rows
 
-
-class Actor(Protocol):
-    """A policy, or the RLModule around one."""
-
-    def score(self, observations: Observations) -> NDArray[np.float32]:
-        """Return the candidates' logits."""
-
-    def explore(self, observations: Observations, positions: NDArray[np.int64]) -> tuple[NDArray, NDArray]:
-        """Return the candidates' logits, and the candidate that is chosen in each row."""
-
-    def log_chances(self, seen: Observations, logits: NDArray[np.float32], layout: Layout | None = None) -> NDArray:
-        """Return the log of each candidate's chance to be the next check-in."""
+_CHUNK = 128  # rows that the policy acts on at once; their features stay in the processor's cache
+_ALONE = Share()
 
 
 class Rollout(NamedTuple):
@@ -36,72 +35,107 @@ class Rollout(NamedTuple):
 
 
 class RolloutBuffer:
-    """Applies check-ins to a graph, and keeps what was observed just before each until it is collected."""
+    """Applies check-ins to a graph, and keeps what `actor` predicted just before each until it is collected.
 
-    def __init__(self, replica: GraphReplica, reward: Reward) -> None:
-        self.replica, self._reward = replica, reward
-        self._new_only = Search(Filters(new_only=True), further=replica.config.candidates.total)
+    For those that are scored, the baselines of `tally` rank too; and with `asks_for_new`, all are also asked for new
+    places before a first visit. Change `actor`, `rival` and `tally` only just after `collect`.
+    """
+
+    def __init__(self, replica: GraphReplica, reward: Reward, actor: Actor, share: Share = _ALONE) -> None:
+        self.replica, self.actor, self.tally, self._reward, self._share = replica, actor, Tally(0), reward, share
+        self.rival: Actor | None = None
+        self.asks_for_new = True
+        config = replica.config.candidates
+        self._searches = USUAL, Search(Filters(new_only=True), further=config.total)
+        self._layout = self._searches[1].layout(config)
+        self._buffers = replica.new_buffer(_CHUNK), replica.new_buffer(_CHUNK, self._layout)
+        # The kernel can write only features. For any other buffer it says which rows to add.
+        self._compiled = [
+            buffer if isinstance(buffer, FeatureBuffer) else FeatureBuffer(Quotas.of(config), Timing(), 0, 0)
+            for buffer in self._buffers
+        ]
+        lists = np.full((_CHUNK, 1 + len(counting_baselines.NAMES), 2, RANKED), NONE, np.int32)
+        usual, of_new_places = (buffer.columns for buffer in self._compiled)
+        self._chunk = Chunk(np.zeros(2, np.int64), np.zeros(_CHUNK, NOTE), usual, of_new_places, lists)
         self._begin()
         replica.graph.on_exit.append(self._note_departure)
 
-    def add(self, checkin: Checkin, is_scored: bool = False) -> bool:
-        """Apply a check-in, and return whether it was observed. A late one is not: the graph knows what followed it.
+    def add_all(self, checkins: Checkins | Sequence[Checkin], scored: float | NDArray[np.bool_] = math.inf) -> int:
+        """Apply check-ins, and return how many were news. `scored` marks some, or is the index of the first such."""
+        graph, chunk, is_compiled = self.replica.graph, self._chunk, self._compiled[0] is self._buffers[0]
+        block = Block(graph, checkins)
+        is_scored = scored.copy() if isinstance(scored, np.ndarray) else np.arange(len(checkins)) >= scored
+        block.rows["is_single"] |= not is_compiled
 
-        For a first visit that `is_scored`, what a request for new places would have got is observed too.
-        """
-        replica, graph = self.replica, self.replica.graph
-        if (graph.position % replica.config.observe_every and not is_scored) or not graph.is_next(checkin):
-            replica.apply(checkin)
-            return False
-        query, poi_id = query_at(graph, checkin.user_id, checkin.time_s, checkin.utc_offset_s), checkin.place.poi_id
-        replica.observe(query, self._observations)
-        if is_scored and not schema.has_visited(graph.arrays, query.user, graph.places.find(poi_id)):
-            replica.observe(query, self._of_new_places, self._new_only)
-            self._first_visits[len(self._rows)] = graph.places_of(query.user)
-        replica.apply(checkin)
-        self._rows.append((graph.position - 1, graph.users.find(checkin.user_id), graph.places.find(poi_id)))
-        return True
+        def advance(start: int) -> int:
+            if chunk.sizes[0] == _CHUNK:
+                self._act()
+            scene, counts = self._compiled[1].scene(self.replica.world, len(checkins)), self._counts()
+            options = self.replica.config.observe_every, self._share, self.asks_for_new, self._searches
+            return go_through(scene, counts, block.rows, is_scored, start, *options, chunk)
 
-    def collect(self, actor: Actor) -> Rollout:
-        """Act on all that was observed since the last call. Call it before an erasure takes any of the places away."""
-        rollout = Rollout(self._act(actor) if self._rows else None, self._departures)
+        for at, checkin in block.singles(advance):
+            position = graph.position
+            advance(at)
+            for buffer, search, size in (
+                () if is_compiled else zip(self._buffers, self._searches, chunk.sizes, strict=True)
+            ):
+                if len(buffer) < size:
+                    buffer.add(self.replica.world, query_at(graph, checkin.user_id, *checkin[2:]), search)
+            if block.add(at, checkin):
+                user, place, _ = graph.rows_of(checkin)
+                if chunk.sizes[0] and (note := chunk.notes[chunk.sizes[0] - 1])["position"] == position:
+                    note["user"], note["place"] = user, place
+                if self.tally.counts.methods:
+                    counting_baselines.count(self._counts(), user, place)
+        self._scored_users += [block.user_ids[at] for at in np.flatnonzero(is_scored).tolist()]
+        self.replica.saw(visitors := block.visitors)
+        return len(visitors)
+
+    def collect(self) -> Rollout:
+        """Return all that was observed since the last call. Call it before an erasure takes any of the places away."""
+        self._act()
+        rollout = Rollout(self._completed(experience) if (experience := merge(self._acted)) else None, self._departures)
         self._begin()
         return rollout
 
-    def _act(self, actor: Actor) -> Experience:
-        (positions, users, places), observations = np.array(self._rows).T, self._observations.finish()
-        logits, actions = actor.explore(observations, positions)
-        new_ranking, described = np.full((len(places), RANKED), NONE, np.int32), self.replica.graph.descriptions
-        if self._first_visits:
-            logs = actor.log_chances(new := self._of_new_places.finish(), actor.score(new), self._layout)
-            for row, visited in enumerate(self._first_visits.values()):
-                logs[row, np.isin(new.candidates[row], visited)] = -np.inf
-            new_ranking[list(self._first_visits)] = ranking(new, logs)
-        chosen = observations.candidates[np.arange(len(actions)), actions]
-        terms = [
-            self._reward.terms(described[choice], described[place]) if choice != NONE else (0.0, 0.0, 0.0)
-            for choice, place in zip(chosen.tolist(), places.tolist(), strict=True)
-        ]
-        is_true = observations.candidates == places[:, None]
-        truth, logs = np.where(is_true.any(1), is_true.argmax(1), NONE), actor.log_chances(observations, logits)
-        predictions = ranking(observations, logs), new_ranking, np.exp(logs.max(1))
-        return Experience(observations, positions, users, places, *predictions, truth, actions, np.array(terms), logits)
+    def _act(self) -> None:
+        sizes, notes, _, _, lists = self._chunk
+        if not sizes[0]:
+            return
+        notes, (self._compiled[0].size, self._compiled[1].size) = notes[: sizes[0]], sizes.tolist()
+        acted = act(self.replica.config, self.actor, self.rival, self._buffers[0].finish(), notes)
+        if sizes[1]:
+            acted.new_ranking[notes["is_first_visit"]] = new_places(self.actor, self._buffers[1].finish(), self._layout)
+        self._acted.append(acted)
+        if len(rows := np.flatnonzero(notes["is_scored"])):
+            lists[rows, 0, 0], lists[rows, 0, 1] = acted.ranking[rows], acted.new_ranking[rows]
+            self._scored.append((notes[rows], lists[rows, : 1 + self.tally.counts.methods]))
+        sizes[:] = 0
+
+    def _completed(self, experience: Experience) -> Experience:
+        """Places are described as they are at the end, so it makes no difference where a chunk happened to end."""
+        graph, candidates = self.replica.graph, experience.observations.candidates
+        terms = self._reward.terms(graph, candidates[np.arange(len(candidates)), experience.action], experience.place)
+        counted = (int(graph.arrays.places[name].sum()) for name in ("visits", "people"))
+        experience = experience._replace(
+            reward_terms=terms, graph_size=GraphSize(len(graph.users), len(graph.places), *counted)
+        )
+        if not self._scored:
+            return experience
+        notes, lists = map(np.concatenate, zip(*self._scored, strict=True))
+        return experience._replace(scored=scored_rows(graph, notes, self._scored_users, lists))
+
+    def _counts(self) -> counting_baselines.Counts:
+        return self.tally.with_room(len(self.replica.graph.users.ids), len(self.replica.graph.places.ids))
 
     def _begin(self) -> None:
-        config = self.replica.config
-        self._layout = self._new_only.layout(config.candidates)
-        self._observations = self.replica.new_buffer(config.block)
-        self._of_new_places = self.replica.new_buffer(16, self._layout)
-        self._rows: list[tuple[int, int, int]] = []  # position, user and place
-        self._first_visits: dict[int, list[int]] = {}  # by row: the places that its user had visited
+        self._acted: list[Experience] = []
+        self._scored: list[tuple[NDArray[np.void], NDArray[np.int32]]] = []  # notes and lists
+        self._scored_users: list[str] = []
         self._departures: dict[int, int] = {}
 
     def _note_departure(self, kind: Entity, row: int) -> None:
         if kind == Entity.USER:
             self._departures[row] = self.replica.graph.position
-
-
-def ranking(observations: Observations, logs: NDArray, length: int = RANKED) -> NDArray[np.int32]:
-    """Return each row's best candidates, (rows, length), padded with NONE. None has a log of minus infinity."""
-    best, candidates = np.argsort(-logs, axis=1, kind="stable")[:, :length], observations.candidates
-    return widened(np.take_along_axis(np.where(logs > -np.inf, candidates, NONE), best, axis=1), length, NONE)
+            self.tally.forget(row)

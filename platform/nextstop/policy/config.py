@@ -8,7 +8,7 @@ from pydantic import Field, PositiveInt
 from nextstop.features.embedding import Inputs
 from nextstop.settings import Settings
 
-_SLOWEST = 16
+_SLOWEST = 64
 
 
 class PolicyConfig(Settings):
@@ -79,10 +79,10 @@ class ReplayConfig(Settings):
     """How many new check-ins earn one update."""
 
     slow_after: int | None = Field(default=1024, ge=1)
-    """After this many earned updates, they grow only as the stream's square root, down to a 16th of the rate."""
+    """After this many earned updates, they grow only as the stream's logarithm, down to a 64th of the rate."""
 
     early_updates: float = Field(default=2.0, ge=0)
-    """Early check-ins earn more: after n of them there have been this many times √n extra updates."""
+    """Until `slow_after`, n check-ins have earned this many times √n extra updates."""
 
     priority: Literal["uniform", "reward", "td"] = "uniform"
     """What makes a check-in more likely to be replayed: nothing, its reward (eq. 2) or its TD error (eq. 3)."""
@@ -96,11 +96,13 @@ class ReplayConfig(Settings):
     def updates_by(self, checkins: int) -> int:
         """Return how many updates a stream of that length has earned.
 
-        >>> [ReplayConfig(early_updates=0).updates_by(65_536 * times) for times in (1, 4, 256, 512)]
-        [1024, 3072, 31744, 48128]
+        >>> [ReplayConfig(early_updates=0).updates_by(65_536 * times) for times in (1, 4, 64, 128)]
+        [1024, 2443, 5282, 6306]
+
         """
-        earned = checkins / self.checkins_per_update
-        if self.slow_after and earned > self.slow_after:
-            slowing = min(earned, _SLOWEST**2 * self.slow_after)
-            earned = 2 * math.sqrt(slowing * self.slow_after) - self.slow_after + (earned - slowing) / _SLOWEST
-        return int(earned + self.early_updates * math.sqrt(checkins))
+        earned, slow_after = checkins / self.checkins_per_update, self.slow_after or math.inf
+        early = self.early_updates * math.sqrt(min(checkins, slow_after * self.checkins_per_update))
+        if earned > slow_after:
+            slowing = min(earned, _SLOWEST * slow_after)
+            earned = slow_after * (1 + math.log(slowing / slow_after)) + (earned - slowing) / _SLOWEST
+        return int(earned + early)

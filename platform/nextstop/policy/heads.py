@@ -54,7 +54,7 @@ class QHead(nn.Module, ABC):
     def forward(self, state: Tensor, features: Tensor, mask: Tensor) -> Tensor:
         """Return logits, (batch, candidates), with minus infinity where `mask` is false.
 
-        `state` is (batch, state_width), and `features` are in half precision.
+        `state` is (batch, state_width), and `features` may be in half precision.
         """
 
     def frozen(self) -> Callable[[Tensor, Tensor, Tensor], Tensor]:

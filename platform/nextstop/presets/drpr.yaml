@@ -1,6 +1,8 @@
 # DRPR as printed. docs/papers.md gives the reason for each value that the paper leaves open.
 preset: drpr
 block: 32
+schedule:
+  grow_after: null
 graph:
   window: 10
 candidates:

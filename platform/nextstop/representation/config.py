@@ -24,7 +24,7 @@ class RepresentationConfig(Settings):
     """For `gated`: the share of a vector that a visit leaves as it was. With null, the gates decide."""
 
     sample_after: int | None = Field(default=16_384, ge=1)
-    """After n times this many check-ins, it learns from one block in n + 1, down to one in eight. Null: from all."""
+    """After n times this many check-ins, it learns from one block in n + 1, down to one in 64. Null: from all."""
 
     static: bool = False
     """For `translation`, as are all below: leave users and their visits out, and learn a place only when it is new."""

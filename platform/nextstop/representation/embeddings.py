@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from nextstop.graph.entities import Entity, Relation
 from nextstop.graph.id_index import with_row
 from nextstop.graph.schema import NONE
-from nextstop.numerics.kernels import direct, kernel, single
+from nextstop.numerics.kernels import kernel, single
 
 FITS = ("visit_fit", "also_visit_fit")
 
@@ -23,6 +23,16 @@ class EmbeddingUpdate(NamedTuple):
 
     entities: dict[Entity, EmbeddingRows]
     relations: NDArray[np.float32]  # (Relation, dimensions)
+    position: int | None = None  # of the stream when it was learned, if it takes effect only later
+
+
+class Vectors(NamedTuple):
+    """The embeddings that the default policy's features read."""
+
+    users: NDArray[np.float32]
+    places: NDArray[np.float32]
+    rpois: NDArray[np.float32]
+    relations: NDArray[np.float32]
 
 
 class EntityTables:
@@ -63,6 +73,7 @@ class Embeddings(EntityTables):
 
     _pools: dict[tuple[Entity, ...], tuple[NDArray[np.float32], int]]
     _first_places: NDArray[np.float16]
+    vectors: Vectors
 
     def __init__(self, dimensions: int) -> None:
         super().__init__(dimensions)
@@ -94,17 +105,8 @@ class Embeddings(EntityTables):
 
     def _changed(self) -> None:
         self._pools, self._first_places = {}, np.empty((0, 0), np.float16)
-
-    def write_fits(
-        self, records: NDArray[np.void], user: int, last: NDArray[np.int32], candidates: NDArray, fits: NDArray
-    ) -> None:
-        """Write how well (user, visit, place) and (last place, also visit, place) translate, into two empty columns.
-
-        `last` has the user's last place, if any. A private place fits nothing: its vector may have been learned from
-        others' moves while it was public.
-        """
-        tables = self.by_kind[Entity.USER], self.by_kind[Entity.PLACE], self.by_kind[Entity.RPOI]
-        _write_fits(records, *tables, self.relations, user, last, candidates, fits)
+        tables = self.by_kind
+        self.vectors = Vectors(tables[Entity.USER], tables[Entity.PLACE], tables[Entity.RPOI], self.relations)
 
     def state(self) -> dict[str, NDArray[np.float32]]:
         return super().state() | {"relations": self.relations.copy()}
@@ -115,24 +117,20 @@ class Embeddings(EntityTables):
         self._changed()
 
 
-@direct
 @kernel
-def _write_fits(
-    records: NDArray[np.void],
-    users: NDArray,
-    places: NDArray,
-    rpois: NDArray,
-    relations: NDArray,
-    user: int,
-    last: NDArray[np.int32],
-    candidates: NDArray[np.int32],
-    fits: NDArray,
+def write_fits(
+    records: NDArray[np.void], vectors: Vectors, user: int, last: int, candidates: NDArray[np.int32], fits: NDArray
 ) -> None:
-    start = last[0] if len(last) and records[last[0]]["shared"] else NONE
+    """Write how well (user, visit, place) and (last place, also visit, place) translate, into records with FITS.
+
+    A private place fits nothing: its vector may have been learned from others' moves while it was public.
+    """
+    users, places, rpois, relations = vectors
+    start = last if last != NONE and records[last]["shared"] else NONE
     for i, place in enumerate(candidates):
         if place != NONE and records[place]["shared"]:
-            fits[i, 0] = _fit(users, user, relations[Relation.VISIT.value], places, place)
-            fits[i, 1] = _fit(places, start, relations[Relation.ALSO_VISIT.value], rpois, place)
+            fits[i]["visit_fit"] = _fit(users, user, relations[Relation.VISIT.value], places, place)
+            fits[i]["also_visit_fit"] = _fit(places, start, relations[Relation.ALSO_VISIT.value], rpois, place)
 
 
 @kernel

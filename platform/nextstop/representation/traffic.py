@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from nextstop.graph.graph import Graph
 from nextstop.graph.schema import HOUR_S
+from nextstop.graph.windows import last_times_s
 
 _WITHIN, _INTO, _OUT_OF = range(3)
 
@@ -12,8 +13,8 @@ _WITHIN, _INTO, _OUT_OF = range(3)
 def traffic(graph: Graph, times_s: NDArray[np.float64]) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
     """Some zones, and their `T` at each time, (times, zones, 3). A move counts from the check-in that ends it."""
     since_s, zone_of, moves = times_s.min() - HOUR_S, graph.arrays.places["zone"], [np.empty((0, 3))]
-    for user in sorted(user for user, window in graph.windows.items() if window[-1]["time_s"] > since_s):
-        window = graph.windows[user]
+    for user in np.flatnonzero(last_times_s(graph.arrays.windows) > since_s).tolist():
+        window = graph.window(user)
         ends = np.flatnonzero(window["time_s"][1:] > since_s) + 1
         moves.append(np.column_stack([window["time_s"][ends], zone_of[window["place"][[ends - 1, ends]]].T]))
     table = np.concatenate(moves)

@@ -14,13 +14,13 @@ from nextstop.graph import schema
 from nextstop.graph.adjacency import Lists
 from nextstop.learning import GraphReplica, Snapshot, new_policy
 from nextstop.policy import Weights
-from nextstop.policy.candidate_sample import with_sampled_candidates
+from nextstop.policy.candidate_sample import sample_candidates
 
 INPUTS = {"state": list(STATE_NAMES), "features": list(FEATURE_NAMES)}
 _ADDED_SINCE_JOURNALS = (
     *("privacy.min_visitors_other", "privacy.min_visitors_with_regular", "privacy.kinds"),
     *("policy.head", "reward.function", "suggest.leave_out", "suggest.per_category"),
-    *("replay.candidates", "replay.slow_after", "representation.sample_after"),
+    *("replay.candidates", "replay.slow_after", "representation.sample_after", "schedule.grow_after"),
     *(f"feedback.{name}" for name in FeedbackConfig.model_fields),
 )
 
@@ -29,14 +29,15 @@ def current_settings(config: dict[str, Any], format_version: int) -> dict[str, A
     """Return stored settings as today's, with what older models did wherever a new default differs."""
     if format_version < 2:
         config = config | {"discovery": {"enabled": False}, "candidates": config["candidates"] | {"discovery": 0}}
-    return config | {section: values | config[section] for section, values in _unsampled(config).items()}
+    return config | {section: values | config.get(section, {}) for section, values in _unsampled(config).items()}
 
 
 def _unsampled(config: dict[str, Any]) -> dict[str, dict[str, None]]:
     """The later settings in which the papers' presets differ from the default: they learn from everything."""
     if config["policy"].get("inputs", "paths") == "paths":
         return {}
-    return {"replay": {"candidates": None, "slow_after": None}, "representation": {"sample_after": None}}
+    unsampled = {"replay": {"candidates": None, "slow_after": None}, "representation": {"sample_after": None}}
+    return unsampled | {"schedule": {"grow_after": None}}
 
 
 def settings_text(config: Config) -> str:
@@ -145,7 +146,7 @@ def current_learning(learning: Tensors, inputs: dict[str, list[str]]) -> Tensors
             keys |= {key for key in learning if ".exp_avg" in key and learning[key].shape == (1, len(inputs[layer]))}
         for key in keys & learning.keys():
             learning[key] = _by_name(learning[key], inputs[layer], INPUTS[layer], missing=0)
-    return learning
+    return learning | nested({"acting": current_weights(part_of(learning, "acting"), inputs)})
 
 
 def with_current_replay(learning: Tensors, config: Config) -> Tensors:
@@ -153,8 +154,10 @@ def with_current_replay(learning: Tensors, config: Config) -> Tensors:
     rows, width = part_of(learning, "replay/rows"), config.replay.candidates
     if not (rows and width and width < rows["features"].shape[1]) or len(learning["replay/table"]):
         return learning
-    logits, random = np.zeros(rows["mask"].shape, np.float32), np.random.default_rng(config.seed)
-    return learning | nested({"replay/rows": with_sampled_candidates(rows, logits, width, random)})
+    logits, lots = np.where(rows["mask"], 0, -np.inf), np.random.default_rng(config.seed).random(len(rows["mask"]))
+    sample = sample_candidates(logits, rows["truth"], rows["action"], width, lots)._asdict()
+    kept = np.arange(len(lots))[:, None], sample.pop("columns")
+    return learning | nested({"replay/rows": sample | {name: rows[name][kept] for name in ("features", "mask")}})
 
 
 def _by_name(stored: NDArray, had: list[str], names: list[str], missing: float) -> NDArray:

@@ -111,8 +111,10 @@ class Validator:
     def add(self, block: Checkins, experience: Experience | None) -> None:
         """Take the next check-ins and the policy's rows for those that it observed."""
         scorer = self._scorer
-        for checkin in block:
-            scorer.add([checkin], experience)
+        while len(block):
+            room = self._stretches[0].stop - scorer.position
+            scorer.add(block[:room], experience)
+            block = block[room:]
             if scorer.position == self._stretches[0].stop:
                 del self._stretches[0]
                 if self._stretches:

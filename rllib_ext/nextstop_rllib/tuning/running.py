@@ -9,7 +9,7 @@ from nextstop.checkins.stream import Checkins
 from nextstop.cluster.capacity import Demand, cpus_each, session_for
 from nextstop.config import Config
 from nextstop.errors import NextstopError
-from nextstop.evaluation import Metrics, StreamProtocol, Task, graph_for_scoring
+from nextstop.evaluation import Metrics, StreamProtocol, Task
 from nextstop.files.atomic import staged
 from nextstop.files.result_folders import REJECTED, STUDY_RESULTS
 from nextstop.numerics.determinism import one_thread
@@ -91,8 +91,7 @@ def _held_out(task: Task, config: Config, words: WordVectors) -> Metrics:
     if task.protocol == "feedback":
         with one_thread():
             return feedback_metrics(task.stream, config, words, learn, task.trained_on)
-    graph = graph_for_scoring(config)
-    with one_thread(), StreamProtocol(task.stream, task.trained_on, config.preset, graph, words) as scores:
+    with one_thread(), StreamProtocol(task.stream, task.trained_on, config.preset, words) as scores:
         learn(task.stream, config, words, scores.add)
     return scores.metrics()
 

@@ -1,25 +1,27 @@
 """Learning from the live check-ins, off the request path, through the library's own steps."""
 
 import copy
+import itertools
 import time
 from collections import Counter
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nextstop.checkins.records import Checkin, Place
 from nextstop.discovery.atlas import Atlas
-from nextstop.evaluation import ranks_of
 from nextstop.feedback import GivenList
 from nextstop.graph.entities import Entity
 from nextstop.graph.events import Erasure, NewPlace
 from nextstop.learning import Agent, Model
+from nextstop.learning.counting_baselines import MOST_VISITED, Tally
 from nextstop.policy import Experience, Weights
 from nextstop.representation.embeddings import EmbeddingRows, EmbeddingUpdate
 from nextstop_serve.online.messages import NOTHING_SCORED, EmbeddingRound, Lesson, LiveEvent
 from nextstop_serve.online.promotion import Challenge, Seniority
-from nextstop_serve.online.scoreboard import Scoreboard, by_most_visited
+from nextstop_serve.online.scoreboard import Scoreboard
 
 USER_SHARE = 1 / 16  # the most that one user gives to a round of learning
 NEWCOMER_SHARE = 1 / 2  # and all who are not established, together
@@ -31,13 +33,13 @@ class OnlineLearner:
     def __init__(self, model: Model, learn: bool, lists: Sequence[GivenList] = ()) -> None:
         """`lists` are the latest with feedback. A feedback head that has learned nothing yet learns from them."""
         self._agent, self._learn, self._block = Agent.of(model), learn, model.config.block
-        self._environment, self.loop, self._graph = self._agent.environment, self._agent.loop, self._agent.graph
-        self._environment.actor = model.policy()
+        self._rollouts, self.loop, self._graph = self._agent.environment.rollouts, self._agent.loop, self._agent.graph
+        self._rollouts.actor, self._rollouts.asks_for_new = model.policy(), False
+        self._count_anew()
         self._seniority, self._scoreboard = Seniority(self._graph), Scoreboard()
         self._challenge: Challenge | None = None
         self._round: Counter[int] = Counter()  # by user: rows put in the replay buffer since the last updates
         self._newcomers, self._embedded_to = 0, self._graph.position  # of those rows; the position of the last round
-        self._counted: list[float] = []  # the ranks that counting gave the check-ins that were observed
         self._graph.on_exit.append(self._forget)
         self._scored: list[tuple[NDArray[np.int64], NDArray[np.float64]]] = []  # users and ranks, for the next lesson
         self.feedback_loop = self._agent.feedback.loop
@@ -49,37 +51,52 @@ class OnlineLearner:
 
     def take(self, events: Sequence[LiveEvent]) -> Lesson:
         """Return what it makes of the next events. It passes over embeddings and weights, which are its own."""
-        replica, lesson = self._agent.replica, Lesson([], None, None, [], NOTHING_SCORED)
+        lesson = Lesson([], None, None, [], NOTHING_SCORED)
         events, self._backlog = [*self._backlog, *events], []
-        for event in events:
-            if isinstance(event, Checkin):
-                counted = by_most_visited(self._graph, event)
-                self._counted += [counted] * self._environment.rollouts.add(event)
-            elif isinstance(event, Place | NewPlace | Erasure):
-                self._predict()  # while the places that were observed are all still there
-                replica.apply(event)
-                self.feedback_loop.replay.erase(event.user_ids if isinstance(event, Erasure) else ())
-            elif isinstance(event, GivenList) and self._learn:
-                weights = self.feedback_loop.take(event, self._is_established(event.user_id), time.time())
-                lesson = lesson._replace(feedback_weights=weights or lesson.feedback_weights)
-            elif isinstance(event, Atlas) and event.position >= replica.atlas.position:
-                replica.apply(event)  # counted again after an erasure
-            if self._learn and self._graph.position - self._embedded_to >= self._block:
-                self._predict()
-                lesson = self._learn_round(lesson)
+        for is_checkin, run in itertools.groupby(events, lambda event: isinstance(event, Checkin)):
+            for event in () if is_checkin else run:
+                lesson = self._take(event, lesson)
+            lesson = self._take_checkins(cast(list[Checkin], list(run)), lesson)
         self._predict()
         users, ranks = map(np.concatenate, zip((lesson.users, lesson.ranks), *self._scored, strict=True))
         verdicts, self.feedback_loop.verdicts, self._scored = self.feedback_loop.verdicts, [], []
         return lesson._replace(scores=self._scoreboard.scores(), feedback_verdicts=verdicts, users=users, ranks=ranks)
 
+    def _take_checkins(self, checkins: list[Checkin], lesson: Lesson) -> Lesson:
+        while checkins:
+            room = self._block - (self._graph.position - self._embedded_to) if self._learn else len(checkins)
+            self._rollouts.add_all(checkins[:room], scored=0)
+            checkins = checkins[room:]
+            if self._learn and self._graph.position - self._embedded_to >= self._block:
+                self._predict()
+                lesson = self._learn_round(lesson)
+        return lesson
+
+    def _take(self, event: LiveEvent, lesson: Lesson) -> Lesson:
+        replica = self._agent.replica
+        if isinstance(event, Place | NewPlace | Erasure):
+            self._predict()  # while the places that were observed are all still there
+            if replica.apply(event) and isinstance(event, Erasure):
+                self._count_anew()
+            self.feedback_loop.replay.erase(event.user_ids if isinstance(event, Erasure) else ())
+        elif isinstance(event, GivenList) and self._learn:
+            weights = self.feedback_loop.take(event, self._is_established(event.user_id), time.time())
+            return lesson._replace(feedback_weights=weights or lesson.feedback_weights)
+        elif isinstance(event, Atlas) and event.position >= replica.atlas.position:
+            replica.apply(event)  # counted again after an erasure
+        return lesson
+
+    def _count_anew(self) -> None:
+        """Begin `most-visited` from the graph, so that it forgets whom the graph has forgotten."""
+        self._rollouts.tally = Tally.of(self._graph, MOST_VISITED + 1)
+
     def _is_established(self, user_id: str) -> bool:
         return user_id in self._graph.users and bool(self._seniority.of(np.array([self._graph.users.find(user_id)]))[0])
 
     def _predict(self) -> None:
-        if experience := self.loop.predict(self._admit):
-            self._scoreboard.add(ranks := ranks_of(experience.ranking, experience.place), self._counted)
-            self._scored.append((experience.user, ranks))
-        self._counted = []
+        if (experience := self.loop.predict(self._admit)) and experience.scored:
+            self._scoreboard.add(ranks := experience.scored.ranks[:, [0, 1 + MOST_VISITED]])
+            self._scored.append((experience.user, ranks[:, 0]))
 
     def _admit(self, experience: Experience, kept: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """Let established users vote on the new weights, and keep only as many rows as each user's share allows."""
@@ -116,9 +133,10 @@ class OnlineLearner:
             return None
         verdicts += [verdict] if last else []
         self._challenge = Challenge(copy.deepcopy(self._agent.policy))
+        self._rollouts.rival = self._challenge.challenger
         if not (last and verdict):
             return None
-        self._environment.actor = last.challenger
+        self._rollouts.actor = last.challenger
         return last.challenger.weights()
 
     def _forget(self, kind: Entity, row: int) -> None:

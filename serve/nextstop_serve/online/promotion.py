@@ -6,12 +6,11 @@ from collections import defaultdict
 import numpy as np
 from numpy.typing import NDArray
 
-from nextstop.evaluation import rank_scores, ranks_of
+from nextstop.evaluation import rank_scores
 from nextstop.feedback.local import ESTABLISHED_CHECKINS
 from nextstop.feedback.loop import MIN_USERS
 from nextstop.graph.graph import Graph
-from nextstop.learning import ranking
-from nextstop.policy import Experience, Policy
+from nextstop.policy import Experience, Policy, ranks_of
 
 ESTABLISHED_AFTER_S = 86_400
 
@@ -29,7 +28,7 @@ class Seniority:
 
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
-        self._since_s = dict.fromkeys(graph.windows, -float("inf"))
+        self._since_s = dict.fromkeys(graph.users.rows.values(), -float("inf"))
 
     def of(self, users: NDArray[np.int64]) -> NDArray[np.bool_]:
         now_s = time.time()
@@ -52,10 +51,9 @@ class Challenge:
         self._gains: defaultdict[int, list[float]] = defaultdict(lambda: [0.0, 0])  # by user: their sum and number
 
     def add(self, experience: Experience, counted: NDArray[np.bool_]) -> None:
-        """Take the served weights' predictions. The rows of established users are `counted`."""
-        seen = experience.observations
-        rankings = ranking(seen, self.challenger.log_chances(seen, self.challenger.score(seen)))
-        gains = (reciprocal_ranks(rankings, experience) - reciprocal_ranks(experience.ranking, experience))[counted]
+        """Take the served weights' predictions, with these as their rival. Established users' rows are `counted`."""
+        ours, served = (reciprocal_ranks(each, experience) for each in (experience.rival_ranking, experience.ranking))
+        gains = (ours - served)[counted]
         for user, gain in zip(experience.user[counted].tolist(), gains.tolist(), strict=True):
             self._gains[user][0] += gain
             self._gains[user][1] += 1

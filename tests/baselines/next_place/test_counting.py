@@ -17,7 +17,7 @@ HISTORY = {"me": "ddabacacdba", "you": "aeaeaeeee"}
     ],
 )
 def test_a_baseline_ranks_by_its_counts(name, user, expected, monkeypatch):
-    monkeypatch.setattr("nextstop.baselines.next_place.counting.WINDOW", 9)
+    monkeypatch.setattr("nextstop.learning.counting_baselines.WINDOW", 9)
     baseline = find_baseline(name)()
     for who, places in HISTORY.items():
         for hour, where in enumerate(places):

@@ -3,7 +3,7 @@ import pytest
 
 import nextstop
 from builders import checkin, experience_of, graph_of, place, quick_config
-from nextstop.evaluation import StreamProtocol, first_held_out, graph_for_scoring
+from nextstop.evaluation import StreamProtocol, first_held_out
 from nextstop.evaluation.report.density_map import density_map
 from nextstop.evaluation.report.pages import write_results
 from nextstop.learning import Agent
@@ -11,7 +11,7 @@ from nextstop.policy import merge
 
 
 def scored(checkins, scored_from, folder, method="nextstop"):
-    with StreamProtocol(checkins, scored_from, method, graph_of([]), {}) as scores:
+    with StreamProtocol(checkins, scored_from, method, {}) as scores:
         scores.write_predictions_to(folder / "predictions.parquet")
         for block, experience in Agent.untrained(quick_config()).run(checkins, scored_from):
             scores.add(block, experience)
@@ -68,7 +68,7 @@ def test_evaluate_says_when_nothing_is_later(city, saved_run):
 
 
 def test_the_report_names_nobody_and_keeps_text_as_text(city, tmp_path):
-    write_results(tmp_path, "<b>run</b>", scored(city, 1500, tmp_path, method="<b>preset</b>"))
+    write_results(tmp_path, "<b>run</b>", scored(city, 1500, tmp_path, method="<b>preset</b>"), graph_of(city))
     page = (tmp_path / "report.html").read_text()
     own_part = page[page.index("<body>") :]
     assert "user-1" not in own_part
@@ -99,11 +99,11 @@ def test_asked_for_new_places_a_baseline_passes_over_the_users_own(tmp_path):
 
 def test_a_policy_that_observes_few_check_ins_is_scored_on_all_that_are_held_out(city):
     config, stream = quick_config(observe_every=4), city[:300]
-    scores = StreamProtocol(stream, 250, "ours", graph_for_scoring(config), {})
+    scores = StreamProtocol(stream, 250, "ours", {})
     blocks = list(Agent.untrained(config).run(stream, scored_from=250))
     for block in blocks:
         scores.add(*block)
     experience = merge([rows for _, rows in blocks])
     assert experience.position.tolist() == [*range(0, 250, 4), *range(250, 300)]
-    true = [scores.graph.places.find(each.place.poi_id) for each in stream[250:]]
+    true = list(map(graph_of(stream).places.find, stream[250:].values("poi_id")))
     assert scores.metrics()["methods"]["ours"]["acc@1"] == (experience.ranking[-50:, 0] == true).mean() > 0

@@ -71,13 +71,14 @@ def test_weights_that_do_worse_are_never_served(early, city):
     learner = OnlineLearner(early, learn=True)
     learner._agent.policy.averaged.layers[-1].weight.data *= -50  # a disaster in training
     assert learner.take(list(city[CUT : CUT + 512])).weights is None
-    np.testing.assert_equal(learner._environment.actor.weights(), early.weights)
+    np.testing.assert_equal(learner._rollouts.actor.weights(), early.weights)
 
 
 def test_a_bot_has_one_vote_however_much_it_checks_in(early, city):
     experience = experience_of(Agent.of(early), city[CUT : CUT + 128])
     trial = Challenge(early.policy())
     missed, hit = (np.broadcast_to(each, (128, 20)) for each in (-1, experience.place[:, None]))
+    experience = experience._replace(rival_ranking=experience.ranking)
     first = np.flatnonzero(experience.ranking[:, 0] == experience.place)[0]
     trial.add(experience._replace(ranking=missed).take(np.full(1000, first)), np.full(1000, True))  # they suit the bot
     assert trial.verdict() is None

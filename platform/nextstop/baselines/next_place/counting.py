@@ -1,41 +1,37 @@
-"""Recommenders that only count."""
+"""Recommenders that only count. Their kernels are those that training ranks with."""
 
-import bisect
-import itertools
-import sys
-from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Iterable
+from collections.abc import Iterator
+
+import numpy as np
 
 from nextstop.baselines.base import Baseline
 from nextstop.checkins.records import Checkin
-
-WINDOW = 200
+from nextstop.graph.id_index import NONE, IdIndex
+from nextstop.learning import counting_baselines
+from nextstop.learning.counting_baselines import Tally
 
 
 class Popular(Baseline):
     """The places with the most check-ins."""
 
     is_random = uses_time = False
+    _method = counting_baselines.POPULAR
 
     def __init__(self, seed: int = 0) -> None:
         super().__init__(seed)
-        self._places: list[str] = []
-        self._negated_counts: list[int] = []  # ascending, for `bisect`
-        self._index: dict[str, int] = {}
+        self._users, self._places, self._tally = IdIndex(), IdIndex(), Tally(self._method + 1)
 
     def learn(self, checkin: Checkin) -> None:
-        place = sys.intern(checkin.place.poi_id)
-        at = self._index.setdefault(place, len(self._places))
-        if at == len(self._places):
-            self._places.append(place)
-            self._negated_counts.append(0)
-        first = bisect.bisect_left(self._negated_counts, self._negated_counts[at])
-        self._places[at], self._places[first] = self._places[first], place
-        self._index[self._places[at]], self._index[place] = at, first
-        self._negated_counts[first] -= 1
+        user, place = self._users.add(checkin.user_id), self._places.add(checkin.place.poi_id)
+        counting_baselines.count(self._tally.with_room(user + 1, place + 1), user, place)
 
-    def rank(self, user_id: str, time_s: float) -> Iterable[str]:
-        return self._places
+    def rank(self, user_id: str, time_s: float) -> Iterator[str]:
+        user, done = self._users.find(user_id), 0
+        while done < len(self._places):
+            ranking = np.empty(8 * done + 40, np.int32)
+            counting_baselines.write_ranking(self._tally.counts, None, self._method, user, False, ranking)
+            yield from (str(self._places.ids[place]) for place in ranking[done:].tolist() if place != NONE)
+            done = len(ranking)
 
 
 class MostVisited(Popular):
@@ -44,45 +40,10 @@ class MostVisited(Popular):
     That makes it a stronger baseline than counting the user's whole history.
     """
 
-    def __init__(self, seed: int = 0) -> None:
-        super().__init__(seed)
-        self._windows: defaultdict[str, deque[str]] = defaultdict(lambda: deque(maxlen=WINDOW))
-
-    def learn(self, checkin: Checkin) -> None:
-        super().learn(checkin)
-        self._windows[checkin.user_id].append(sys.intern(checkin.place.poi_id))  # one string for all its visits
-
-    def rank(self, user_id: str, time_s: float) -> Iterable[str]:
-        return self._ranked(user_id, self._shares)
-
-    def _ranked(self, user_id: str, scorer: Callable[[deque[str]], dict[str, float]]) -> Iterable[str]:
-        scores = scorer(self._windows[user_id]) if user_id in self._windows else {}
-        return itertools.chain(sorted(scores, key=scores.__getitem__, reverse=True), self._places)
-
-    def _shares(self, window: deque[str]) -> dict[str, float]:
-        return {place: visits / len(window) for place, visits in Counter(reversed(window)).items()}
+    _method = counting_baselines.MOST_VISITED
 
 
-class Markov(MostVisited):
+class Markov(Popular):
     """Where the user went from their last place before, smoothed by where everyone did and by the user's visits."""
 
-    def __init__(self, seed: int = 0) -> None:
-        super().__init__(seed)
-        self._moves: defaultdict[str, Counter[str]] = defaultdict(Counter)
-
-    def learn(self, checkin: Checkin) -> None:
-        if window := self._windows[checkin.user_id]:
-            self._moves[window[-1]][sys.intern(checkin.place.poi_id)] += 1
-        super().learn(checkin)
-
-    def rank(self, user_id: str, time_s: float) -> Iterable[str]:
-        return self._ranked(user_id, self._chances)
-
-    def _chances(self, window: deque[str]) -> dict[str, float]:
-        scores, last = self._shares(window), window[-1]
-        total = self._moves[last].total()
-        for place, moves in self._moves[last].items():
-            scores[place] = scores.get(place, 0) + moves / total
-        for start, end in itertools.pairwise(window):
-            scores[end] += start == last
-        return scores
+    _method = counting_baselines.MARKOV

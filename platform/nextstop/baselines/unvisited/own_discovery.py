@@ -4,15 +4,17 @@ from collections.abc import Iterable
 from typing import Self
 
 from nextstop.baselines.base import Baseline
+from nextstop.candidates.choice import Quotas
 from nextstop.candidates.config import CandidatesConfig
-from nextstop.candidates.query import query_at
+from nextstop.candidates.query import Timing, query_at
 from nextstop.checkins.records import Checkin
 from nextstop.checkins.stream import Checkins
 from nextstop.config import Config
 from nextstop.features.assemble import FeatureBuffer
 from nextstop.features.observations import Hint
 from nextstop.graph.schema import NONE
-from nextstop.learning import EmbeddingTrainer, ranking
+from nextstop.learning import EmbeddingTrainer
+from nextstop.policy import ranking
 
 _SHARED = "graph", "privacy", "geo_alm"
 _POOL = CandidatesConfig(own=0, also_visit=0, same_category=0, same_zone=0, discovery=100, nearby=0, trending=0)
@@ -38,7 +40,8 @@ class OwnDiscovery(Baseline):
     def fit(self, checkins: Checkins) -> None:
         for place in checkins.catalogue:
             self._replica.apply(place)
-        super().fit(checkins)
+        for block in checkins.blocks(8192):
+            self._replica.apply_all(block)
         self._replica.refit(now=True)
 
     def learn(self, checkin: Checkin) -> None:
@@ -46,8 +49,10 @@ class OwnDiscovery(Baseline):
 
     def rank(self, user_id: str, time_s: float) -> Iterable[str]:
         graph = self._replica.graph
-        query, buffer = query_at(graph, user_id, time_s, 0), FeatureBuffer(_POOL, 1, _POOL.total)
+        query, buffer = query_at(graph, user_id, time_s, 0), FeatureBuffer(Quotas.of(_POOL), Timing(), 1, _POOL.total)
         buffer.add(self._replica.world, query._replace(by_taste=True))
         seen = buffer.finish()
-        (places,) = ranking(seen, seen.given if query.user == NONE else seen.hints[..., Hint.TASTE], _POOL.total)
+        (places,) = ranking(
+            seen.candidates, seen.given if query.user == NONE else seen.hints[..., Hint.TASTE], _POOL.total
+        )
         return [graph.descriptions[place].poi_id for place in places[places != NONE].tolist()]

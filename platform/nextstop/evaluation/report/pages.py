@@ -14,6 +14,7 @@ from nextstop.evaluation.protocols.tasks import Task
 from nextstop.evaluation.report import charts
 from nextstop.evaluation.report.density_map import MIN_PEOPLE, density_map
 from nextstop.files.atomic import write_private
+from nextstop.graph.graph import Graph
 
 _MEANINGS = {
     "acc@1": "The true place was first",
@@ -39,9 +40,9 @@ _MEANINGS = {
 }
 
 
-def write_results(folder: Path, name: str, scores: StreamProtocol) -> Metrics:
+def write_results(folder: Path, name: str, scores: StreamProtocol, graph: Graph) -> Metrics:
     """Write a run's `metrics.json` and `report.html`, and return the metrics."""
-    metrics, points, crowded = scores.metrics(), scores.curve.points, density_map(scores.graph)
+    metrics, points, crowded = scores.metrics(), scores.curve.points, density_map(graph)
     figures = {
         "comparison": charts.comparison(metrics) if metrics["queries"] else None,
         "calibration": charts.calibration(tenths) if (tenths := scores.calibration.tenths()) else None,
