@@ -1,14 +1,18 @@
-"""Time and memory of `nextstop train`, with all the processes that it starts."""
+"""Running `nextstop train` and `nextstop serve` as a user would, with the time and memory that they take."""
 
 import contextlib
+import os
 import re
+import socket
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+import httpx
 import psutil
 
 
@@ -18,11 +22,14 @@ class Sample(NamedTuple):
     share_done: float  # by the tenth
 
 
-def train(*arguments: object) -> list[Sample]:
+def train(*arguments: object, environment: dict[str, str] | None = None) -> list[Sample]:
     """Samples two seconds apart, and one at the end."""
     command, samples = [sys.executable, "-m", "nextstop_cli", "train", *map(str, arguments)], []
     with tempfile.NamedTemporaryFile("w") as log:
-        start, process = time.perf_counter(), psutil.Popen(command, stdout=log, stderr=log)
+        start, process = (
+            time.perf_counter(),
+            psutil.Popen(command, stdout=log, stderr=log, env=os.environ | (environment or {})),
+        )
         while not samples or process.returncode is None:
             with contextlib.suppress(psutil.TimeoutExpired):
                 process.wait(2)
@@ -32,6 +39,21 @@ def train(*arguments: object) -> list[Sample]:
     if process.returncode:
         raise subprocess.SubprocessError(said)
     return samples
+
+
+@contextlib.contextmanager
+def serving(run: str | Path, state: Path) -> Iterator[httpx.Client]:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    command = [sys.executable, "-m", "nextstop_cli", "serve", run, "--state", state, "--port", str(port)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            assert any("Serving" in line for line in server.stdout)
+            with httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=900, trust_env=False) as client:
+                yield client
+        finally:
+            server.terminate()
+            server.communicate()
 
 
 def seconds_between(samples: list[Sample], first_share: float, last_share: float) -> float:

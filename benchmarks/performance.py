@@ -1,6 +1,6 @@
-"""Every figure of docs/performance.md about training. All parts together take about an hour on two cores.
+"""How training with the preset `large` grows with the stream, and what that preset costs in accuracy.
 
-Usage: python benchmarks/performance.py DATA [throughput] [stages] [growth] [memory] [accuracy] [ten-million]
+Usage: python benchmarks/performance.py DATA [growth] [memory] [accuracy] [ten-million]
 """
 
 import sys
@@ -8,20 +8,13 @@ import tempfile
 from pathlib import Path
 
 import scale
-import stages
-import throughput
 
-from nextstop import load_config, read_checkins
+from nextstop import read_checkins
 
-PARTS = "throughput", "stages", "growth", "memory", "accuracy", "ten-million"
+PARTS = "growth", "memory", "accuracy", "ten-million"
 
 
 def main(data: Path, parts: list[str], folder: Path) -> None:
-    if "throughput" in parts:
-        throughput.measure(read_checkins(data))
-    if "stages" in parts:
-        stages.measure(read_checkins(data)[:100_000], load_config())
-        stages.measure(read_checkins(scale.synthetic(folder, 1_000_000)), load_config("large"))
     if "growth" in parts:
         scale.growth(folder)
     if "memory" in parts:

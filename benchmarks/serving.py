@@ -1,122 +1,74 @@
-"""The service beside an empty Serve application with the same settings, and the library beside both.
+"""`nextstop serve` with one replica, under wrk, and then given check-ins. Its clients share the machine with it.
 
-Usage: python benchmarks/serving.py DATA
-
-It trains on the first four fifths of DATA, and sends the last fifth through the service.
+Usage: python benchmarks/serving.py RUN DATA
 """
 
-import asyncio
-import itertools
-import socket
+import json
+import re
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
 from pathlib import Path
+from urllib.parse import quote
 
-import aiohttp
 import httpx
-import numpy as np
+import measuring
 
 import nextstop
-from nextstop.evaluation import first_held_out
-from nextstop.learning import Agent
-from nextstop.numerics.determinism import one_thread
-from nextstop_serve.deploy.server import logging_config, serve_session
 
-CLIENTS, SECONDS, ROUNDS, BATCH = 32, 8, 5, 1000
+ROUNDS, SECONDS, SENT, BATCH = 3, 5, 30_000, 1000
 
 
-def train(checkins: nextstop.Checkins, run: Path) -> float:
-    """Save the run at the cut, then go on unbroken, as `train` does. Return its acc@1 on the rest."""
-    agent, cut, hits = Agent.untrained(nextstop.Config()), first_held_out(len(checkins), 0.2), 0
-    with one_thread():
-        for _ in agent.run(checkins[:cut]):
-            pass
-        agent.replica.refit(now=True)
-        nextstop.Recommender(agent).save(run)
-        for block, experience in agent.run(checkins[cut:]):
-            hits += np.sum(experience.ranking[:, 0] == [agent.graph.places.find(c.place.poi_id) for c in block])
-    return hits / (len(checkins) - cut)
+def wrk(client: httpx.Client, script: Path, clients: int) -> tuple[float, float]:
+    """Return the requests a second, and their median milliseconds."""
+    command = ["wrk", "-t1", f"-c{clients}", f"-d{SECONDS}", "--latency", "-s", script, str(client.base_url)]
+    said = subprocess.check_output(command, text=True)
+    assert not re.search("Non-2xx|Socket errors", said), said
+    median, unit = re.findall(r"50% +([\d.]+)(us|ms)", said)[0]
+    return float(re.findall(r"Requests/sec: +([\d.]+)", said)[0]), float(median) / (1000 if unit == "us" else 1)
 
 
-def in_process(run: Path, users: list[str]) -> None:
-    model, times_s = nextstop.Recommender.load(run), []
-    for user in itertools.islice(itertools.cycle(users), 5000):
-        start = time.perf_counter()
-        model.recommend(user)
-        times_s.append(time.perf_counter() - start)
-    print("Recommender.recommend: p50 {:.2f} ms, p99 {:.2f} ms".format(*np.percentile(times_s, [50, 99]) * 1000))
+def reading(client: httpx.Client, users: list[str], script: Path) -> dict[str, float]:
+    listed = ", ".join(f'"{quote(user, safe="")}"' for user in users)
+    script.write_text(
+        f"users = {{{listed}}}\n"
+        'request = function() return wrk.format(nil, "/v1/recommendations?user_id=" .. users[math.random(#users)]) end'
+    )
+    wrk(client, script, 32)  # to warm up
+    return {
+        "requests a second, 32 clients": statistics.median(wrk(client, script, 32)[0] for _ in range(ROUNDS)),
+        "p50 of one client, ms": statistics.median(wrk(client, script, 1)[1] for _ in range(ROUNDS)),
+    }
 
 
-async def load(address: str, users: Iterator[str], seconds: float) -> list[float]:
-    times_s, end = [], time.perf_counter() + seconds
-
-    async def client(session: aiohttp.ClientSession) -> None:
-        while (start := time.perf_counter()) < end:
-            async with session.get(f"{address}/v1/recommendations", params={"user_id": next(users)}) as answer:
-                await answer.read()
-            times_s.append(time.perf_counter() - start)
-
-    async with aiohttp.ClientSession(raise_for_status=True) as session:
-        await asyncio.gather(*(client(session) for _ in range(CLIENTS)))
-    return times_s
-
-
-def throughput(name: str, address: str, users: list[str]) -> float:
-    asyncio.run(load(address, itertools.cycle(users), 3))  # to warm up
-    times_s = asyncio.run(load(address, itertools.cycle(users), SECONDS))
-    p50, p99 = np.percentile(times_s, [50, 99]) * 1000
-    print(f"{name}: {len(times_s) / SECONDS:.0f} requests/s, p50 {p50:.0f} ms, p99 {p99:.0f} ms", flush=True)
-    return len(times_s) / SECONDS
-
-
-def send(address: str, checkins: nextstop.Checkins) -> float:
-    """Post the check-ins in batches, and return the service's own acc@1 on them."""
-    table = checkins.table.drop_columns("utc_offset_s").to_pandas().assign(timestamp=checkins.times_s)
+def writing(client: httpx.Client, checkins: nextstop.Checkins) -> dict[str, float]:
+    """The check-ins come again, some weeks after their last."""
+    later_s = checkins.times_s + 604_800 * (1 + (checkins.times_s[-1] - checkins.times_s[0]) // 604_800)
+    table = checkins.table.drop_columns("utc_offset_s").to_pandas().assign(timestamp=later_s).dropna(axis=1, how="all")
     bodies = [table[at : at + BATCH].to_json(orient="records") for at in range(0, len(table), BATCH)]
-    with httpx.Client(base_url=address, headers={"Content-Type": "application/json"}, timeout=60) as client:
-        start = time.perf_counter()
-        for body in bodies:
-            client.post("/v1/checkins", content=f'{{"checkins": {body}}}').raise_for_status()
-        print(f"Batches of {BATCH}: {len(table) / (time.perf_counter() - start):.0f} check-ins/s, on disk")
-        while (status := client.get("/v1/status").json())["learner_lag"]:
-            time.sleep(0.5)
-        learned_s = time.perf_counter() - start
-    print(f"The learner: {len(table) / learned_s:.0f} check-ins/s, ending at {status['model_version']}")
+    start, headers = time.perf_counter(), {"Content-Type": "application/json"}
+    for body in bodies:
+        client.post("/v1/checkins", content=f'{{"checkins": {body}}}', headers=headers).raise_for_status()
+    stored_s = time.perf_counter() - start
+    while (status := client.get("/v1/status").json())["learner_lag"]:
+        time.sleep(0.1)
+    learned_s = time.perf_counter() - start
     assert status["live_accuracy"]["scored"] == status["live_checkins"] == len(table)
-    return status["live_accuracy"]["acc@1"]
+    return {"durable check-ins a second": len(table) / stored_s, "the live learner's": len(table) / learned_s}
 
 
-def main(data: str, folder: Path) -> None:
-    checkins, run, state = nextstop.read_checkins(data), folder / "run", folder / "state"
-    unbroken = train(checkins, run)
-    rest = checkins[first_held_out(len(checkins), 0.2) :]
-    users = rest.table["user_id"].to_pylist()
-    in_process(run, users)
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    address, ratios = f"http://127.0.0.1:{port}", []
-    with serve_session("127.0.0.1", port, folder, cpus=3):
-        from ray import serve
-
-        from nextstop_serve.deployments import REPLICA_OPTIONS, Arguments, build
-
-        @serve.deployment(**REPLICA_OPTIONS)
-        class Empty:
-            async def __call__(self) -> str:
-                return "ok"
-
-        for _ in range(ROUNDS):  # in turns, and never both at once
-            serve.run(Empty.bind(), logging_config=logging_config(folder))
-            empty = throughput("Empty application", address, users)
-            serve.run(build(Arguments(run=run, state=state)), logging_config=logging_config(folder))
-            ratios.append(throughput("Nextstop", address, users) / empty)
-        print(f"Nextstop / empty: {statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})")
-        print(f"acc@1 on the last fifth: {send(address, rest):.4f} live, {unbroken:.4f} in unbroken training")
+def main(run: str, data: str) -> None:
+    latest = nextstop.read_checkins(data)[-SENT:]
+    # The state goes on a real disk, which /tmp may not be.
+    with (
+        tempfile.TemporaryDirectory(dir=".", prefix="benchmark-") as scratch,
+        measuring.serving(run, Path(scratch)) as client,
+    ):
+        figures = reading(client, latest[-2000:].table["user_id"].to_pylist(), Path(scratch, "users.lua"))
+        print(json.dumps(figures | writing(client, latest)))
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory(dir=".", prefix="benchmark-") as scratch:  # on a real disk, which /tmp may not be
-        main(sys.argv[1], Path(scratch))
+    main(*sys.argv[1:])

@@ -43,12 +43,12 @@ class StreamEnv(gym.vector.VectorEnv):
     def _observe(self) -> dict:
         buffer, places, graph = self._replica.new_buffer(WIDTH), [], self._replica.graph
         for checkin in next(self._blocks):
-            self._replica.observe(query_at(graph, checkin.user_id, checkin.time_s, checkin.utc_offset_s), buffer)
+            buffer.add(self._replica.world, query_at(graph, checkin.user_id, checkin.time_s, checkin.utc_offset_s))
             self._replica.apply(checkin)
             places.append(graph.places.find(checkin.place.poi_id))
         seen = buffer.finish()
         self._is_true = seen.candidates == np.array(places)[:, None]
-        return {name: getattr(seen, name) for name in self.single_observation_space}
+        return {name: getattr(seen, name).astype(space.dtype) for name, space in self.single_observation_space.items()}
 
 
 class StockModule(CandidateModule):

@@ -1,52 +1,49 @@
-"""Check-ins learned in a second: on RLlib as Nextstop uses it, as it comes, and in a plain loop without Ray."""
+"""Check-ins learned in a second, early in a stream: by the installed version, and by RLlib's DQN on the same module.
+
+Usage: python benchmarks/throughput.py DATA
+"""
 
 import contextlib
-import itertools
+import json
+import sys
+import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable
 
-import ray
-import stock_dqn
+import nextstop
+import nextstop_rllib
 
-from nextstop import Checkins, Config, load_config
-from nextstop.cluster.session import ray_session
-from nextstop.learning import Agent
-from nextstop.numerics.determinism import one_thread
-from nextstop_rllib.build import algorithm_for
-
-WARM_UP, ROUND, ROUNDS = 2048, 8192, 5
+WARM_UP, TIMED = 2048, 40_960
 
 
-def measure(stream: Checkins) -> None:
-    """The three take turns over the same stretches of the stream, so that a slow minute is slow for all."""
-    config = load_config(settings={"holdout": 0, "replay.early_updates": 0})  # RLlib has no such schedule
+def rate(times_s: dict[int, float]) -> float:
+    """From the times at which training reached its positions."""
+    first, last = (min(at for at in times_s if at >= wanted) for wanted in (WARM_UP, WARM_UP + TIMED))
+    return (last - first) / (times_s[last] - times_s[first])
+
+
+def on_stock_dqn(stream: nextstop.Checkins, config: nextstop.Config) -> Iterable[tuple[int, float]]:
+    import ray
+    import stock_dqn
+
     ray.cloudpickle.register_pickle_by_value(stock_dqn)
-    with ray_session(cpus=3), one_thread(), contextlib.ExitStack() as stack:
-        ways = {"Nextstop on RLlib": _on_rllib, "a plain loop": _plain, "stock RLlib DQN": stock_dqn.positions}
-        runs = {name: stack.enter_context(contextlib.closing(way(stream, config))) for name, way in ways.items()}
-        seconds = {name: [] for name in runs}
-        for stop, name in itertools.product(range(WARM_UP, WARM_UP + ROUNDS * ROUND + 1, ROUND), runs):
-            start = time.perf_counter()
-            assert next(position for position in runs[name] if position >= stop) == stop
-            seconds[name].append(time.perf_counter() - start)
-    ours = seconds["Nextstop on RLlib"][1:]
-    for name, (_, *rounds) in seconds.items():
-        ratios = [theirs / own for theirs, own in zip(rounds, ours, strict=True)]
-        print(
-            f"{name}: {ROUNDS * ROUND / sum(rounds):,.0f} check-ins a second. Nextstop on RLlib is "
-            f"{sum(rounds) / sum(ours):.2f} times that ({min(ratios):.2f} to {max(ratios):.2f} by round)"
-        )
+    with nextstop_rllib.ray_session(cpus=3), contextlib.closing(stock_dqn.positions(stream, config)) as positions:
+        for position in positions:
+            yield position, time.perf_counter()
+            if position >= WARM_UP + TIMED:
+                return
 
 
-def _on_rllib(stream: Checkins, config: Config) -> Iterator[int]:
-    with algorithm_for(stream, config, {}) as algorithm:
-        for _ in algorithm.blocks():
-            if (algorithm.position - WARM_UP) % ROUND == 0:  # the work begun on the next block counts for this turn
-                algorithm.env_runner_group.foreach_env_runner("ping")
-            yield algorithm.position
+def main(data: str) -> None:
+    stream, times_s = nextstop.read_checkins(data)[: WARM_UP + TIMED + 4096], {}
+    config = nextstop.load_config(settings={"holdout": 0, "replay.early_updates": 0})  # RLlib has no such schedule
+    with tempfile.TemporaryDirectory() as out:
+        nextstop_rllib.train(stream, out, config, progress=lambda at: times_s.update({at: time.perf_counter()}))
+    figures = {"check-ins a second": rate(times_s)}
+    if hasattr(nextstop_rllib, "NextstopConfig"):  # `stock_dqn` is written for this version
+        figures["times stock DQN"] = rate(times_s) / rate(dict(on_stock_dqn(stream, config)))
+    print(json.dumps(figures))
 
 
-def _plain(stream: Checkins, config: Config) -> Iterator[int]:
-    agent = Agent.untrained(config)
-    for _ in agent.run(stream):
-        yield agent.graph.position
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -77,7 +77,7 @@ def service(run, state, key=None, learn=True, crash=False):
         client.graph = LiveGraph(run, state)
         client.learner_loop = LearnerLoop(client.graph, learn)
         await client.learner_loop.step()
-        client.replica = await Replica.start(client.graph)
+        client.replica = await Replica.start(client.graph, state)
         app = create_app(client.replica, key and hashlib.sha256(key.encode()).hexdigest())
         server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False))
         return server, asyncio.create_task(server.serve([listener])), asyncio.create_task(client.learner_loop.run())

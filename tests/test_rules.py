@@ -31,7 +31,7 @@ def seen_and_said(experience, rows):
 def run(checkins, **settings):
     """With rounds that grow and run ahead, from early on."""
     return experience_of(
-        Agent.untrained(quick_config(block=32, schedule__grow_after=256, replay__candidates=None, **settings)), checkins
+        Agent.untrained(quick_config(block=8, schedule__grow_after=256, replay__candidates=None, **settings)), checkins
     )
 
 

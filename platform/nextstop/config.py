@@ -28,7 +28,7 @@ class ScheduleConfig(Settings):
     """How training goes through a stream. A model that is served, or told check-ins in Python, learns by the block."""
 
     grow_after: int | None = Field(default=8192, ge=1)
-    """From here on runners are a round ahead, and rounds grow to an eighth of the stream or 8,192. Null: never."""
+    """From here on runners are a round ahead, and rounds grow to a 32nd of the stream or 8,192. Null: never."""
 
 
 class Config(Settings):

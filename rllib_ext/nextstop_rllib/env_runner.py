@@ -54,10 +54,10 @@ class ShardEnvRunner(EnvRunner):
         self.module.policy.set_weights(weights)
 
     def score(self, observations: Observations) -> NDArray[np.float32]:
-        return self.module.forward_inference({Columns.OBS: observations.tensors()})[Columns.ACTION_DIST_INPUTS].numpy()
+        return self.module.forward_inference({Columns.OBS: observations.inputs()})[Columns.ACTION_DIST_INPUTS].numpy()
 
     def explore(self, observations: Observations, positions: NDArray[np.int64]) -> tuple[NDArray, NDArray]:
-        out = self.module.forward_exploration({Columns.OBS: observations.tensors(), POSITIONS: positions})
+        out = self.module.forward_exploration({Columns.OBS: observations.inputs(), POSITIONS: positions})
         return out[Columns.ACTION_DIST_INPUTS].numpy(), out[Columns.ACTIONS].numpy()
 
     def log_chances(self, seen: Observations, logits: NDArray[np.float32], layout: Layout | None = None) -> NDArray:

@@ -8,6 +8,7 @@ import torch
 from ray.rllib.core.columns import Columns
 from ray.rllib.core.rl_module.apis import QNetAPI, TargetNetworkAPI
 from ray.rllib.core.rl_module.torch import TorchRLModule
+from ray.rllib.utils.numpy import convert_to_numpy
 from torch import Tensor, nn
 
 from nextstop.config import Config
@@ -43,11 +44,11 @@ class CandidateModule(TorchRLModule, QNetAPI, TargetNetworkAPI):
         self.policy = new_policy(self.model_config["settings"], self.model_config.get("q_head"))
 
     def _forward_inference(self, batch: dict[str, Any], **kwargs: Any) -> dict[str, Tensor]:
-        logits = self.policy.acting_logits(**batch[Columns.OBS])
+        logits = self._acting_logits(batch)
         return {Columns.ACTION_DIST_INPUTS: logits, Columns.ACTIONS: logits.argmax(1)}
 
     def _forward_exploration(self, batch: dict[str, Any], **kwargs: Any) -> dict[str, Tensor]:
-        logits = self.policy.acting_logits(**batch[Columns.OBS])
+        logits = self._acting_logits(batch)
         actions = torch.from_numpy(self.policy.choose(logits.numpy(), batch[POSITIONS]))
         return {Columns.ACTION_DIST_INPUTS: logits, Columns.ACTIONS: actions}
 
@@ -66,6 +67,10 @@ class CandidateModule(TorchRLModule, QNetAPI, TargetNetworkAPI):
     @torch.no_grad()
     def forward_target(self, batch: dict[str, Any]) -> dict[str, Tensor]:
         return self._q_values(self.policy.target, batch)
+
+    def _acting_logits(self, batch: dict[str, Any]) -> Tensor:
+        seen = convert_to_numpy(batch[Columns.OBS], reduce_type=False)
+        return torch.from_numpy(self.policy.acting_logits(**seen))
 
     def _q_values(self, head: QHead, batch: dict[str, Any]) -> dict[str, Tensor]:
         seen = batch[Columns.OBS]

@@ -12,22 +12,16 @@ from pydantic import BaseModel, ConfigDict, Field
 from ray import serve
 from ray.actor import ActorHandle
 from ray.exceptions import ActorUnavailableError, RayError, RayTaskError
-from ray.serve.config import BackpressureConfig
 from starlette.types import ASGIApp
 
 from nextstop.cluster import ray_internals
-from nextstop_serve.deploy.actors import LearnerActor, LiveGraphActor, remote_graph
+from nextstop_serve.deploy.actors import LearnerActor, LiveGraphActor, calm_the_collector, remote_graph
+from nextstop_serve.deploy.cluster_checks import is_on_the_head, local_addresses
 from nextstop_serve.http import guard
-from nextstop_serve.http.admission import MAX_WRITES, ROOM_FOR_READS
 from nextstop_serve.http.app import create_app
 from nextstop_serve.online.replica import Replica
 
-# Beyond these, Serve answers 503 at once.
-REPLICA_OPTIONS: dict[str, Any] = {
-    "max_ongoing_requests": MAX_WRITES + ROOM_FOR_READS,
-    "max_queued_requests": 256,
-    "backpressure_config": BackpressureConfig(retry_after_s=1),  # for a proxy that the service did not start
-}
+REPLICA_OPTIONS: dict[str, Any] = {"max_ongoing_requests": 100_000}  # `Admission` has the limits, and answers in JSON
 _GRAPH_CALLS = (
     100_000  # at once. The replicas bound their writes, and with Ray's 1,000 those could shut out the event log
 )
@@ -52,7 +46,7 @@ def build(arguments: Arguments) -> serve.Application:
         arguments.run.resolve(), arguments.state.resolve(), Path.cwd(), arguments.learn
     )
     api = serve.deployment(Api, num_replicas=arguments.replicas, **REPLICA_OPTIONS, **_OPTIONS)
-    return api.bind(keeper, guard.key_digest())
+    return api.bind(keeper, arguments.state.resolve(), guard.key_digest())
 
 
 class _Supervised:
@@ -99,12 +93,14 @@ async def _keep_running(actor: ActorHandle) -> None:
 
 @serve.ingress()
 class Api(_Supervised):
-    async def __init__(self, keeper: serve.handle.DeploymentHandle, key_digest: str | None) -> None:  # type: ignore[misc]
+    async def __init__(self, keeper: serve.handle.DeploymentHandle, state: Path, key_digest: str | None) -> None:  # type: ignore[misc]
         torch.set_num_threads(1)
-        ray_internals.fetch_no_body_for_get()
         logging.getLogger("nextstop_serve").parent = logging.getLogger("ray.serve")
-        replica = await Replica.start(remote_graph(ray_internals.by_reference(keeper, "graph")))
-        self._app, self.task = create_app(replica, key_digest), replica.task
+        replica = await Replica.start(
+            remote_graph(ray_internals.by_reference(keeper, "graph")), state if is_on_the_head() else None
+        )
+        self._app, self.task = create_app(replica, key_digest, local_addresses()), replica.task
+        calm_the_collector()
 
     def __serve_build_asgi_app__(self) -> ASGIApp:
         return self._app

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from builders import MONDAY_S, checkin, graph_of, place
-from nextstop.answers.reasons import reasons
+from nextstop.answers.reasons import explained
 from nextstop.candidates.query import query_at
 
 BAR, CAFE = place("bar", private=False), place("cafe", private=False, name="Rosa's")
@@ -11,7 +11,9 @@ BAR, CAFE = place("bar", private=False), place("cafe", private=False, name="Rosa
 def reasons_for_the_bar(checkins, hour, km=5.0, **settings):
     graph = graph_of(checkins, **settings)
     query = query_at(graph, "me", MONDAY_S + hour * 3600, 0)
-    return reasons(graph, query, np.int32([graph.places.find("bar")]), [km])[1][0]
+    bar = graph.places.find("bar")
+    graph.edit(place("bar", km))  # after the query has taken its origin
+    return explained(graph, query, np.int32([bar])).reasons[0]
 
 
 @pytest.mark.parametrize(("hour", "ending"), [(21, ", mostly at this hour"), (9, "")])
@@ -63,7 +65,7 @@ def test_one_busy_person_is_not_a_crowd_and_a_walk_starts_only_where_the_user_st
 def test_three_who_came_from_a_place_of_the_users_explain_a_new_one_but_no_clinic_is_named(others, category, reason):
     own, park = place("own", 5, private=False, name="Apex", category=category), place("park", 9)
     checkins = [checkin(str(n), where, hour) for n in range(others) for hour, where in enumerate([own, BAR])]
-    assert reasons_for_the_bar([*checkins, checkin("me", own, 3), checkin("me", park, 4)], 5)[0] == reason
+    assert reasons_for_the_bar([*checkins, checkin("me", own, 3), checkin("me", park, 4)], 5, 0)[0] == reason
 
 
 @pytest.mark.parametrize(("category", "is_said"), [("Bar", True), ("Clinic", False)])

@@ -34,7 +34,7 @@ from nextstop.cluster import ray_internals
         ("ray.serve._private.client:ServeControllerClient", "self._controller.get_serve_instance_details.remote("),
         ("ray.serve._private.client:ServeControllerClient", "def http_config"),
         ("ray.serve.handle:DeploymentHandle.options", "_by_reference"),
-        ("ray.serve._private.common:StreamingHTTPRequest", "@property\n    def receive_asgi_messages"),
+        ("ray.serve._private.proxy_state:ProxyStateManager", 'node_id=f"fallback-{node_id}"'),
     ],
 )
 def test_ray_still_has_and_uses_the_private_name(owner, text):

@@ -6,11 +6,11 @@ from nextstop.learning.environment import tally_at
 from nextstop.learning.schedule import rounds
 
 
-def test_rounds_grow_to_an_eighth_of_the_stream_and_lag_by_the_next(city):
-    found = list(rounds(quick_config(block=50, schedule__grow_after=100), city[:1300]))
-    assert [len(each.checkins) for each in found] == [50] * 16 + [100] * 4 + [100]
-    assert [(each.is_ahead, each.lag) for each in found[:3]] == [(False, 0), (False, 50), (True, 50)]
-    assert [(each.start, each.lag, each.remaining) for each in found[-2:]] == [(1100, 150, 100), (1200, 150, 0)]
+def test_rounds_grow_to_a_32nd_of_the_stream_and_lag_by_the_next(city):
+    found = list(rounds(quick_config(block=10, schedule__grow_after=20), city[:1000]))
+    assert [len(each.checkins) for each in found] == [10] * 64 + [20] * 16 + [30, 10]
+    assert [(each.is_ahead, each.lag) for each in found[:3]] == [(False, 0), (False, 10), (True, 10)]
+    assert [(each.start, each.lag, each.remaining) for each in found[-2:]] == [(960, 30, 10), (990, 30, 0)]
 
 
 def test_what_is_learned_takes_effect_a_round_later_and_discovery_a_quarter_of_the_stream_later(city):

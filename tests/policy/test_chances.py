@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 from scipy import integrate, stats
+from scipy.special import logit
 
 from nextstop.candidates.choice import Layout
 from nextstop.candidates.vicinity import Vicinity, log_likelihood
@@ -17,7 +18,9 @@ def chances(odds, miss, layout=None, **hints):
     seen = Observations(None, np.arange(len(odds))[None], None, None, np.zeros((1, len(odds), len(Hint)), "f4"))
     for name, values in hints.items():
         seen.hints[0, :, Hint[name.upper()]] = values
-    return np.exp(log_chances(seen, np.log([odds]).astype("f4"), np.array([miss]), layout or Layout(len(odds))))[0]
+    return np.exp(log_chances(seen, np.log([odds]).astype("f4"), logit(np.array([miss])), layout or Layout(len(odds))))[
+        0
+    ]
 
 
 def test_the_candidates_share_what_a_miss_leaves():

@@ -1,4 +1,5 @@
 import numpy as np
+import torch
 
 from nextstop import Config, load_config
 from nextstop.features.observations import Observations
@@ -17,7 +18,10 @@ def test_rllibs_own_calls_reach_the_policys_three_heads():
     seen = Observations(
         drawn["state"], drawn["mask"].astype("i4") - 1, drawn["features"], np.full((1, 100), np.nan, "f4"), None
     )
-    batch, logits = {"obs": seen.tensors(), "positions": np.array([7])}, module.policy.score(seen)
+    batch, logits = (
+        {"obs": {name: torch.from_numpy(each) for name, each in seen.inputs().items()}, "positions": np.array([7])},
+        module.policy.score(seen),
+    )
     module.policy.online.layers[-1].bias.data += 1
 
     assert module.forward_inference(batch)["actions"].item() == logits.argmax()

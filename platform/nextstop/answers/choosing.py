@@ -11,15 +11,19 @@ from numpy.typing import NDArray
 
 from nextstop.answers import suggestions
 from nextstop.answers.requests import Question
-from nextstop.candidates.filters import mark_passing
+from nextstop.candidates.choice import Search, centred
+from nextstop.candidates.filters import has_row, passes
+from nextstop.candidates.query import Query
 from nextstop.checkins.places.opening_hours import is_closed
 from nextstop.features.observations import Observations
 from nextstop.feedback import inputs as feedback_inputs
 from nextstop.feedback.lists import LEARNED_PLACES
 from nextstop.feedback.reranker import exploration_chances
 from nextstop.graph.graph import Graph
-from nextstop.graph.schema import NONE
+from nextstop.graph.schema import NONE, Arrays
 from nextstop.learning import GraphReplica
+from nextstop.numerics.kernels import direct, kernel
+from nextstop.policy.ranking import write_best
 
 _TRIED_AMONG = 50  # the best places that did not make the list
 
@@ -49,16 +53,14 @@ class Choice(NamedTuple):
 
 def choose(replica: GraphReplica, question: Question, scored: Scored) -> Choice:
     """Return the best candidates that pass the question's filters."""
-    graph, search, candidates = replica.graph, question.search, scored.candidates
-    passing = np.empty(len(candidates), bool)
-    mark_passing(graph.arrays, search.centred(question.query), search.filters, candidates, passing)
-    if search.is_among:
-        passing &= np.isin(candidates, search.among)
-    order = np.argsort(-scored.log_chances, kind="stable")
+    graph, search, candidates, logs = replica.graph, question.search, scored.candidates, scored.log_chances
+    order = np.empty(len(candidates) if question.open_only else min(question.k, len(candidates)), np.int64)
+    order = order[: _order_passing(graph.arrays, question.query, search, candidates, logs, np.empty(len(logs)), order)]
     if search.filters.suggest:
-        return _suggested(replica, question, scored, order[passing[order]])
-    chosen = list(itertools.islice(_open(graph, question, candidates, order[passing[order]].tolist()), question.k))
-    return Choice(candidates[chosen], np.exp(scored.log_chances[chosen]))
+        return _suggested(replica, question, scored, order)
+    if question.open_only:
+        order = np.fromiter(itertools.islice(_open(graph, question, candidates, order.tolist()), question.k), np.int64)
+    return Choice(candidates[order], np.exp(logs[order]))
 
 
 def category_keys(graph: Graph, rows: NDArray[np.int32]) -> list[str]:
@@ -114,3 +116,18 @@ def _open(graph: Graph, question: Question, candidates: NDArray[np.int32], colum
 def _random(question: Question, seed: int) -> np.random.Generator:
     """The same on every replica."""
     return np.random.default_rng([seed, zlib.crc32(f"{question.user_id} {question.query.time_s!r}".encode())])
+
+
+@direct
+@kernel
+def _order_passing(
+    graph: Arrays, query: Query, search: Search, candidates: NDArray, logs: NDArray, keys: NDArray, order: NDArray
+) -> int:
+    """Fill `order` with the columns of the best that pass the filters, and return how many of it those are."""
+    query, count = centred(query, search), 0
+    for column, place in enumerate(candidates):
+        is_wanted = place != NONE and (not search.is_among or has_row(search.among, place))
+        is_passing = is_wanted and passes(graph, query, search.filters, place)
+        keys[column], count = max(logs[column], -1e300) if is_passing else -np.inf, count + is_passing
+    write_best(keys, order)
+    return min(count, len(order))

@@ -3,26 +3,27 @@
 import secrets
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from typing import NotRequired, cast
+from typing import Any, NotRequired
 
 import numpy as np
 from numpy.typing import NDArray
 from typing_extensions import TypedDict  # the one that pydantic can describe, before Python 3.12
 
 from nextstop.answers.choosing import Choice, Scored, category_keys, choose
-from nextstop.answers.reasons import reasons
+from nextstop.answers.reasons import explained
 from nextstop.answers.requests import Question, Request, ask
 from nextstop.answers.similarity import similar
 from nextstop.candidates.choice import Layout
 from nextstop.feedback import GivenList
-from nextstop.graph import geometry, schema
+from nextstop.graph import schema
+from nextstop.graph.block import load_kernels
 from nextstop.graph.graph import Graph
 from nextstop.graph.schema import NONE
 from nextstop.learning import GraphReplica
 from nextstop.policy import Policy
 
 _MOST_FURTHER = 6400  # candidates, in search of places that are open and of other categories
-_AT_ONCE = 16_384  # candidates, over the requests that are scored together
+_AT_ONCE = 3200  # candidates, over the requests that are scored together
 
 
 class Recommendation(TypedDict):
@@ -97,6 +98,7 @@ def given_list(replica: GraphReplica, version: str, question: Question, choice: 
 
 def warm_up(replica: GraphReplica, policy: Policy) -> None:
     """Answer a request of each kind, so that no caller waits for a kernel to load."""
+    load_kernels()
     user_id = next(iter(replica.graph.users.rows), "anyone")
     soon_s = max(replica.graph.last_s(user_id), 1e9)
     requests = Request(user_id, at=soon_s), Request(user_id, near=(1.0, 1.0), suggest=True)
@@ -117,14 +119,15 @@ def best_places(replica: GraphReplica, policy: Policy, questions: Sequence[Quest
 
 def score(replica: GraphReplica, policy: Policy, questions: Sequence[Question]) -> Iterator[tuple[int, Scored]]:
     """Yield each question's number with its scored candidates, in any order."""
-    alike = defaultdict[Layout, list[int]](list)
+    world = replica.world
+    alike: defaultdict[Layout, list[int]] = defaultdict(list)
     for number, question in enumerate(questions):
-        alike[question.search.layout(replica.config.candidates)].append(number)
+        alike[question.search.layout(replica.quotas)].append(number)
     for layout, numbers in alike.items():
         for start in range(0, len(numbers), step := 1 + _AT_ONCE // sum(layout)):
             buffer = replica.new_buffer(len(batch := numbers[start : start + step]), layout)
             for number in batch:
-                buffer.add(replica.world, questions[number].query, questions[number].search)
+                buffer.add(world, questions[number].query, questions[number].search)
             logits = policy.score(seen := buffer.finish())
             logs = policy.log_chances(seen, logits, layout)
             yield from ((number, Scored(seen, row, logits[row], logs[row])) for row, number in enumerate(batch))
@@ -141,24 +144,22 @@ def _wider(replica: GraphReplica, question: Question, candidates: NDArray[np.int
 
 def _described(graph: Graph, question: Question, choice: Choice) -> list[Recommendation]:
     query, rows, scores = question.search.centred(question.query), choice.rows, choice.chances.round(6).tolist()
-    distances_km = [
-        round(geometry.distance_km(query.origin, point), 3) if query.located else None
-        for point in graph.arrays.places["point"][rows].tolist()
-    ]
-    visited, why = reasons(graph, query, rows, distances_km, says_where=bool(question.search.vicinity))
-    places: list[Recommendation] = [
+    facts = explained(graph, query, rows, says_where=bool(question.search.vicinity))
+    places: list[Any] = [
         {
             "poi_id": place.poi_id,
             "name": place.name,
             "category": place.category,
-            "latitude": cast(float, place.latitude),
-            "longitude": cast(float, place.longitude),
-            "score": scores[i],
-            "distance_km": distances_km[i],
-            "visited": visited[i],
-            "reasons": why[i],
+            "latitude": place.latitude,
+            "longitude": place.longitude,
+            "score": score,
+            "distance_km": distance_km,
+            "visited": visited,
+            "reasons": reasons,
         }
-        for i, place in enumerate(graph.descriptions[row] for row in rows.tolist())
+        for place, score, distance_km, visited, reasons in zip(
+            map(graph.descriptions.__getitem__, rows.tolist()), scores, *facts, strict=True
+        )
     ]
     if choice.tap_chances is not None:
         for described, tap_chance in zip(places, choice.tap_chances.round(6).tolist(), strict=True):

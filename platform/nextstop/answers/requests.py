@@ -51,9 +51,9 @@ class Request(NamedTuple):
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> "Request":
         """Return the request that a dict stands for, or raise `NextstopError` for a key that is unknown or missing."""
-        if not (isinstance(options, Mapping) and "user_id" in options):
+        if not (isinstance(options, (dict, Mapping)) and "user_id" in options):
             raise NextstopError('A request is a dict with a user_id, such as {"user_id": "470", "k": 5}.')
-        for name in options.keys() - set(cls._fields):
+        for name in options.keys() - cls._fields:
             (nearest,) = difflib.get_close_matches(str(name), cls._fields, n=1, cutoff=0)
             raise NextstopError(f"There is no option {quoted(name)}. Did you mean `{nearest}`?")
         return cls(**options)
@@ -86,7 +86,7 @@ def ask(replica: GraphReplica, request: Request) -> Question:
     if _flag("suggest", request.suggest):
         filters = suggestions.narrowed(filters, replica, user_id, query, vicinity)
     among = None if request.among is None else _places(graph, "among", request.among)
-    open_only, total = _flag("open_only", request.open_only) or filters.suggest, replica.config.candidates.total
+    open_only, total = _flag("open_only", request.open_only) or filters.suggest, replica.quotas.total
     if among is not None:
         return Question(user_id, k, query, Search(filters, vicinity, len(among), True, among), open_only)
     if filters is not NO_FILTERS or k > (10 if vicinity else total):
@@ -97,7 +97,7 @@ def ask(replica: GraphReplica, request: Request) -> Question:
 
 
 def checked_k(k: object) -> int:
-    if not (isinstance(k, Integral) and 1 <= int(k) <= MAX_K):
+    if not (isinstance(k, (int, Integral)) and 1 <= int(k) <= MAX_K):
         raise NextstopError(f"k must be a whole number from 1 to {MAX_K}, not {k!r}.")
     return int(k)
 
@@ -113,7 +113,8 @@ def _filters(graph: Graph, request: Request, has_centre: bool) -> Filters:
             )
         chosen["reach_km"] = geometry.chord_of(float(request.radius_km))
     for option, field in ("category", "categories"), ("exclude_category", "excluded_categories"):
-        if names := [name for name in make_list(option, getattr(request, option)) if name != ""]:
+        given = getattr(request, option)
+        if given is not None and (names := [name for name in make_list(option, given) if name != ""]):
             chosen[field] = np.unique(np.array([_category(graph, str(name)) for name in names], np.int32))
     if request.exclude is not None:
         chosen["excluded"] = _places(graph, "exclude", request.exclude)

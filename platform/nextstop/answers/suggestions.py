@@ -31,14 +31,18 @@ def narrowed(filters: Filters, replica: GraphReplica, user_id: str, query: Query
     """Return the filters with those of a suggestion added."""
     graph, config, engagement = replica.graph, replica.config.suggest, replica.reranker.engagement
     engagement.expire(replica.reranker.clock())
-    unwanted = [*everyday_places(graph, query.user), *map(graph.places.find, engagement.dismissed(user_id))]
+    unwanted = (
+        filters.excluded,
+        everyday_places(graph, query.user),
+        graph.places.find_all(engagement.dismissed(user_id)),
+    )
     reach_km, is_in_town = filters.reach_km, vicinity or 0 <= query.gap_s < _IN_TOWN_S
     if is_in_town and reach_km == math.inf:
         reach_km = max(_REACH_KM, 5 * vicinity.high_km if vicinity else 0)
     return filters._replace(
         suggest=True,
         reach_km=reach_km,
-        excluded=np.union1d(filters.excluded, unwanted).astype(np.int32),
+        excluded=np.sort(np.concatenate(unwanted)),
         left_out_kinds=sum(1 << kind_number(kind) for kind in set(config.leave_out)),
         city_hour_share=_city_hour_share(graph.arrays, query),
     )
@@ -46,12 +50,8 @@ def narrowed(filters: Filters, replica: GraphReplica, user_id: str, query: Query
 
 def everyday_places(graph: Graph, user: int) -> NDArray[np.int32]:
     """Return the places that a user needs no telling of: those of their routine, and where they last checked in."""
-    window, former = graph.window(user), schema.ranked(graph.arrays, schema.FORMER, user)
-    days = ((window["time_s"] + window["utc_offset_s"]) // DAY_S).tolist()
-    latest = set(sorted(set(days))[-_ACTIVE_DAYS:])
-    visited = Counter(place for place, day in set(zip(window["place"].tolist(), days, strict=True)) if day in latest)
-    routine = [place for place, count in visited.items() if count >= max(REGULAR_DAYS, len(latest) / 5)]
-    return np.array([*routine, *former["member"][former["count"] >= _FORMER_VISITS], *window["place"][-1:]], np.int32)
+    room = np.empty((3, len(graph.window(user)) + graph.config.former_places + 1), np.int32)
+    return room[0, : _list_everyday(graph.arrays, user, room[0], room[1], room[2])]
 
 
 def with_fair_chances(graph: Graph, query: Query, candidates: NDArray[np.int32], order: NDArray[np.int64]) -> list[int]:
@@ -111,3 +111,30 @@ def _city_hour_share(graph: Arrays, query: Query) -> float:
         around += weight * visits_around(record["by_hour"], query) / max(record["visits"], 1)
         visits += weight
     return min(1.0, (24 * around + 50) / (visits + 50))
+
+
+@direct
+@kernel
+def _list_everyday(graph: Arrays, user: int, places: NDArray, days: NDArray, last_day: NDArray) -> int:
+    """Write the everyday places, and return their number. The other two arrays are room to work in."""
+    window, size, active_days, earliest = schema.window_of(graph, user), 0, 0, 1 << 30
+    for at in range(len(window) - 1, -1, -1):
+        day, row = math.floor((window[at]["time_s"] + window[at]["utc_offset_s"]) / DAY_S), 0
+        if day < earliest:
+            if active_days == _ACTIVE_DAYS:
+                break
+            active_days, earliest = active_days + 1, day
+        while row < size and places[row] != window[at]["place"]:
+            row += 1
+        if row == size:
+            places[row], days[row], last_day[row], size = window[at]["place"], 0, day + 1, size + 1
+        days[row], last_day[row] = days[row] + (day < last_day[row]), min(day, last_day[row])
+    count = min(size, 1)  # where they last checked in
+    for row in range(1, size):
+        if days[row] >= max(REGULAR_DAYS, active_days / 5):
+            places[count], count = places[row], count + 1
+    for entry in schema.ranked(graph, schema.FORMER, user)[: len(places) - count]:
+        if entry["count"] < _FORMER_VISITS:
+            break
+        places[count], count = entry["member"], count + 1
+    return count

@@ -42,8 +42,8 @@ class Search(NamedTuple):
     is_among: bool = False  # whether the further candidates are given
     among: NDArray[np.int32] = np.empty(0, np.int32)
 
-    def layout(self, config: CandidatesConfig) -> Layout:
-        return Layout(config.total, AROUND * bool(self.vicinity), self.further)
+    def layout(self, usual: "CandidatesConfig | Quotas") -> Layout:
+        return Layout(usual.total, AROUND * (self.vicinity.low_km > 0), self.further)
 
     def centred(self, query: Query) -> Query:
         return centred(query, self) if self.vicinity else query

@@ -10,7 +10,7 @@ from nextstop.candidates.appeal import visits_around
 from nextstop.candidates.query import Query, distance_km
 from nextstop.graph import schema
 from nextstop.graph.schema import NONE, Arrays
-from nextstop.numerics.kernels import direct, kernel
+from nextstop.numerics.kernels import kernel
 
 _NO_ROWS = np.empty(0, np.int32)
 _QUIET_SHARE = 0.15  # of an even spread over the day. With fewer visits around an hour, a place is taken to be closed
@@ -38,20 +38,13 @@ def passes(graph: Arrays, query: Query, filters: Filters, place: int) -> bool:
     """Return whether a place meets the filters and may be offered to the query's user."""
     category = graph.places[place]["category"]
     return (
-        (not len(filters.categories) or _has(filters.categories, category))
+        (not len(filters.categories) or has_row(filters.categories, category))
         and distance_km(graph, query, place) <= filters.reach_km
         and schema.may_offer(graph, query.user, place)
         and not (filters.new_only and schema.has_visited(graph, query.user, place))
-        and not (_has(filters.excluded_categories, category) or _has(filters.excluded, place))
+        and not (has_row(filters.excluded_categories, category) or has_row(filters.excluded, place))
         and (not filters.suggest or _is_worth_showing(graph, query, filters, place))
     )
-
-
-@direct
-@kernel
-def mark_passing(graph: Arrays, query: Query, filters: Filters, places: NDArray[np.int32], passing: NDArray) -> None:
-    for i, place in enumerate(places):
-        passing[i] = place != NONE and passes(graph, query, filters, place)
 
 
 @kernel
@@ -82,7 +75,8 @@ def _hour_share(by_hour: NDArray[np.int32], visits: int, query: Query, usual: fl
 
 
 @kernel
-def _has(rows: NDArray[np.int32], row: int) -> bool:
+def has_row(rows: NDArray[np.int32], row: int) -> bool:
+    """`rows` are sorted."""
     low, high = 0, len(rows)
     while low < high:
         middle = (low + high) // 2

@@ -124,20 +124,3 @@ def serve_reporter() -> Callable[[float | None], Any]:
 def by_reference(handle: Any, method: str) -> Callable[[], Any]:
     """Return a call of a deployment's method through Ray's object store. Serve's own gRPC cannot carry an actor."""
     return handle.options(method_name=method, _by_reference=True).remote
-
-
-def fetch_no_body_for_get() -> None:
-    """In this process, let the fetch of a GET's body just wait until Serve cancels it, at the end of the request.
-
-    Serve looks up its proxy and asks it for the body of every request, which costs more than a recommendation.
-    """
-    import asyncio
-
-    from ray.serve._private.common import StreamingHTTPRequest
-
-    usual = vars(StreamingHTTPRequest)["receive_asgi_messages"].fget
-
-    def fetcher(request: Any) -> Any:
-        return (lambda _: asyncio.Future()) if request.asgi_scope.get("method") == "GET" else usual(request)
-
-    StreamingHTTPRequest.receive_asgi_messages = property(fetcher)

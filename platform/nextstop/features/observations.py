@@ -5,7 +5,6 @@ from enum import IntEnum
 from typing import NamedTuple, Protocol
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
 from nextstop.candidates.choice import USUAL, Search
@@ -56,11 +55,10 @@ class Observations(NamedTuple):
     def take(self, rows: NDArray) -> "Observations":
         return Observations._make([*(column[rows] for column in self[:-1]), self.table])
 
-    def tensors(self) -> dict[str, torch.Tensor]:
+    def inputs(self) -> dict[str, NDArray]:
         """Return what a Q-head takes, in the same memory. A table becomes features that all rows share."""
         features = self.table[None] if len(self.table) else self.features
-        columns = {"state": self.state, "features": features, "mask": self.mask, "given": self.given}
-        return {name: torch.from_numpy(column) for name, column in columns.items()}
+        return {"state": self.state, "features": features, "mask": self.mask, "given": self.given}
 
 
 class ObservationBuffer(Protocol):

@@ -1,13 +1,16 @@
 """Many check-ins at once, as rows of integers that kernels go through without Python."""
 
+import functools
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nextstop.checkins.records import Checkin
+from nextstop.checkins.places.privacy import PrivacyConfig
+from nextstop.checkins.records import Checkin, Place
 from nextstop.checkins.stream import Checkins
 from nextstop.graph import counting, places
+from nextstop.graph.config import GraphConfig
 from nextstop.graph.graph import Graph
 from nextstop.graph.schema import DAY_S, NONE, Arrays
 from nextstop.numerics.kernels import direct, kernel
@@ -97,6 +100,17 @@ class Block:
         rows, checkins = rows or np.flatnonzero(self.rows["is_single"]).tolist(), self._checkins
         found = checkins.take(rows) if isinstance(checkins, Checkins) else map(checkins.__getitem__, rows)
         return dict(zip(rows, found, strict=True))
+
+
+@functools.cache
+def load_kernels() -> None:
+    """Count some made-up check-ins in a graph of their own, so that no real one waits for a kernel to load."""
+    graph, spots = Graph(GraphConfig(), PrivacyConfig()), [Place(name, 1.0, 1.0) for name in "ab"]
+    checkins = [Checkin(user, spot, float(time_s), 0) for user in "abcde" for time_s, spot in enumerate(spots)]
+    for _ in range(2):
+        Block(graph, checkins).apply()
+    graph.is_duplicate(checkins[0])
+    graph.erase(["a"])
 
 
 @kernel

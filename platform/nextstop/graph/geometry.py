@@ -48,6 +48,12 @@ def cell_centre(latitude: float, longitude: float, width_km: float) -> tuple[flo
 
 
 @kernel
+def arc_of(chord_km: float) -> float:
+    """Return the distance along the surface between two points that are that far apart in a straight line."""
+    return 2 * EARTH_RADIUS_KM * math.asin(min(1.0, chord_km / (2 * EARTH_RADIUS_KM)))
+
+
+@kernel
 def chord_km(a: Point, b: Point) -> float:
     return math.sqrt(squared_km(a, b))
 

@@ -7,7 +7,7 @@ from nextstop.checkins.places.privacy import FAR_KM
 from nextstop.checkins.records import Checkin, Place
 from nextstop.checkins.times.local_time import parse_moment
 from nextstop.checkins.validation.rules import Cause, quoted
-from nextstop.checkins.validation.values import make_checkin, make_id, make_place, make_position
+from nextstop.checkins.validation.values import checkin_at, make_checkin, make_id, make_place, make_position
 from nextstop.errors import NextstopError, NotFoundError
 from nextstop.graph import places, schema
 from nextstop.graph.erasure.tombstones import Tombstones
@@ -16,6 +16,7 @@ from nextstop.graph.graph import Graph
 from nextstop.graph.schema import NONE
 
 ESTABLISHED_VISITORS = 3  # from this many on, a place is no longer its visitors' to describe
+_NOTHING_RULED = Place("")[6:]  # from `private` on
 
 
 class Intake:
@@ -33,22 +34,25 @@ class Intake:
         """
         user_id, poi_id = make_id("user_id", user_id), make_id("poi_id", poi_id)
         known = self._met.get(poi_id) or self._graph.description(poi_id) or Place(poi_id)
-        if columns.get("latitude") is None and columns.get("longitude") is None:
-            columns |= {"latitude": known.latitude, "longitude": known.longitude}
         if (erased_s := self._tombstones.until_s(user_id)) > -math.inf:  # first, as the place may have gone with them
-            position = make_position(columns.get("latitude"), columns.get("longitude"))
+            latitude, longitude = make_position(columns.get("latitude"), columns.get("longitude"))
+            position = (known.latitude, known.longitude) if latitude is None else (latitude, longitude)
             if round(parse_moment(timestamp, *position)[0], 6) <= erased_s:
                 return None
-        checkin = make_checkin(user_id, poi_id, timestamp, **columns)
-        checkin = checkin._replace(time_s=round(checkin.time_s * 1e6) / 1e6)
         self._first_visitors.setdefault(poi_id, user_id)
-        # That a place is public is not passed on: a later run may know better.
-        place = known._replace(private=known.private or None, closed=None, opening_hours=None, suggest=None)
-        says_more = any(said not in (None, was) for said, was in zip(checkin.place, place, strict=True))
-        if says_more and not self._graph.is_duplicate(checkin):  # a retry is never refused, and changes nothing
-            place = places.completed(place, self._admitted(checkin, known), privacy_catalogued=False)
+        place = _passed_on(known)
+        if place.latitude is not None and _repeats(columns, place):  # as most do, and what is known has been checked
+            checkin = checkin_at(user_id, place, timestamp)
+        else:
+            if columns.get("latitude") is None and columns.get("longitude") is None:
+                columns |= {"latitude": known.latitude, "longitude": known.longitude}
+            checkin = make_checkin(user_id, poi_id, timestamp, **columns)
+            says_more = any(said not in (None, was) for said, was in zip(checkin.place, place, strict=True))
+            if says_more and not self._graph.is_duplicate(checkin):  # a retry is never refused, and changes nothing
+                place = places.completed(place, self._admitted(checkin, known), privacy_catalogued=False)
+            checkin = checkin._replace(place=place)
         self._met[poi_id] = place
-        return checkin._replace(place=place)
+        return checkin
 
     def edit(self, poi_id: str | int, **columns: Any) -> Place | NewPlace:
         """Return the operator's correction of a place, or their addition of one."""
@@ -82,3 +86,16 @@ class Intake:
         if said.private is False and (is_shared or graph.privacy.stated(known)):
             return said._replace(private=None)  # one guest's app must not publish a home
         return said
+
+
+def _passed_on(known: Place) -> Place:
+    """What a check-in carries of its place. That a place is public is not passed on: a later run may know better."""
+    return known if known[6:] == _NOTHING_RULED else Place(*known[:6], known.private or None)
+
+
+def _repeats(columns: dict[str, Any], place: Place) -> bool:
+    """Whether the columns say nothing but what a description does, and no half of a position."""
+    for name, said in columns.items():
+        if said is not None and (type(said) is not type(known := getattr(place, name)) or said != known):
+            return False
+    return (columns.get("latitude") is None) == (columns.get("longitude") is None)

@@ -27,6 +27,8 @@ from nextstop.graph.snapshot import GraphSnapshot
 from nextstop.learning.events import Event
 from nextstop.representation.embeddings import EmbeddingRows, Embeddings, EmbeddingUpdate
 
+_FEWEST_IN_A_BLOCK = 8
+
 
 class Snapshot(NamedTuple):
     graph: GraphSnapshot
@@ -37,7 +39,7 @@ class Snapshot(NamedTuple):
 
 class GraphReplica:
     def __init__(self, config: Config, start: Snapshot | None = None) -> None:
-        self.config, self._quotas = config, Quotas.of(config.candidates)
+        self.config, self.quotas = config, Quotas.of(config.candidates)
         self._timing = Timing(config.query_time, float(config.discovery.away_days * schema.DAY_S))
         self._left_at: dict[int, int] = {}  # by row: the position at which its last user left
         self.embeddings = Embeddings(config.representation.dimensions)
@@ -75,8 +77,11 @@ class GraphReplica:
         return True
 
     def apply_all(self, checkins: Checkins | Sequence[Checkin]) -> None:
-        """Apply many check-ins, several times faster than one by one."""
-        if len(checkins):
+        """Apply check-ins, as a block if they are enough for that to be faster."""
+        if len(checkins) < _FEWEST_IN_A_BLOCK:
+            for checkin in checkins:
+                self.apply(checkin)
+        else:
             (block := Block(self.graph, checkins)).apply()
             self.saw(block.visitors)
 
@@ -85,10 +90,10 @@ class GraphReplica:
 
     def new_buffer(self, rows: int, layout: Layout | None = None) -> ObservationBuffer:
         """Return room for the observations of that many queries, with the usual candidates or a search's."""
-        inputs, width = self.config.policy.inputs, sum(layout) if layout else self._quotas.total
+        inputs, width = self.config.policy.inputs, sum(layout) if layout else self.quotas.total
         if inputs == "paths":
-            return FeatureBuffer(self._quotas, self._timing, rows, width)
-        return EmbeddingBuffer(self._quotas, self._timing, inputs, width)
+            return FeatureBuffer(self.quotas, self._timing, rows, width)
+        return EmbeddingBuffer(self.quotas, self._timing, inputs, width)
 
     def relinked(self, atlas: Atlas | None = None) -> Atlas | None:
         """Return the atlas counted again, if there is one. Beside the graph, old counts would show who was erased."""

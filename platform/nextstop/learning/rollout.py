@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nextstop.candidates.choice import USUAL, Quotas, Search
+from nextstop.candidates.choice import USUAL, Search
 from nextstop.candidates.filters import Filters
 from nextstop.candidates.query import Timing, query_at
 from nextstop.checkins.records import Checkin
@@ -51,7 +51,7 @@ class RolloutBuffer:
         self._buffers = replica.new_buffer(_CHUNK), replica.new_buffer(_CHUNK, self._layout)
         # The kernel can write only features. For any other buffer it says which rows to add.
         self._compiled = [
-            buffer if isinstance(buffer, FeatureBuffer) else FeatureBuffer(Quotas.of(config), Timing(), 0, 0)
+            buffer if isinstance(buffer, FeatureBuffer) else FeatureBuffer(replica.quotas, Timing(), 0, 0)
             for buffer in self._buffers
         ]
         lists = np.full((_CHUNK, 1 + len(counting_baselines.NAMES), 2, RANKED), NONE, np.int32)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from nextstop.checkins.stream import Checkins
 from nextstop.config import Config
 
-_GROWTH, _LONGEST = 8, 8192
+_GROWTH, _LONGEST = 32, 8192  # longer rounds cost accuracy, as runners act on what is two rounds old
 
 
 class Round(NamedTuple):

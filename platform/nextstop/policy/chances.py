@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from scipy.special import expit
 from torch import Tensor, nn
 
 from nextstop.candidates.choice import Layout
@@ -15,12 +14,14 @@ from nextstop.features.observations import Hint, Observations
 from nextstop.graph.schema import NONE
 from nextstop.numerics.kernels import kernel
 from nextstop.policy.heads import ScaledLinear
+from nextstop.policy.layers import dots
 
 MAX_K = 1000  # places in a list
 _OUTSIDE = 0.5  # a place that no source chose is the less likely for that, which the head cannot know
 _UNKNOWN_AROUND = 1.5  # places that are no candidates, against the unvisited ones around, at even odds of a miss
 _UNKNOWN_ANYWHERE = 1e-12  # their density per km², far from every known place
 _TINY, _LOWEST = 1e-300, -1e4  # of a weight, and of a logit
+_UNWEIGHTED = np.empty((0, 0), np.float32)
 
 
 class MissHead(nn.Module):
@@ -37,35 +38,35 @@ class MissHead(nn.Module):
 
     def forward(self, state: Tensor, logits: Tensor, log_weights: Tensor | None = None) -> Tensor:
         """Take (batch, state_width) and (batch, candidates), and return (batch,). A candidate may stand for several."""
-        spread = _spreads(logits.numpy(force=True), None if log_weights is None else log_weights.numpy(force=True))
-        return _logit(torch.from_numpy(spread).to(state.device), state, self.spread, *self.state.folded())
+        arrays = logits.numpy(force=True), None if log_weights is None else log_weights.numpy(force=True)
+        spreads = torch.from_numpy(_spreads(*arrays, logits.shape[1])).to(state.device)
+        return _logit(spreads, state, self.spread[None], *self.state.folded())
 
     @torch.no_grad()
-    def frozen(self) -> Callable[[NDArray, NDArray], NDArray]:
-        """Return the chance of a miss from state and logits, for many calls with the weights as they are now."""
-        weights = [each.numpy(force=True).copy() for each in (self.spread, *self.state.folded())]
-        return lambda state, logits: expit(_logit(_spreads(logits, None), state, *weights))
+    def frozen(self) -> Callable[[NDArray, NDArray, int], NDArray]:
+        """Return `forward` on arrays, with the weights as they are now. It reads so many of the first logits."""
+        weights = [each.numpy(force=True).copy() for each in (self.spread[None], *self.state.folded())]
+        return lambda state, logits, usual: _logit(_spreads(logits, None, usual), state, *weights)
 
 
-def _logit(spread: Any, state: Any, of_spread: Any, of_state: Any, bias: Any) -> Any:
-    """Of tensors or of arrays. A matrix product would round a row by where it is in its batch."""
-    return (spread * of_spread).sum(1) + (state * of_state).sum(1) + bias
+def _logit(spreads: Any, state: Any, of_spreads: Any, of_state: Any, bias: Any) -> Any:
+    return (dots(spreads, of_spreads) + dots(state, of_state) + bias)[:, 0]
 
 
-def _spreads(logits: NDArray[np.float32], log_weights: NDArray[np.float32] | None) -> NDArray[np.float32]:
+def _spreads(logits: NDArray[np.float32], log_weights: NDArray[np.float32] | None, usual: int) -> NDArray[np.float32]:
     """Return (rows, 2): the softmax's entropy and its largest share, each about 0 where they are usual."""
-    logits, spreads = np.ascontiguousarray(logits), np.empty((len(logits), 2), np.float32)
-    _write_spreads(logits, np.zeros_like(logits) if log_weights is None else log_weights, spreads)
+    spreads = np.empty((len(logits), 2), np.float32)
+    _write_spreads(logits, _UNWEIGHTED if log_weights is None else log_weights, usual, spreads)
     return spreads
 
 
 @kernel
-def _write_spreads(logits: NDArray, log_weights: NDArray, spreads: NDArray) -> None:
+def _write_spreads(logits: NDArray, log_weights: NDArray, usual: int, spreads: NDArray) -> None:
     for row in range(len(logits)):
-        top, total, moment = _highest(logits[row]), 0.0, 0.0
-        for column in range(logits.shape[1]):
+        top, total, moment = _highest(logits[row, :usual]), 0.0, 0.0
+        for column in range(usual):
             gap = max(logits[row, column], _LOWEST) - top
-            weight = math.exp(gap + log_weights[row, column])
+            weight = math.exp(gap + (log_weights[row, column] if len(log_weights) else 0))
             total, moment = total + weight, moment + weight * gap
         spreads[row, 0], spreads[row, 1] = math.log(total) - moment / total - 2.5, 4 / total - 1
 
@@ -73,7 +74,7 @@ def _write_spreads(logits: NDArray, log_weights: NDArray, spreads: NDArray) -> N
 def log_chances(
     seen: Observations, logits: NDArray[np.float32], misses: NDArray, layout: Layout
 ) -> NDArray[np.float64]:
-    """Return the log of each candidate's chance, (rows, candidates). `misses` are the chances of "none of these"."""
+    """Return the log of each candidate's chance, (rows, candidates). `misses` are the logits of "none of these"."""
     logs, usual, counted = np.empty(logits.shape), layout.usual, layout.usual + layout.around
     peers = (usual, counted) if layout.around and not len(seen.table) else (0, usual)
     _write_logs(seen.candidates, seen.hints, logits, misses, usual, counted, *peers, logs)
@@ -94,7 +95,8 @@ def _write_logs(
 ) -> None:
     """A row holds weights first, then chances, and at last their logs."""
     for row in range(len(logs)):
-        values, miss, top = logs[row], min(max(misses[row], 1e-4), 0.999), _highest(logits[row, :usual])
+        values, top = logs[row], _highest(logits[row, :usual])
+        miss = min(max(1 / (1 + math.exp(min(-misses[row], 50.0))), 1e-4), 0.999)
         for i in range(len(values)):
             values[i] = math.exp(min(max(logits[row, i] - top, -600), 50)) * (candidates[row, i] != NONE)
         _deal_by_taste(values, hints[row], usual)

@@ -4,11 +4,15 @@ import functools
 import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
-from typing import cast
+from typing import Any, cast
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn.functional import linear, pad
+
+from nextstop.policy.layers import dots, masked, rectified
 
 Layer = tuple[Tensor, Tensor]  # weight and bias
 
@@ -57,9 +61,15 @@ class QHead(nn.Module, ABC):
         `state` is (batch, state_width), and `features` may be in half precision.
         """
 
-    def frozen(self) -> Callable[[Tensor, Tensor, Tensor], Tensor]:
-        """Return `forward` for many calls with the weights as they are now."""
-        return self
+    def frozen(self) -> Callable[[NDArray, NDArray, NDArray], NDArray]:
+        """Return `forward` on arrays, for many calls with the weights as they are now."""
+        device = next(self.parameters(), torch.empty(0)).device
+
+        @torch.inference_mode()
+        def forward(*arrays: NDArray) -> NDArray:
+            return self(*(torch.from_numpy(each).to(device) for each in arrays)).numpy(force=True)
+
+        return forward
 
     def of_action(self, state: Tensor, features: Tensor, action: Tensor) -> Tensor:
         """Return one candidate's logit for each query, from that candidate's features, (batch, width)."""
@@ -82,10 +92,7 @@ class _ScaledHead(QHead):
     def logits(layers: list[Layer], state: Tensor, features: Tensor, mask: Tensor) -> Tensor: ...
 
     def forward(self, state: Tensor, features: Tensor, mask: Tensor) -> Tensor:
-        return self.frozen()(state, features, mask)
-
-    def frozen(self) -> Callable[[Tensor, Tensor, Tensor], Tensor]:
-        return functools.partial(self.logits, self.folded())
+        return self.logits(self.folded(), state, features, mask)
 
     def track(self, state: Tensor, features: Tensor, mask: Tensor, rate: float) -> None:
         self.state.track(state, rate)
@@ -103,11 +110,19 @@ class PairHead(_ScaledHead):
         return [self.state.folded(), self.features.folded(), *_unscaled(self.layers)]
 
     @staticmethod
-    def logits(layers: list[Layer], state: Tensor, features: Tensor, mask: Tensor) -> Tensor:
-        (weight, bias), of_features, *later = layers
-        # A matrix product would round the state's part in another way where a batch has very few rows.
-        hidden = linear(features.float(), *of_features) + ((state[:, None] * weight).sum(-1) + bias).unsqueeze(1)
-        return _through(later, hidden).squeeze(-1).where(mask, -torch.inf)
+    def logits(layers: list[Any], state: Any, features: Any, mask: Any) -> Any:
+        (of_state, bias), (of_features, other_bias), *later, (of_units, last_bias) = layers
+        units = rectified(features, of_features, dots(state, of_state) + (bias + other_bias))
+        for weight, bias in later:
+            units = rectified(units, weight, bias[None])
+        return masked(dots(units, of_units)[..., 0] + last_bias, mask)
+
+    @torch.no_grad()
+    def frozen(self) -> Callable[[NDArray, NDArray, NDArray], NDArray]:
+        layers = [[np.array(each.numpy(force=True)) for each in layer] for layer in self.folded()]
+        for layer in layers[1:-1]:
+            layer[0] = np.asfortranarray(layer[0])  # as the product reads it
+        return functools.partial(self.logits, layers)
 
     def track(self, state: Tensor, features: Tensor, mask: Tensor, rate: float) -> None:
         super().track(state, features, mask, rate)

@@ -23,7 +23,7 @@ from nextstop.policy.heads import PairHead, PlaceHead, QHead, ScaledLinear
 from nextstop.policy.trainer import Loss, Trainable, move_towards
 from nextstop.settings import imported
 
-_CHUNK = 32  # queries scored at once; their activations fit in the processor's cache
+_CHUNK = 16  # queries scored at once; their activations fit in the processor's cache
 
 
 class Policy(Trainable):
@@ -39,7 +39,7 @@ class Policy(Trainable):
         self.miss.requires_grad_(config.imitation_weight > 0)  # only that loss scores every candidate
         self.target = copy.deepcopy(self.online).requires_grad_(False).eval()
         self.averaged = copy.deepcopy(self.target)
-        self._acting: list[Callable[..., Tensor]] = []  # `averaged`, frozen; in a list, or it would be a submodule
+        self._acting: Callable[..., NDArray] | None = None  # `averaged`, frozen
         self._missing: Callable[..., NDArray] | None = None  # `miss`, frozen
         self.register_load_state_dict_post_hook(Policy._weights_changed)
 
@@ -48,21 +48,21 @@ class Policy(Trainable):
         self.online.train(mode)
         return self
 
-    @torch.inference_mode()
-    def acting_logits(self, state: Tensor, features: Tensor, mask: Tensor, given: Tensor) -> Tensor:
-        """Return the logits to act on, (batch, candidates), on the CPU. Where an observation gives its own, those."""
+    def acting_logits(self, state: NDArray, features: NDArray, mask: NDArray, given: NDArray) -> NDArray[np.float32]:
+        """Return the logits to act on, (batch, candidates). Where an observation gives its own, those."""
         if not self._acting:
-            self._acting = [self.averaged.frozen()]
-        if len(mask) <= _CHUNK and self.updates.is_cpu:  # a single request, for which every call of torch counts
-            logits = self._acting[0](state, features, mask)
+            self._acting = self.averaged.frozen()
+        forward = self._acting
+        if len(mask) <= _CHUNK:
+            logits = forward(state, features, mask)
         else:
-            chunks = []
-            for start in range(0, len(mask), _CHUNK):
-                rows = slice(start, start + _CHUNK)
-                chunk = state[rows], features if len(features) == 1 else features[rows], mask[rows]
-                chunks.append(self._acting[0](*(each.to(self.updates.device) for each in chunk)).cpu())
-            logits = torch.cat(chunks)
-        return torch.where(mask & ~given.isnan(), given, logits)
+            chunks = (slice(start, start + _CHUNK) for start in range(0, len(mask), _CHUNK))
+            shared = len(features) == 1
+            logits = np.concatenate(
+                [forward(state[at], features if shared else features[at], mask[at]) for at in chunks]
+            )
+        np.copyto(logits, given, where=mask > np.isnan(given))
+        return logits
 
     def choose(self, logits: NDArray[np.float32], positions: NDArray[np.int64]) -> NDArray[np.int64]:
         """Return the candidate that is rewarded in each row: the best, or now and then any."""
@@ -70,7 +70,7 @@ class Policy(Trainable):
 
     def score(self, observations: Observations) -> NDArray[np.float32]:
         """Return the candidates' logits, (rows, candidates)."""
-        return self.acting_logits(**observations.tensors()).numpy()
+        return self.acting_logits(**observations.inputs())
 
     def explore(self, observations: Observations, positions: NDArray[np.int64]) -> tuple[NDArray, NDArray]:
         """Return the candidates' logits, and the candidate that is chosen in each row."""
@@ -82,7 +82,7 @@ class Policy(Trainable):
             layout = Layout(logits.shape[1], layout.around if layout else 0)
         if not self._missing:
             self._missing = self.miss.frozen()
-        return log_chances(seen, logits, self._missing(seen.state, logits[:, : layout.usual]), layout)
+        return log_chances(seen, logits, self._missing(seen.state, logits, layout.usual), layout)
 
     def q_values(self, logits: Tensor) -> Tensor:
         """Return logits as Q-values. Rewards span about 0.2 where likely and unlikely places' logits span 7.
@@ -122,8 +122,8 @@ class Policy(Trainable):
 
         `Q` sums discounted rewards, so the reward that it expects of one step is `(1 - gamma) Q`.
         """
-        seen, device = observations.tensors(), self.updates.device
-        state, shown = (seen[name].to(device, copy=True) for name in ("state", "features"))
+        seen, device = observations.inputs(), self.updates.device
+        state, shown = (torch.tensor(seen[name], device=device) for name in ("state", "features"))
         action = torch.from_numpy(actions).to(device)
         state, chosen = state.requires_grad_(), _of_action(shown, action).requires_grad_()
         expected = (1 - self.settings.gamma) * self.q_values(self.online.of_action(state, chosen, action))
@@ -151,7 +151,7 @@ class Policy(Trainable):
             self.target.load_state_dict(self.online.state_dict())
 
     def _weights_changed(self, *_: object) -> None:
-        self._acting, self._missing = [], None
+        self._acting = self._missing = None
 
 
 def _new_head(config: PolicyConfig, widths: Widths, head: Any) -> QHead:

@@ -12,6 +12,8 @@ from ray.actor import ActorHandle
 from ray.exceptions import ActorDiedError, RayError, RayTaskError
 from ray.serve.exceptions import RayServeException
 
+from nextstop.checkins.times.local_time import zone_name
+from nextstop.graph.block import load_kernels
 from nextstop_serve.online.learner_loop import LearnerLoop
 from nextstop_serve.online.live_graph import LiveGraph
 from nextstop_serve.refusal import unavailable
@@ -27,7 +29,9 @@ class LiveGraphActor(LiveGraph):
         handler = logging.FileHandler(state / "graph.log")
         handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
         _log.addHandler(handler)
-        gc.freeze()  # or every batch of check-ins sets off a walk over all that was imported and loaded
+        load_kernels()
+        zone_name(0.0, 0.0)  # which loads the time zones
+        calm_the_collector()
 
     async def run(self) -> None:
         while True:
@@ -42,11 +46,18 @@ class LearnerActor(LearnerLoop):
 
         torch.set_num_threads(1)
         super().__init__(remote_graph(find), learn)
+        calm_the_collector()
         self._running = asyncio.Lock()  # a keeper that lost touch for a moment calls `run` again
 
     async def run(self) -> None:
         async with self._running:
             await super().run()
+
+
+def calm_the_collector() -> None:
+    """Call it once a process has loaded. Every batch of check-ins would set off walks over all that it holds."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 def remote_graph(find: Callable[[], Awaitable[ActorHandle]]) -> LiveGraph:

@@ -2,29 +2,26 @@
 
 import contextlib
 import os
+import shutil
 import signal
 import socket
 import sys
+import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 from nextstop.cluster.capacity import Demand, cpus_each
 from nextstop.cluster.quiet import silenced
 from nextstop.cluster.session import cluster_address, ray_session
 from nextstop.cluster.watchdog import ray_is_lost
 from nextstop.errors import NextstopError
+from nextstop_serve.deploy.modes import HAS_HAPROXY, fastest_mode
 from nextstop_serve.http import guard
 from nextstop_serve.online.switching import read_run
 from nextstop_serve.state.records import DATABASE
 from nextstop_serve.state.store import Store
 
-# The fastest mode with one address on loopback. Direct ingress gives each replica a port of its own, which changes
-# when it restarts, and HAProxy listens on every interface.
-SERVE_MODE = {
-    "RAY_SERVE_THROUGHPUT_OPTIMIZED": "1",
-    "RAY_SERVE_ENABLE_DIRECT_INGRESS": "0",
-    "RAY_SERVE_HTTP_PROXY_CALLBACK_IMPORT_PATH": "nextstop_serve.http.proxy.middlewares",
-}
 _NAME = "nextstop"  # of the application
 
 
@@ -108,16 +105,16 @@ def logging_config(folder: Path | None) -> dict[str, object]:
 @contextlib.contextmanager
 def serve_session(host: str, port: int, folder: Path, cpus: int) -> Iterator[None]:
     """Run a local Ray with Serve on it, whose logs go in `folder`."""
-    os.environ.update(SERVE_MODE)  # read when Serve is imported, here and in Ray's processes
     os.environ["RAY_AUTH_MODE"] = "token"  # each replica has a gRPC port on every interface, which Ray hard-codes
     os.environ["RAY_worker_niceness"] = "0"  # noqa: SIM112 - at Ray's 15, the learner could hardly yield to the rest
     os.umask(0o077)
-    from ray import serve
+    with _in_fastest_mode(host), ray_session("local", cpus=cpus, log=folder / "ray.log"):
+        from ray import serve
 
-    with ray_session("local", cpus=cpus, log=folder / "ray.log"):
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
-            serve.start(http_options={"host": host, "port": port}, logging_config=logging_config(folder))
+            options = {"host": "127.0.0.1" if HAS_HAPROXY else host, "port": port}
+            _start_serve(http_options=options, logging_config=logging_config(folder))
             yield
         finally:
             if _can_ask_serve():
@@ -128,12 +125,11 @@ def serve_session(host: str, port: int, folder: Path, cpus: int) -> Iterator[Non
 @contextlib.contextmanager
 def _cluster_session(address: str, host: str, port: int, folder: Path) -> Iterator[None]:
     """Serve on a running cluster. At the end the application goes, and Serve too if it was started for that alone."""
-    os.environ.update(SERVE_MODE)
-    from ray import serve
+    with _in_fastest_mode(host) as (mode, keep_files), ray_session(address, log=folder / "ray.log"):
+        from ray import serve
 
-    from nextstop_serve.deploy import cluster_checks
+        from nextstop_serve.deploy import cluster_checks
 
-    with ray_session(address, log=folder / "ray.log"):
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
             signal.signal(signal.SIGHUP, _hang_up)
@@ -144,18 +140,38 @@ def _cluster_session(address: str, host: str, port: int, folder: Path) -> Iterat
             check_address(host, port)
         try:
             if not is_shared:
-                serve.start(
+                _start_serve(
                     proxy_location="HeadOnly",
-                    http_options={"host": host, "port": port},
+                    http_options={"host": "0.0.0.0" if HAS_HAPROXY else host, "port": port},  # for replicas on workers
                     logging_config=logging_config(None),
-                    controller_options={"runtime_env": {"env_vars": SERVE_MODE}},  # its proxy and replicas inherit them
+                    controller_options={"runtime_env": {"env_vars": mode}},  # its proxy and replicas inherit them
                 )
             yield
         finally:
             if _can_ask_serve() and cluster_checks.serve_is_running():
                 serve.delete(_NAME)
-                if not is_shared and not serve.status().applications:
-                    serve.shutdown()
+                if not is_shared:
+                    keep_files() if serve.status().applications else serve.shutdown()
+
+
+@contextlib.contextmanager
+def _in_fastest_mode(host: str) -> Iterator[tuple[dict[str, str], Callable[[], object]]]:
+    """Set Serve's mode, here and for Ray's processes. Give it, and a call that keeps its files for another's use."""
+    with contextlib.ExitStack() as stack:
+        folder = tempfile.mkdtemp(prefix="serve", dir="/tmp")  # short, as a socket's path is limited to 107 bytes
+        stack.callback(shutil.rmtree, folder, ignore_errors=True)
+        os.environ.update(mode := fastest_mode(host, Path(folder)))
+        yield mode, stack.pop_all
+
+
+def _start_serve(**options: Any) -> None:
+    from ray import serve
+    from ray.exceptions import RayError
+
+    try:
+        serve.start(**options)
+    except RayError as error:
+        raise NextstopError(f"Serve's proxy did not start. {str(error).strip().splitlines()[-1]}") from None
 
 
 def _can_ask_serve() -> bool:

@@ -101,6 +101,9 @@ def _end_orphans(name: str, details: ServeInstanceDetails | None) -> None:
     """Replicas and the proxy outlive their controller, and would keep the state locked and the port taken."""
     if details:
         actors = [each for part in details.applications[name].deployments.values() for each in part.replicas]
-        for actor in *actors, *(details.proxies.values() if len(details.applications) == 1 else ()):
+        names = [each.actor_name for each in actors]
+        for node, proxy in details.proxies.items() if len(details.applications) == 1 else ():
+            names += proxy.actor_name, proxy.actor_name.replace(node, f"fallback-{node}")
+        for actor_name in names:
             with contextlib.suppress(ValueError):  # it has ended already
-                ray.kill(ray.get_actor(actor.actor_name, namespace="serve"))
+                ray.kill(ray.get_actor(actor_name, namespace="serve"))

@@ -1,4 +1,4 @@
-"""Keeping a replica open for reads: each request has a deadline, and writes take only a part of its room."""
+"""Keeping a replica open for reads: each request has a deadline, and reads and writes have room of their own."""
 
 import asyncio
 
@@ -11,15 +11,15 @@ from nextstop_serve.http.schemas import MAX_BODY_BYTES
 from nextstop_serve.refusal import Refusal, overloaded
 
 MAX_WRITES = 320  # in one replica, from their first byte until the graph actor is done with them
-ROOM_FOR_READS = 64  # what Serve lets into a replica beyond those
+MAX_READS = 320
 
 
 class Admission:
-    """ASGI middleware that raises `Refusal` for a request that is too slow, too large, or one write too many."""
+    """ASGI middleware that raises `Refusal` for a request that is too slow, too large, or one too many."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
-        self._uploads = 0
+        self._reads = self._uploads = 0
         self._writes: set[asyncio.Task[list[Message]]] = set()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -27,16 +27,22 @@ class Admission:
             return await self._app(scope, receive, send)
         _check_size(int(Headers(scope=scope).get("content-length", 0)))
         try:
-            if deadlines.is_write(scope):
-                await self._write(scope, receive, send)
-            else:
-                async with asyncio.timeout(deadlines.deadline_s(scope)):
-                    await self._app(scope, receive, send)
+            await (self._write if deadlines.is_write(scope) else self._read)(scope, receive, send)
         except TimeoutError:
             raise deadlines.overdue(scope) from None
         except ClientDisconnect:
             raise Refusal(400, "The body was cut short.") from None
         return None
+
+    async def _read(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if self._reads >= MAX_READS:
+            raise overloaded()
+        self._reads += 1
+        try:
+            async with asyncio.timeout(deadlines.deadline_s(scope)):
+                await self._app(scope, receive, send)
+        finally:
+            self._reads -= 1
 
     async def _write(self, scope: Scope, receive: Receive, send: Send) -> None:
         if self._uploads + len(self._writes) >= MAX_WRITES:

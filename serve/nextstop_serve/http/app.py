@@ -1,6 +1,7 @@
 """The HTTP application of one replica."""
 
 import importlib.metadata
+from collections.abc import Collection
 from pathlib import Path
 
 import prometheus_client
@@ -25,7 +26,8 @@ from nextstop_serve.refusal import Refusal, answer, failed
 _PAGE = Path(__file__).parents[1] / "page"
 
 
-def create_app(replica: Replica, key_digest: str | None) -> ASGIApp:
+def create_app(replica: Replica, key_digest: str | None, local: Collection[str] | None = ()) -> ASGIApp:
+    """Return a replica's application. `key_digest` and `local` are as for `Guard`."""
     app = _fastapi(replica, key_digest)
 
     async def route(scope: Scope, receive: Receive, send: Send) -> None:
@@ -38,7 +40,7 @@ def create_app(replica: Replica, key_digest: str | None) -> ASGIApp:
         routes = (each for each in app.routes if isinstance(each, Route | Mount) and each.path_regex.match(path))
         return path if path == RECOMMENDATIONS else next((each.path_format for each in routes), "other")
 
-    return counted(Guard(Admission(route), key_digest), replica.traffic, route_of)
+    return counted(Guard(Admission(route), key_digest, local), replica.traffic, route_of)
 
 
 def _fastapi(replica: Replica, key_digest: str | None) -> FastAPI:
@@ -60,7 +62,7 @@ def _fastapi(replica: Replica, key_digest: str | None) -> FastAPI:
     @app.get("/healthz")
     async def health() -> dict[str, str]:
         """200 once this replica has reached the graph actor, and 503 if it cannot."""
-        await replica.current()
+        await replica.hear_from_graph()
         return {"status": "ok"}
 
     @app.get("/metrics", response_class=Response)

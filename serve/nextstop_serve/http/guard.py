@@ -1,11 +1,13 @@
 """What every request passes before it reaches a route, and every answer after."""
 
+import functools
 import hashlib
 import hmac
 import ipaddress
 import logging
 import os
 import traceback
+from collections.abc import Collection
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
@@ -31,6 +33,7 @@ def key_digest() -> str | None:
     return hashlib.sha256(os.fsencode(key)).hexdigest() if key else None
 
 
+@functools.lru_cache(maxsize=64)
 def is_loopback(host: str | None) -> bool:
     try:
         return host == "localhost" or ipaddress.ip_address((host or "").removeprefix("::ffff:")).is_loopback
@@ -39,8 +42,10 @@ def is_loopback(host: str | None) -> bool:
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, key_digest: str | None) -> None:
-        self._app, self._key_digest = app, key_digest
+    """Without a key, it admits callers at loopback or a `local` address. With None for those, it admits nobody."""
+
+    def __init__(self, app: ASGIApp, key_digest: str | None, local: Collection[str] | None = ()) -> None:
+        self._app, self._key_digest, self._local = app, key_digest, local
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -79,7 +84,11 @@ class Guard:
             return
         # The Host header stops a page whose own name was pointed at this machine; the others stop all other pages.
         host = headers.get("host", "")
-        if not (is_loopback((scope.get("client") or [None])[0]) and is_loopback(_name_in(host))):
+        forwarded = (each.strip() for line in headers.getlist("x-forwarded-for") for each in line.split(","))
+        callers, local = [(scope.get("client") or [""])[0], *forwarded], self._local
+        if local is None or not (
+            all(is_loopback(each) or each in local for each in callers) and is_loopback(_name_in(host))
+        ):
             raise Refusal(403, f"Without {KEY_VARIABLE}, this server answers only on localhost.")
         same_origin = headers.get("origin", f"//{host}").partition("//")[2] == host
         if not same_origin or headers.get("sec-fetch-site", "none") not in ("none", "same-origin"):

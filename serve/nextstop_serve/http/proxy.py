@@ -1,4 +1,4 @@
-"""What runs in Serve's proxy, for requests that no replica answers. It imports little, so the proxy stays small."""
+"""What runs in Serve's Python proxy, for requests that no replica answers. It imports little, to stay small."""
 
 from http import HTTPStatus
 
@@ -10,7 +10,7 @@ from nextstop_serve.http import deadlines
 from nextstop_serve.refusal import Refusal, answer, overloaded
 
 _TIMEOUT_HEADER = b"x-request-timeout-seconds"  # Serve's own
-_MARGIN_S = 5.0  # so that a replica that is alive answers first
+MARGIN_S = 5.0  # so that a replica that is alive answers first
 _OURS = {"", "v1", "healthz", "metrics", "page", "docs", "openapi.json"}  # other applications may share the proxy
 
 
@@ -39,15 +39,16 @@ class Backstop:
             if is_passed_on:
                 await send(message)
 
-        timeout_s = deadlines.UPLOAD_S * deadlines.is_write(scope) + deadlines.deadline_s(scope) + _MARGIN_S
+        timeout_s = deadlines.UPLOAD_S * deadlines.is_write(scope) + deadlines.deadline_s(scope) + MARGIN_S
         scope["headers"] = [*scope["headers"], (_TIMEOUT_HEADER, b"%g" % timeout_s)]
         await self._app(scope, receive, send_unless_plain_error)
         if not is_passed_on:
-            await answer(_refusal(status, scope))(scope, receive, send)
+            await answer(proxy_refusal(status, scope))(scope, receive, send)
         return None
 
 
-def _refusal(status: int, scope: Scope) -> Refusal:
+def proxy_refusal(status: int, scope: Scope) -> Refusal:
+    """Return what a caller is told of a proxy's own error."""
     match status:
         case 404:
             return Refusal(404, "The service is not running here, or has not started yet.")

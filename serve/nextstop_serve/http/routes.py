@@ -1,12 +1,12 @@
 """The routes under /v1: all that reads or writes personal data."""
 
 import heapq
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, cast
 
 import fastapi
-from fastapi import Depends, FastAPI, Path, Query
-from fastapi.responses import JSONResponse
+from fastapi import Depends, FastAPI, Path, Query, Response
 from pydantic import ValidationError
+from pydantic_core import to_json
 from starlette.convertors import PathConvertor, register_url_convertor
 from starlette.types import Scope
 
@@ -34,7 +34,14 @@ class _IdConvertor(PathConvertor):
 register_url_convertor("id", _IdConvertor())
 
 
-async def recommendations(replica: Replica, scope: Scope) -> JSONResponse:
+class _Json(Response):
+    media_type = "application/json"
+
+    def render(self, content: Any) -> bytes:
+        return to_json(content)  # several times as fast as Python's own
+
+
+async def recommendations(replica: Replica, scope: Scope) -> _Json:
     try:
         wanted = schemas.Wanted.model_validate(
             read_query(scope["query_string"], schemas.Wanted.model_fields, schemas.LISTS)
@@ -42,7 +49,7 @@ async def recommendations(replica: Replica, scope: Scope) -> JSONResponse:
     except ValidationError as invalid:
         error = invalid.errors()[0]
         raise Refusal(422, f"{error['loc'][0]}: {error['msg']}.") from None
-    return JSONResponse(await replica.recommend(Request(**vars(wanted))))
+    return _Json(await replica.recommend(Request(**vars(wanted))))
 
 
 def _taking(*names: str) -> list[Any]:
@@ -56,14 +63,14 @@ def _taking(*names: str) -> list[Any]:
 
 def add_routes(app: FastAPI, replica: Replica) -> None:
     @app.get(RECOMMENDATIONS, response_model=Recommendations, openapi_extra=schemas.Wanted.as_parameters())
-    async def recommend(http: fastapi.Request) -> JSONResponse:
+    async def recommend(http: fastapi.Request) -> _Json:
         """Where a user is likely to go next."""
         return await recommendations(replica, http.scope)
 
     @app.post(RECOMMENDATIONS, response_model=schemas.Answers, dependencies=_taking())
-    async def recommend_many(batch: schemas.RequestBatch) -> JSONResponse:
+    async def recommend_many(batch: schemas.RequestBatch) -> _Json:
         """Many requests at once. If one is bad, none is answered."""
-        return JSONResponse({"answers": await replica.recommend_many(batch.requests)})
+        return _Json({"answers": await replica.recommend_many(batch.requests)})
 
     @app.get("/v1/categories", dependencies=_taking())
     async def categories() -> Categories:
@@ -71,13 +78,11 @@ def add_routes(app: FastAPI, replica: Replica) -> None:
         return answers.categories((await replica.current()).graph)
 
     @app.get("/v1/places/{poi_id:id}/similar", response_model=SimilarPlaces, dependencies=_taking("k"))
-    async def similar(
-        http: fastapi.Request, poi_id: _PathId, k: Annotated[int, Query(ge=1, le=MAX_K)] = 10
-    ) -> JSONResponse:
+    async def similar(http: fastapi.Request, poi_id: _PathId, k: Annotated[int, Query(ge=1, le=MAX_K)] = 10) -> _Json:
         """Public places that are like this one, in kind and in crowd."""
         if not http.scope["raw_path"].endswith(b"/similar"):  # the slash was escaped, so it is part of an id
-            return JSONResponse(await place(f"{poi_id}/similar"))
-        return JSONResponse(answers.similar(await replica.knowing(poi_id), poi_id, k))
+            return _Json(await place(f"{poi_id}/similar"))
+        return _Json(answers.similar(await replica.knowing(poi_id), poi_id, k))
 
     @app.get("/v1/places/{poi_id:id}", dependencies=_taking())
     async def place(poi_id: _PathId) -> PlaceStatus:
@@ -87,7 +92,7 @@ def add_routes(app: FastAPI, replica: Replica) -> None:
     @app.post("/v1/checkins", dependencies=_taking())
     async def check_in(batch: schemas.CheckinBatch) -> schemas.Receipt:
         """Record check-ins, all or none. The answer comes once they are on disk. A retried one counts once."""
-        accepted = _granted(await replica.graph.check_in(batch.model_dump(exclude_none=True)["checkins"]))
+        accepted = _granted(await replica.graph.check_in(batch.checkins))
         return schemas.Receipt(accepted=accepted, duplicates=len(batch.checkins) - accepted)
 
     @app.post("/v1/feedback", dependencies=_taking())
@@ -99,7 +104,7 @@ def add_routes(app: FastAPI, replica: Replica) -> None:
     @app.put("/v1/places/{poi_id:id}", dependencies=_taking())
     async def edit_place(poi_id: _PathId, edit: schemas.PlaceEdit) -> schemas.PlaceDescription:
         """Add or correct a place. `{"closed": true}` withdraws it."""
-        return schemas.PlaceDescription(**_granted(await replica.graph.edit(poi_id, edit.model_dump()))._asdict())
+        return cast(schemas.PlaceDescription, _granted(await replica.graph.edit(poi_id, edit))._asdict())
 
     @app.get("/v1/users", dependencies=_taking("prefix", "limit"))
     async def find_users(

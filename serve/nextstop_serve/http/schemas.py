@@ -12,7 +12,9 @@ from pydantic import (
     StrictInt,
     StringConstraints,
     field_validator,
+    with_config,
 )
+from typing_extensions import TypedDict
 
 from nextstop.answers import MAX_K, MAX_LISTED, Recommendations
 from nextstop.checkins.validation.rules import MAX_ID_CHARS, MAX_TEXT_CHARS
@@ -72,16 +74,14 @@ class Answers(BaseModel):
     answers: list[Recommendations]
 
 
-class _PlaceColumns(BaseModel):
-    # A misspelt `private` must not pass unnoticed.
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
-
-    latitude: StrictFloat | Text | None = None
-    longitude: StrictFloat | Text | None = None
-    category: Text | None = None
-    name: Text | None = None
-    zone: Text | StrictInt | None = None
-    private: bool | None = None
+@with_config(ConfigDict(extra="forbid", allow_inf_nan=False))  # a misspelt `private` must not pass unnoticed
+class _PlaceColumns(TypedDict, total=False):
+    latitude: StrictFloat | Text | None
+    longitude: StrictFloat | Text | None
+    category: Text | None
+    name: Text | None
+    zone: Text | StrictInt | None
+    private: bool | None
 
 
 class CheckinRow(_PlaceColumns):
@@ -89,9 +89,9 @@ class CheckinRow(_PlaceColumns):
 
     user_id: Id | StrictInt
     poi_id: Id | StrictInt
-    timestamp: Text | StrictFloat = Field(
-        description="ISO 8601, or an epoch number.", examples=["2025-02-17T09:30+01:00"]
-    )
+    timestamp: Annotated[
+        Text | StrictFloat, Field(description="ISO 8601, or an epoch number.", examples=["2025-02-17T09:30+01:00"])
+    ]
 
 
 class CheckinBatch(BaseModel):
@@ -122,12 +122,12 @@ class FeedbackBatch(BaseModel):
     feedback: list[FeedbackRow] = Field(max_length=MAX_CHECKINS)
 
 
-class PlaceEdit(_PlaceColumns):
+class PlaceEdit(_PlaceColumns, total=False):
     """What is left out stays as it was."""
 
-    closed: StrictBool | None = None
-    opening_hours: Text | None = Field(default=None, description="In OpenStreetMap's syntax.")
-    suggest: StrictBool | None = Field(default=None, description="Whether to suggest it, whatever its category.")
+    closed: StrictBool | None
+    opening_hours: Annotated[Text | None, Field(description="In OpenStreetMap's syntax.")]
+    suggest: Annotated[StrictBool | None, Field(description="Whether to suggest it, whatever its category.")]
 
 
 class PlaceDescription(PlaceEdit):

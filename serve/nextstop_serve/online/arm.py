@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nextstop.answers import model_version
+from nextstop.checkins.records import Checkin
 from nextstop.checkins.validation.values import make_id
 from nextstop.graph.entities import Entity
 from nextstop.graph.erasure.tombstones import Tombstone
@@ -52,6 +53,10 @@ class Arm:
         for event in events:
             self.model.apply(event)
             self.events.extend([event])
+
+    def publish_checkins(self, checkins: Sequence[Checkin]) -> None:
+        self.events.extend(checkins)  # first, so that a user who expires is noted as leaving no sooner than they did
+        self.model.apply_all(checkins)
 
     async def erase(self, events: Sequence[Event], stones: Sequence[Tombstone]) -> None:
         """Apply an erasure to the graph, discovery and the snapshot."""

@@ -27,6 +27,10 @@ class EventLog:
         """The number that the next event will get."""
         return self._first + len(self._events)
 
+    @property
+    def cursor(self) -> Cursor:
+        return Cursor(self._life, self.end)
+
     def extend(self, events: Iterable[LiveEvent]) -> None:
         self._events.extend(events)
 
@@ -56,6 +60,10 @@ class EventLog:
 
     def replica_lags(self) -> dict[str, int]:
         return {name: self.end - self._followers[name][0] for name in self._replicas(time.monotonic() - _PRESENT_S)}
+
+    def awaited_replicas(self) -> set[str]:
+        """Return those that are running, or may only be too busy to ask."""
+        return self._replicas(time.monotonic() - _ABSENT_S)
 
     async def hear_from_replicas(self) -> None:
         """Wait until each that is running has asked twice more, or has stopped.

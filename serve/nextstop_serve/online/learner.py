@@ -1,11 +1,9 @@
 """Learning from the live check-ins, off the request path, through the library's own steps."""
 
 import copy
-import itertools
 import time
 from collections import Counter
 from collections.abc import Sequence
-from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +17,7 @@ from nextstop.learning import Agent, Model
 from nextstop.learning.counting_baselines import MOST_VISITED, Tally
 from nextstop.policy import Experience, Weights
 from nextstop.representation.embeddings import EmbeddingRows, EmbeddingUpdate
-from nextstop_serve.online.messages import NOTHING_SCORED, EmbeddingRound, Lesson, LiveEvent
+from nextstop_serve.online.messages import NOTHING_SCORED, EmbeddingRound, Lesson, LiveEvent, in_blocks
 from nextstop_serve.online.promotion import Challenge, Seniority
 from nextstop_serve.online.scoreboard import Scoreboard
 
@@ -53,10 +51,8 @@ class OnlineLearner:
         """Return what it makes of the next events. It passes over embeddings and weights, which are its own."""
         lesson = Lesson([], None, None, [], NOTHING_SCORED)
         events, self._backlog = [*self._backlog, *events], []
-        for is_checkin, run in itertools.groupby(events, lambda event: isinstance(event, Checkin)):
-            for event in () if is_checkin else run:
-                lesson = self._take(event, lesson)
-            lesson = self._take_checkins(cast(list[Checkin], list(run)), lesson)
+        for event in in_blocks(events):
+            lesson = self._take_checkins(event, lesson) if isinstance(event, list) else self._take(event, lesson)
         self._predict()
         users, ranks = map(np.concatenate, zip((lesson.users, lesson.ranks), *self._scored, strict=True))
         verdicts, self.feedback_loop.verdicts, self._scored = self.feedback_loop.verdicts, [], []

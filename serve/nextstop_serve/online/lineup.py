@@ -1,26 +1,30 @@
 """Which runs are served: one, or two while the users are split between them."""
 
 import asyncio
+import contextlib
+import functools
 import logging
 import math
 import secrets
 import shutil
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from pathlib import Path
 
 from nextstop.errors import NextstopError
-from nextstop.graph.erasure.tombstones import TombstoneMatcher, Tombstones
+from nextstop.graph.erasure.tombstones import Tombstone, TombstoneMatcher, Tombstones
 from nextstop.graph.events import Erasure
 from nextstop.storage import engagement_of, identity_of, read_model
 from nextstop_serve.online.arm import Arm
 from nextstop_serve.online.experiment import Experiment
+from nextstop_serve.online.handover import Handover
 from nextstop_serve.online.live_model import LiveModel
 from nextstop_serve.online.switching import made_ready, read_run
 from nextstop_serve.state.snapshots import Snapshots
 from nextstop_serve.state.splits import Split
 from nextstop_serve.state.store import CHALLENGER_SNAPSHOT, SNAPSHOT, Store
 
+_TakeOver = Callable[[], Awaitable[None]]
 _log = logging.getLogger(__name__)
 
 
@@ -33,6 +37,8 @@ class Lineup:
         store.choose(self._started_with, run := store.chosen_over(self._started_with) or self._started_with)
         self.arms = [self._resumed(run, SNAPSHOT)]
         self.experiment: Experiment | None = None
+        self.handover: Handover | None = None
+        self.erasing = asyncio.Lock()  # an erasure could not reach the copies of a run that replicas are loading
         if (split := store.split.read()) and split.control == str(run):
             try:
                 self.arms.append(self._resumed(Path(split.challenger), CHALLENGER_SNAPSHOT))
@@ -43,30 +49,48 @@ class Lineup:
             store.split.replace(None)
         self._drop_unused_snapshot()
 
-    async def prepare(self, run: Path, share: float) -> Callable[[], Awaitable[None]]:
-        """Load a run that is to get that share of the users. Return the rest of the work, for the lock of writes."""
+    @contextlib.asynccontextmanager
+    async def prepared(self, run: Path, share: float, writing: asyncio.Lock) -> AsyncIterator[_TakeOver]:
+        """Load a run that is to get that share of the users, here and in the replicas. Give the rest of the work.
+
+        That is for the lock of writes, which is held here only to catch up on them.
+        """
         stored, is_split = await asyncio.to_thread(read_run, run, self._state), share < 1
         alike = [arm for arm in self.arms[is_split:] if arm.model.run_id == stored.run_id]
-        arm = next((each for each in alike if each.run == run), alike[0] if alike else None)
-        loaded = None if arm else await asyncio.to_thread(made_ready, stored, run, self._state)
-
-        async def take_over() -> None:
-            nonlocal arm
-            if loaded:  # with the writes that came meanwhile
-                model, number, report = loaded
+        if alike:
+            arm = next((each for each in alike if each.run == run), alike[0])
+            yield functools.partial(self._take_over, arm, run, share, stored.tombstones)
+            return
+        model, number, report = await asyncio.to_thread(made_ready, stored, run, self._state)
+        del stored
+        arm = Arm(run, model, self._store, self._state / (CHALLENGER_SNAPSHOT if is_split else SNAPSHOT))
+        async with self.erasing:
+            async with writing:
                 await asyncio.to_thread(model.replay, self._store, number)
                 await asyncio.to_thread(lambda: model.take_feedback(self._store.lists.reported(report)))
-                arm = Arm(run, model, self._store, self._state / (CHALLENGER_SNAPSHOT if is_split else SNAPSHOT))
-            assert arm
-            await (self._split(arm, run, share) if is_split else self._serve(arm, run))
-            # One that is served already goes on with what it has learned, but without those forgotten from it since.
-            if stones := [each for each in stored.tombstones if each not in arm.model.tombstones]:
-                graph, forgotten = arm.model.graph, Tombstones(stones)
-                unknown = (each for each in arm.model.reranker.engagement.users if each not in graph.users)
-                browsers = Erasure(tuple(each for each in unknown if forgotten.until_s(each) > -math.inf))
-                await arm.erase([browsers, *TombstoneMatcher(graph).events(stones)], stones)
+                number, report = self._store.last, await asyncio.to_thread(lambda: self._store.lists.last_report)
+            handover = self.handover = Handover(await asyncio.to_thread(model.to_model), arm.events)
 
-        return take_over
+            async def take_over() -> None:
+                events = await asyncio.to_thread(model.catch_up, self._store, number, report)
+                handover.hold_events()
+                arm.events.extend(events)
+                await self._take_over(arm, run, share, ())
+
+            try:
+                await handover.wait(self.arms[0].events)
+                yield take_over
+            finally:
+                self.handover = None
+
+    async def _take_over(self, arm: Arm, run: Path, share: float, forgotten_from_run: Collection[Tombstone]) -> None:
+        await (self._split(arm, run, share) if share < 1 else self._serve(arm, run))
+        # One that is served already goes on with what it has learned, but without those forgotten from it since.
+        if stones := [each for each in forgotten_from_run if each not in arm.model.tombstones]:
+            graph, forgotten = arm.model.graph, Tombstones(stones)
+            unknown = (each for each in arm.model.reranker.engagement.users if each not in graph.users)
+            browsers = Erasure(tuple(each for each in unknown if forgotten.until_s(each) > -math.inf))
+            await arm.erase([browsers, *TombstoneMatcher(graph).events(stones)], stones)
 
     async def end_split(self) -> None:
         await self._serve(self.arms[0], self.arms[0].run)

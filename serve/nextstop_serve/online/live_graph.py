@@ -16,12 +16,14 @@ from nextstop.errors import NextstopError
 from nextstop.feedback import GivenList, UnknownListError, reported
 from nextstop.files.atomic import CannotWriteError
 from nextstop.graph.intake import Intake
+from nextstop.learning import Model
 from nextstop_serve.online.arm import Arm, knowing
 from nextstop_serve.online.experiment import NO_RESULTS, Results
 from nextstop_serve.online.lineup import Lineup
 from nextstop_serve.online.list_keeper import ListKeeper
 from nextstop_serve.online.live_model import LiveModel
 from nextstop_serve.online.messages import Cursor, Health, Lesson, News, Status
+from nextstop_serve.online.pulse import Pulse
 from nextstop_serve.online.traffic import Traffic
 from nextstop_serve.refusal import Refusal, refusal_of
 from nextstop_serve.state.erasing import erase_from_store
@@ -44,6 +46,8 @@ class LiveGraph:
     def __init__(self, run: Path, state: Path, folder: Path = Path()) -> None:
         """The path of a run to switch to starts from `folder`."""
         self._store, self._state, self._folder = Store(state), state, folder
+        self._pulse = Pulse(state, is_writer=True)
+        self._pulse.beat()
         self._lineup = Lineup(run, state, self._store)
         self._writing, self._switching = asyncio.Lock(), asyncio.Lock()
         self._lists = ListKeeper(self._store.lists, self._writing)
@@ -70,7 +74,15 @@ class LiveGraph:
         if traffic:
             self._traffic[follower] = traffic
         split = self._lineup.experiment.split if self._lineup.experiment else None
-        return News([arm.changes(follower, cursors, most) for arm in self._arms], split)
+        if handover := self._lineup.handover:
+            handover.hear(follower, cursors)
+        arms = [arm.changes(follower, cursors, most) for arm in self._arms]
+        return News(arms, split, self._pulse.value, handover.start if handover else None)
+
+    async def incoming(self, start: Cursor) -> Model | None:
+        """Return the run that the news has announced, unless that is over."""
+        handover = self._lineup.handover
+        return handover.model if handover and handover.start == start else None
 
     async def status(self) -> Status:
         def outcomes(verdicts: Counter[bool]) -> dict[str, int]:
@@ -105,11 +117,11 @@ class LiveGraph:
         """Give a run a share of the users. Writes go on while it loads, and wait only while it catches up on them."""
         async with self._switching:
             try:
-                take_over = await self._lineup.prepare((self._folder / path).resolve(), share)
-            except (NextstopError, OSError, ValueError) as error:
+                async with self._lineup.prepared((self._folder / path).resolve(), share, self._writing) as take_over:
+                    if refusal := await self._exclusively(take_over):
+                        return refusal
+            except (NextstopError, OSError, ValueError, sqlite3.Error) as error:
                 return Refusal(422, f"{error} The service goes on with {self._arms[0].run}.")
-            if refusal := await self._exclusively(take_over):
-                return refusal
             for challenger in self._arms[1:] if self._arms[0].events.has_learner else ():
                 await challenger.events.wait_for_learner(_LEARNER_PATIENCE_S)  # so that it scores the next check-in
             return await self.status()
@@ -129,10 +141,14 @@ class LiveGraph:
                 except NextstopError as error:
                     raise Refusal(422, str(error), row=index) from None
             in_graph = set(filter(self._model.graph.is_duplicate, checkins))
-            stored = await asyncio.to_thread(self._store.add_checkins, checkins, in_graph)
-            self._arms[0].publish(*(new := [each for each in stored if each not in in_graph] if in_graph else stored))
+            stored = await asyncio.to_thread(self._store.add_checkins, checkins, in_graph or ())
+            self._arms[0].publish_checkins(
+                new := [each for each in stored if each not in in_graph] if in_graph else stored
+            )
             for arm in self._arms[1:]:
-                arm.publish(*(each for each in stored if not arm.model.would_refuse(each, arm.model.tombstones)))
+                arm.publish_checkins(
+                    [each for each in stored if not arm.model.would_refuse(each, arm.model.tombstones)]
+                )
             # Repeated ones too, in case the last try ended here.
             await self._add_outcomes(self._model.reranker.engagement.earned(checkins))
             return len(new)
@@ -174,13 +190,14 @@ class LiveGraph:
 
     def _with_challengers_place(self, row: Mapping[str, Any]) -> Mapping[str, Any]:
         """A public place that only the challenger knows needs no position either."""
-        if len(self._arms) == 1 or "latitude" in row or "longitude" in row:
+        if len(self._arms) == 1 or row.get("latitude") is not None or row.get("longitude") is not None:
             return row
         graph = knowing(poi_id := make_id("poi_id", row["poi_id"]), [arm.model for arm in self._arms]).graph
         if graph is self._model.graph or not graph.arrays.places["shared"][place := graph.places.find(poi_id)]:
             return row
         known = graph.descriptions[place]._asdict()
-        return {name: known[name] for name in ("latitude", "longitude", "category", "name")} | dict(row)
+        said = {name: value for name, value in row.items() if value is not None}
+        return {name: known[name] for name in ("latitude", "longitude", "category", "name")} | said
 
     def _find(self, list_id: str) -> GivenList:
         given = self._lists.find(list_id)
@@ -236,7 +253,8 @@ class LiveGraph:
             return known
 
         with contextlib.ExitStack() as until_purged:
-            result = await self._exclusively(write)
+            async with self._lineup.erasing:
+                result = await self._exclusively(write)
             await asyncio.gather(*(arm.events.purge(_PURGE_PATIENCE_S) for arm in self._arms))
         return result
 
@@ -252,6 +270,8 @@ class LiveGraph:
                     with contextlib.suppress(sqlite3.Error):  # writes report a full disk
                         await self._add_outcomes((), experiment.of_ranks(number, *arm.ranks_in(lesson, start)))
                 await arm.learn(start, cursor, lesson)
+                if lesson.changes_the_model:
+                    self._pulse.beat()
 
     async def keep_house(self, snapshot_now: bool = False) -> None:
         """Delete what has expired, and write the snapshots that are due. Call it every few seconds."""
@@ -284,6 +304,8 @@ class LiveGraph:
                 except sqlite3.DatabaseError as error:
                     _log.error("The database is damaged: %s", error)
                     return Refusal(507, str(DamagedStateError(self._state, error)))
+                finally:
+                    self._pulse.beat()
 
         # A caller who hangs up must not stop a write between the disk and the graph.
         return await asyncio.shield(locked())

@@ -14,7 +14,7 @@ from nextstop.graph.entities import Entity
 from nextstop.graph.erasure.tombstones import Tombstone, TombstoneMatcher, Tombstones
 from nextstop.graph.places import km_between
 from nextstop.graph.schema import has_visited
-from nextstop.learning import GraphReplica, Model
+from nextstop.learning import Event, GraphReplica, Model
 from nextstop.representation.embeddings import EmbeddingRows, EmbeddingUpdate, EntityTables
 from nextstop_serve.online.messages import EmbeddingRound, NewWeights
 from nextstop_serve.state.records import Record, Records
@@ -57,7 +57,7 @@ class LiveModel(GraphReplica):
         matcher, stones = TombstoneMatcher(self.graph), [each for each in forgotten if each not in self.tombstones]
         self.tombstones.extend(stones)
         earlier = Tombstones(self.tombstones)
-        moved = {edit.poi_id for edit in store.edits() if edit.latitude is not None}
+        moved = _moved(store)
 
         def is_void(record: Record) -> bool:
             return isinstance(record, Checkin) and self.would_refuse(record, earlier, moved)
@@ -77,6 +77,16 @@ class LiveModel(GraphReplica):
             if place.poi_id in self.graph.places or place.private is False:
                 self.graph.meet(place)
         return has_erased
+
+    def catch_up(self, store: Records, after: int, after_report: int) -> list[Event]:
+        """Apply what was stored since a row's and a report's number, which has no erasure. Return the events."""
+        events, moved = list[Event](), _moved(store)
+        for record in itertools.chain(store.since(after), store.lists.reported(after_report)):
+            assert not isinstance(record, Tombstone)
+            if not (isinstance(record, Checkin) and self.would_refuse(record, self.tombstones, moved)):
+                self.apply(record)
+                events.append(record)
+        return events
 
     def take_feedback(self, lists: Iterable[GivenList]) -> None:
         """Count stored lists, after `replay`, but for those of users who were erased since."""
@@ -128,3 +138,7 @@ class LiveModel(GraphReplica):
 
 def _is_tombstone(record: Record) -> bool:
     return isinstance(record, Tombstone)
+
+
+def _moved(store: Records) -> set[str]:
+    return {edit.poi_id for edit in store.edits() if edit.latitude is not None}

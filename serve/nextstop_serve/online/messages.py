@@ -1,7 +1,8 @@
 """What the graph actor, its replicas and the learner tell each other."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +28,13 @@ class NewWeights(NamedTuple):
 LiveEvent = Event | NewWeights
 
 
+def in_blocks(events: Sequence[LiveEvent]) -> Iterator[LiveEvent | list[Checkin]]:
+    """Yield events, with each run of check-ins as one list."""
+    for kind, run in itertools.groupby(events, type):
+        alike = list(run)
+        yield from [cast(list[Checkin], alike)] if kind is Checkin else alike
+
+
 class Cursor(NamedTuple):
     """A place in the event log. After a restart or a switch, `life` is another and numbers begin again at zero."""
 
@@ -46,13 +54,18 @@ class Changes(NamedTuple):
 
 
 def _unpacked(start_from: Model | None, packed: list[Any], cursor: Cursor) -> Changes:
-    events = [Checkin(each[0], Place._make(each[1]), *each[2:]) if type(each) is tuple else each for each in packed]
+    new = tuple.__new__  # which spares each record the Python call of its constructor
+    events = [
+        new(Checkin, (each[0], new(Place, each[1]), *each[2:])) if type(each) is tuple else each for each in packed
+    ]
     return Changes(start_from, events, cursor)
 
 
 class News(NamedTuple):
     arms: list[Changes]  # of the served run, and then of any challenger
     split: Split | None
+    pulse: bytes | None  # as of this news
+    incoming: Cursor | None  # the start of a run that is about to be served, and that replicas are to load
 
 
 class EmbeddingRound(NamedTuple):

@@ -3,9 +3,9 @@
 import asyncio
 import contextlib
 import contextvars
-import time
 import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any, Self
 
 from nextstop.answers import Question, Recommendations, Request, answer, ask, model_version, warm_up
@@ -16,7 +16,8 @@ from nextstop.learning import GraphReplica, Model
 from nextstop_serve.online.arm import knowing
 from nextstop_serve.online.event_log import POLL_S
 from nextstop_serve.online.live_graph import LiveGraph
-from nextstop_serve.online.messages import Cursor, LiveEvent, NewWeights
+from nextstop_serve.online.messages import Cursor, LiveEvent, NewWeights, in_blocks
+from nextstop_serve.online.pulse import Pulse
 from nextstop_serve.online.traffic import Traffic
 from nextstop_serve.refusal import Refusal, unavailable
 from nextstop_serve.state.splits import CONTROL, Split
@@ -33,12 +34,15 @@ class Copy:
         self._name, self._revision = model.name, model.revision
         warm_up(self.graph, self._policy)
 
-    def apply(self, event: LiveEvent) -> None:
-        if isinstance(event, NewWeights):
-            self._policy.set_weights(event.weights)
-            self._revision = event.revision
-        else:
-            self.graph.apply(event)
+    def apply(self, events: Sequence[LiveEvent]) -> None:
+        for event in in_blocks(events):
+            if isinstance(event, list):
+                self.graph.apply_all(event)
+            elif isinstance(event, NewWeights):
+                self._policy.set_weights(event.weights)
+                self._revision = event.revision
+            else:
+                self.graph.apply(event)
 
     def answer(self, questions: Sequence[Question], keep: Callable[[GivenList], object]) -> list[Recommendations]:
         return answer(self.graph, self._policy, model_version(self._name, self._revision), questions, keep)
@@ -48,13 +52,15 @@ _Asked = tuple[Copy, Question]
 
 
 class Replica:
-    """A copy of what is served that catches up before it answers. Requests that wait together share one call."""
+    """A copy of what is served that catches up on any news before it answers. Waiting requests share one call."""
 
     def __init__(self, graph: LiveGraph) -> None:
+        self._pulse, self._heard = Pulse(None), b""  # and its value at the last news
         self.graph, self._name, self.traffic = graph, uuid.uuid4().hex[:8], Traffic()
         self._cursors: list[Cursor] = []  # these two by arm
         self._copies: list[Copy] = []
         self._split: Split | None = None
+        self._loading: tuple[Cursor, asyncio.Task[Copy | None]] | None = None  # a run that is about to be served
         self._reported = 0  # how many of its requests the graph actor knows of
         self._waiting: list[asyncio.Future[None]] = []
         self._asked: dict[asyncio.Future[tuple[Recommendations, asyncio.Task[None] | None]], _Asked] = {}
@@ -62,14 +68,22 @@ class Replica:
         self.task: asyncio.Task[None]
 
     @classmethod
-    async def start(cls, graph: LiveGraph) -> Self:
+    async def start(cls, graph: LiveGraph, state: Path | None = None) -> Self:
+        """Return one that has caught up. `state` is the live state's folder, if that is on this machine."""
         await (replica := cls(graph))._catch_up()
+        replica._pulse = Pulse(state)  # only now is the graph actor sure to have made it
         # Its own task, begun outside any request: Serve cancels the calls of a request whose client hangs up.
         replica.task = asyncio.create_task(replica._follow())
         return replica
 
     async def current(self) -> GraphReplica:
         """The graph, with every write that was acknowledged before this call."""
+        if self._pulse.value != self._heard:
+            await self.hear_from_graph()
+        return self._copies[CONTROL].graph
+
+    async def hear_from_graph(self) -> None:
+        """Catch up, or raise `Refusal` if the graph actor does not answer in time."""
         self._waiting.append(caught_up := asyncio.get_running_loop().create_future())
         self._wanted.set()
         try:
@@ -77,7 +91,6 @@ class Replica:
                 await caught_up
         except TimeoutError:
             raise unavailable() from None
-        return self._copies[CONTROL].graph
 
     async def knowing(self, poi_id: str) -> GraphReplica:
         """The same, but the challenger's if only that has a place."""
@@ -100,7 +113,7 @@ class Replica:
         """Answer a few at a time, so that other callers get their turn. Raise `Refusal` for the first bad one."""
         answers: list[Recommendations] = []
         while len(answers) < len(requests):
-            config, asked, places = (await self.current()).config.candidates, list[_Asked](), 0
+            config, asked, places = (await self.current()).quotas, list[_Asked](), 0
             while places < _PLACES_AT_ONCE and (row := len(answers) + len(asked)) < len(requests):
                 try:
                     asked.append(self._ask(Request.of(requests[row])))
@@ -109,8 +122,7 @@ class Replica:
                 places += sum(asked[-1][1].search.layout(config)) + 10 * asked[-1][1].k
             some, keeping = self._answer(asked)
             answers += some
-            if keeping:
-                await asyncio.shield(keeping)
+            await (asyncio.shield(keeping) if keeping else asyncio.sleep(0))
         return answers
 
     def _ask(self, request: Request) -> _Asked:
@@ -155,34 +167,34 @@ class Replica:
             else:
                 for future in _pending(waiting):
                     future.set_result(None)
-            if len(waiting) > 2:
-                await _let_requests_gather()
 
     async def _catch_up(self) -> None:
-        answered = self.traffic.requests.total()
+        answered, known = self.traffic.requests.total(), dict(zip(self._cursors, self._copies, strict=True))
+        if self._loading and self._loading[1].done() and (loaded := self._loading[1].result()):
+            known[self._loading[0]] = loaded
         traffic = self.traffic if answered > self._reported else None
-        arms, split = await self.graph.changes(self._name, self._cursors, None, traffic)
-        self._answer_waiting()  # while the questions still fit the graph
+        arms, split, pulse, incoming = await self.graph.changes(self._name, list(known), None, traffic)
         self._reported = 0 if any(changes.start_from for changes in arms) else answered  # the actor may be a new one
-        known, copies = {cursor.life: copy for cursor, copy in zip(self._cursors, self._copies, strict=True)}, []
-        for model, _, cursor in arms:
-            copies.append(await asyncio.to_thread(Copy, model) if model else known.pop(cursor.life))
-        for ended in known.values():
-            ended.graph.release()
+        by_life = {cursor.life: copy for cursor, copy in known.items()}
+        copies = [await asyncio.to_thread(Copy, model) if model else by_life[cursor.life] for model, _, cursor in arms]
+        self._answer_waiting()  # while the questions still fit the graph
         for copy, changes in zip(copies, arms, strict=True):
-            for event in changes.events:
-                copy.apply(event)
+            copy.apply(changes.events)
         self._cursors, self._copies, self._split = [changes.cursor for changes in arms], copies, split
+        self._heard = pulse or b""
+        if not incoming or incoming.life in {cursor.life for cursor in self._cursors}:
+            self._loading = None
+        elif not self._loading or self._loading[0] != incoming:
+            self._loading = incoming, asyncio.create_task(self._load(incoming))
+        for cursor, copy in known.items():
+            if copy not in copies and cursor != incoming:
+                copy.graph.release()
 
-
-async def _let_requests_gather() -> None:
-    """Under load, pause for about as long as Serve takes to send a batch's answers, so that the next is as large.
-
-    That is a few times as long as looking the batch up, on a machine of any speed.
-    """
-    start = time.perf_counter()
-    await asyncio.sleep(0)  # the batch is looked up here
-    await asyncio.sleep(min(3 * (time.perf_counter() - start), 0.1))
+    async def _load(self, incoming: Cursor) -> Copy | None:
+        with contextlib.suppress(Refusal):
+            if model := await self.graph.incoming(incoming):
+                return await asyncio.to_thread(Copy, model)
+        return None
 
 
 def _pending(futures: Iterable[asyncio.Future[Any]]) -> list[asyncio.Future[Any]]:

@@ -4,7 +4,6 @@ import contextlib
 import sqlite3
 from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import filelock
 
@@ -54,20 +53,26 @@ class Writes(Records):
 
     def add_checkins(self, checkins: Sequence[Checkin], in_graph: Container[Checkin] = ()) -> list[Checkin]:
         """Store all or none, and return those that it lacked. Any `in_graph` are kept for another run, uncounted."""
-        number, stored, accepted, places = self.last, [], 0, dict[tuple[Any, ...], None]()
+        rows = [
+            (
+                number,
+                each.user_id,
+                _micros(each.time_s),
+                each.utc_offset_s,
+                each.place.poi_id,
+                int(each not in in_graph),
+            )
+            for number, each in enumerate(checkins, self.last + 1)
+        ]
         with self._db:
-            for each in checkins:
-                is_new = each not in in_graph
-                row = number + 1, each.user_id, _micros(each.time_s), each.utc_offset_s, each.place.poi_id, is_new
-                if self._db.execute(
-                    "INSERT INTO checkins VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING", row
-                ).rowcount:
-                    number, accepted = number + 1, accepted + is_new
-                    stored.append(each)
-                    places[each.place[:7]] = None
-            self._db.executemany(_MEET_PLACE, places)
-        self.last = number
-        self.checkins += accepted
+            self._db.executemany("INSERT INTO checkins VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING", rows)
+            added = self._db.execute(
+                "SELECT number, accepted FROM checkins WHERE number > ? ORDER BY 1", [self.last]
+            ).fetchall()
+            stored = [checkins[number - self.last - 1] for number, _ in added]
+            self._db.executemany(_MEET_PLACE, dict.fromkeys(each.place[:7] for each in stored))
+        self.last = added[-1][0] if added else self.last
+        self.checkins += sum(accepted for _, accepted in added)
         return stored
 
     def add_outcomes(self, lists: Iterable[GivenList], totals: Totals) -> None:
@@ -149,6 +154,7 @@ class Store(Writes):
             database = sqlite3.connect(path, _READER_WAIT_S, check_same_thread=False)
             stack.callback(database.close)
             database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;")
+            database.execute("PRAGMA cache_size = -65536")  # in kB. A batch reaches all over the index of check-ins
             database.execute("PRAGMA secure_delete = ON")  # for lists that expire
             super().__init__(database, folder)
             self.close = stack.pop_all().close

@@ -38,8 +38,8 @@ def test_it_ends_with_the_cause_when_the_gcs_dies(saved_run, tmp_path):
 
 def test_it_outlives_its_controller_proxy_and_replica_but_not_the_raylet(saved_run, tmp_path):
     with serving(saved_run, tmp_path) as (server, client):
-        for title in "ServeController", "ProxyActor":
-            (victim := processes(server, title)[0]).kill()
+        for title in "ServeController", "HAProxyManager", "haproxy.cfg", "ray::ProxyActor":
+            (victim := processes(server, title)[-1]).kill()
             victim.wait(30)
             assert server.watch(until=lambda: is_healthy(client)).process.poll() is None, server.stderr
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import re
 import select
 import signal
 import threading
@@ -76,7 +77,7 @@ def test_every_acknowledged_check_in_and_erasure_survives_kill_9(after_the_kills
     assert client.get("/v1/users/user-3").status_code == 404
 
 
-def test_the_key_and_the_limits_hold_behind_serves_proxy(after_the_kills):
+def test_the_key_and_the_limits_hold_behind_haproxy(after_the_kills):
     _, client, _ = after_the_kills
     assert client.get("/v1/status", headers={"Authorization": ""}).status_code == 401
     assert client.post("/v1/checkins", content=b" " * 3_000_000).status_code == 413
@@ -91,7 +92,7 @@ def test_overload_gets_503_not_an_endless_queue(after_the_kills):
 
     async def burst():
         async def get():
-            async with session.get(f"{client.base_url}/v1/recommendations?user_id=secret-0") as answer:
+            async with session.get(f"{client.base_url}/v1/status") as answer:
                 if answer.status == 503:
                     graph.resume()
                     assert (answer.headers["Retry-After"], list(await answer.json())) == ("1", ["detail"])
@@ -117,23 +118,44 @@ def test_stalled_uploads_leave_room_for_reads_and_writes(after_the_kills):
         assert client.delete("/v1/users/secret-nobody").is_success
         assert not select.select(uploads, [], [], 0)[0]  # the reads did not wait for their deadline
         with stalled_uploads(client, MAX_WRITES):
-            for _ in range(20):  # while they all arrive, they may fill the proxy's queue
-                if client.get("/healthz").is_success:
-                    break
-                time.sleep(0.2)
+            assert client.get("/healthz").is_success
             assert client.recommended("secret-0")
 
 
-def test_the_only_ports_beyond_loopback_are_the_replicas_and_they_need_rays_token(after_the_kills):
+def test_the_only_ports_beyond_loopback_are_the_replicas_and_haproxys_metrics_and_they_need_rays_token(after_the_kills):
     server, _, _ = after_the_kills
     sockets = [(each, held) for each in server.process.children(recursive=True) for held in each.net_connections()]
     wide = [(each, held) for each, held in sockets if held.laddr.ip in ("::", "0.0.0.0")]
     assert server.outside() <= {"::", "0.0.0.0"}
-    assert {each for each, _ in wide} == set(processes(server, "ServeReplica"))
-    for _, held in wide:
+    (manager,) = processes(server, "HAProxyManager")
+    assert {each for each, _ in wide} == {manager, *processes(server, "ServeReplica")}
+    for each, held in wide:
+        if each == manager:
+            assert httpx.get(f"http://127.0.0.1:{held.laddr.port}/metrics", trust_env=False).status_code == 401
+            continue
         with grpc.insecure_channel(f"127.0.0.1:{held.laddr.port}") as channel, pytest.raises(grpc.RpcError) as refusal:
             channel.unary_unary("/ray.serve.ASGIService/HandleRequest")(b"", timeout=20)
         assert refusal.value.code() == grpc.StatusCode.UNAUTHENTICATED
+
+
+def test_the_ports_behind_haproxy_need_the_key_too(after_the_kills):
+    server, _, _ = after_the_kills
+    held = (
+        each for process in processes(server, "nextstop:Api", "ray::ProxyActor") for each in process.net_connections()
+    )
+    statuses = []
+    for port in {each.laddr.port for each in held if each.status == "LISTEN" and each.laddr.ip == "127.0.0.1"}:
+        with contextlib.suppress(httpx.TransportError):  # Ray's own, which speak gRPC
+            statuses.append(httpx.get(f"http://127.0.0.1:{port}/v1/status", trust_env=False).status_code)
+    assert statuses == [401, 401]
+
+
+def test_haproxy_keeps_its_files_private_has_no_log_and_takes_a_long_url(after_the_kills):
+    server, client, _ = after_the_kills
+    folder = Path(processes(server, "haproxy.cfg")[-1].cmdline()[3]).parent
+    assert folder.parent.stat().st_mode & 0o077 == 0
+    assert not re.search(r"^ *log ", (folder / "haproxy.cfg").read_text(), re.MULTILINE)
+    assert client.recommended("secret-0", among=["place-1", *(f"{n:040}" for n in range(999))]) == ["place-1"]
 
 
 def test_a_second_server_is_refused_the_same_state(after_the_kills, saved_run, tmp_path):
@@ -157,7 +179,7 @@ def test_ctrl_c_stops_it_cleanly_and_no_log_holds_an_id_or_position(after_the_ki
 def test_the_cluster_config_builds_the_same_application():
     from ray.serve.schema import ServeDeploySchema
 
-    from nextstop_serve.deploy.server import SERVE_MODE
+    from nextstop_serve.deploy.modes import PYTHON_PROXY
     from nextstop_serve.deployments import Arguments, build
 
     config = ServeDeploySchema(**yaml.safe_load((Path(__file__).parents[3] / "serve" / "config.yaml").read_text()))
@@ -167,4 +189,4 @@ def test_the_cluster_config_builds_the_same_application():
     assert api.num_replicas == 2
     assert "node:__internal_head__" in api.init_args[0]._bound_deployment.ray_actor_options["resources"]
     assert config.http_options.host == "127.0.0.1"
-    assert config.controller_options.runtime_env == {"env_vars": SERVE_MODE}
+    assert config.controller_options.runtime_env == {"env_vars": PYTHON_PROXY}

@@ -113,7 +113,7 @@ def test_a_failure_is_logged_by_route_template_without_the_id(client, monkeypatc
     assert "private-id" not in record.message
 
 
-def test_reads_get_503_while_the_graph_actor_is_away_and_recover(client, monkeypatch):
+def test_reads_that_may_lack_a_write_get_503_while_the_graph_actor_is_away_and_recover(client, monkeypatch):
     async def away(*_):
         await asyncio.sleep(0.01)
         raise unavailable()
@@ -121,6 +121,9 @@ def test_reads_get_503_while_the_graph_actor_is_away_and_recover(client, monkeyp
     with monkeypatch.context() as patch:
         patch.setattr("nextstop_serve.online.replica._PATIENCE_S", 0.1)
         patch.setattr(client.graph, "changes", away)
+        assert client.recommended("user-1")  # no write can have been acknowledged
+        assert client.get("/healthz").status_code == 503
+        client.graph._pulse.beat()
         assert client.get("/v1/recommendations?user_id=user-1").status_code == 503
     assert client.recommended("user-1")
 
@@ -137,3 +140,24 @@ def test_no_request_derived_from_the_spec_fails_the_server(client, mode):
         assert case.call(base_url=str(client.base_url)).status_code < 500
 
     check()
+
+
+@pytest.mark.parametrize(
+    ("peer", "forwarded", "local", "status"),
+    [
+        ("127.0.0.1", ["127.0.0.1"], (), 200),
+        ("127.0.0.1", ["192.0.2.1"], (), 403),
+        ("127.0.0.1", ["192.0.2.1", "::1"], (), 403),
+        ("127.0.0.1", ["127.0.0.1, 192.0.2.1"], (), 403),
+        ("10.0.0.1", ["127.0.0.1"], ["10.0.0.1"], 200),  # the head's HAProxy, to a replica on a worker
+        ("10.0.0.2", ["127.0.0.1"], ["10.0.0.1"], 403),
+        ("127.0.0.1", [], None, 403),  # behind a proxy that does not say
+    ],
+)
+def test_without_a_key_every_address_on_the_way_must_be_local(client, peer, forwarded, local, status):
+    async def get():
+        transport = httpx.ASGITransport(create_app(client.replica, None, local), client=(peer, 1))
+        async with httpx.AsyncClient(transport=transport, base_url="http://localhost") as remote:
+            return await remote.get("/v1/status", headers=[("X-Forwarded-For", each) for each in forwarded])
+
+    assert client.call(get()).status_code == status

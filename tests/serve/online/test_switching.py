@@ -9,9 +9,10 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file, save_file
 
+from builders import FORMATS
 from nextstop import Recommender
 from nextstop.graph import snapshot
-from nextstop_serve.online import lineup
+from nextstop_serve.online import lineup, replica
 from service import now_row, row, service
 
 ROWS = [row(f"user-{n % 7}", f"stop-{n % 11}", n, latitude=45.1, longitude=9.4) for n in range(40)]
@@ -134,3 +135,29 @@ def test_the_choice_survives_a_crash_until_the_service_starts_with_another_run(s
     assert served(saved_run) == str(later_run)
     assert served(third := shutil.copytree(saved_run, tmp_path / "third")) == str(third)
     assert served(saved_run) == str(saved_run)
+
+
+def test_while_a_replica_loads_the_next_run_reads_and_writes_go_on_and_it_then_has_them(
+    saved_run, tmp_path, monkeypatch
+):
+    loading, may_finish, loads = threading.Event(), threading.Event(), []
+
+    class Slow(replica.Copy):
+        def __init__(self, model):
+            loads.append(model.name)
+            loading.set()
+            assert may_finish.wait(60)
+            super().__init__(model)
+
+    with service(saved_run, tmp_path / "live") as client, ThreadPoolExecutor() as pool:
+        monkeypatch.setattr(replica, "Copy", Slow)
+        switch = pool.submit(client.switch, FORMATS / "run-2-nextstop")
+        assert loading.wait(60)
+        client.check_in(row("newcomer", "kiosk", latitude=45.1, longitude=9.4))
+        assert "kiosk" in client.recommended("newcomer", k=100)
+        assert not switch.done()
+        may_finish.set()
+        version = switch.result().raise_for_status().json()["model_version"]
+        answer = client.get("/v1/recommendations?user_id=newcomer&k=100").json()
+    assert "kiosk" in [each["poi_id"] for each in answer["recommendations"]]
+    assert (answer["model_version"], len(loads)) == (version, 1)

@@ -2,7 +2,7 @@
 
 import re
 from datetime import UTC, datetime, timedelta, tzinfo
-from functools import cache
+from functools import cache, lru_cache
 from numbers import Real
 from zoneinfo import ZoneInfo
 
@@ -57,6 +57,7 @@ def zone_name(latitude: float, longitude: float) -> str:
     return get_tz(longitude, latitude) or "UTC"
 
 
+@lru_cache(maxsize=1 << 16)
 def _zone_at(latitude: float, longitude: float) -> tzinfo:
     return zone_named(zone_name(latitude, longitude))
 

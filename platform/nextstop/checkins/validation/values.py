@@ -41,16 +41,21 @@ def make_checkin(
     place = make_place(
         poi_id, latitude=latitude, longitude=longitude, category=category, name=name, zone=zone, private=private
     )
+    return checkin_at(user, place, timestamp)
+
+
+def checkin_at(user: str, place: Place, timestamp: str | datetime | float) -> Checkin:
+    """Validate the rest of a check-in whose user's id and place have passed. Its time is to the microsecond."""
     # Not in `make_id`: a user or a place that has such an id already must still be found, corrected and erased.
     if "\r" in user or "\r" in place.poi_id:
-        raise _refusal(*(("user_id", user) if "\r" in user else ("poi_id", poi_id)), Cause.CARRIAGE_RETURN)
+        raise _refusal(*(("user_id", user) if "\r" in user else ("poi_id", place.poi_id)), Cause.CARRIAGE_RETURN)
     if place.latitude is None:
-        raise NextstopError(f"The place {rules.quoted(poi_id)} has no position. Give its latitude and longitude.")
+        raise NextstopError(f"The place {rules.quoted(place.poi_id)} has no position. Give its latitude and longitude.")
     time_s, utc_offset_s = parse_moment(timestamp, place.latitude, place.longitude)
     for cause, holds in rules.time_faults(time_s):
         if holds:
             raise _refusal("timestamp", timestamp, cause)
-    return tuple.__new__(Checkin, (user, place, time_s, utc_offset_s))  # spares the Python call of its constructor
+    return tuple.__new__(Checkin, (user, place, round(time_s * 1e6) / 1e6, utc_offset_s))  # spares a Python call
 
 
 def exportable(checkin: Checkin) -> Checkin:

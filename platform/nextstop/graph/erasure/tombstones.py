@@ -63,8 +63,10 @@ class Tombstones:
 
     def until_s(self, user_id: str) -> float:
         """Return the time up to which a user's check-ins are erased, or minus infinity if they never were."""
-        found = [until_s.get(hashed(user_id, salt), -math.inf) for salt, until_s in self._until_s.items()]
-        return max(found, default=-math.inf)
+        latest_s = -math.inf
+        for salt, until_s in self._until_s.items():
+            latest_s = max(latest_s, until_s.get(hashed(user_id, salt), latest_s))
+        return latest_s
 
     def has_place(self, poi_id: str) -> bool:
         """Return whether a place was an erased user's private place."""
