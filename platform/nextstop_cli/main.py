@@ -1,5 +1,6 @@
 """The `nextstop` program. Commands import the library only when they run, so that `--help` is quick."""
 
+import gc
 import importlib.metadata
 import io
 import signal
@@ -58,3 +59,5 @@ def main() -> None:
     except (NextstopError, OSError) as error:  # the second for a file that may not be read, or a full disk
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
+    finally:
+        gc.freeze()  # or Python would spend a second looking for garbage on its way out

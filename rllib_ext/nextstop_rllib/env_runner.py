@@ -28,7 +28,9 @@ class ShardEnvRunner(EnvRunner):
     """
 
     def __init__(self, *, config: Any, **kwargs: Any) -> None:
-        super().__init__(config=config, **kwargs)
+        # It draws by position. RLlib's seeding of everything would only spend a second on imports.
+        (unseeded := config.copy(copy_frozen=False)).seed = None
+        super().__init__(config=unseeded, **kwargs)
         self._plan = config.plan
         self.module = config.get_rl_module_spec(spaces=self.get_spaces()).build()
         self._rollouts: RolloutBuffer | None = None

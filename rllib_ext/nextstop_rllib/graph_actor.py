@@ -1,5 +1,6 @@
 """The graph actor: the one copy of the graph that learns embeddings, while env runners follow it."""
 
+import os
 from collections.abc import Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import NamedTuple
@@ -52,7 +53,7 @@ class GraphActor:
     """
 
     def __init__(self, config: Config) -> None:
-        self._config, self._fitting = config, ThreadPoolExecutor(1)
+        self._config, self._fitting = config, ThreadPoolExecutor(1, initializer=os.nice, initargs=(5,))
         begin_graph(config, (), None)  # its imports take seconds, which pass while the runners start
 
     def begin(self, catalogue: Sequence[Place], start: GraphState | None) -> list[Event]:

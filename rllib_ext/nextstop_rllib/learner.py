@@ -12,6 +12,7 @@ from ray.rllib.core.learner.torch.torch_learner import TorchLearner
 from ray.rllib.policy.sample_batch import MultiAgentBatch, SampleBatch
 from ray.rllib.utils.metrics import LEARNER_RESULTS, TD_ERROR_KEY
 from torch import Tensor
+from torch.utils import deterministic
 
 from nextstop.files.tensors import Tensors
 from nextstop.learning import new_policy
@@ -22,6 +23,10 @@ from nextstop_rllib.batch_shares import shares
 
 
 class CandidateLearner(TorchLearner):
+    def build(self) -> None:
+        super().build()
+        deterministic.fill_uninitialized_memory = False  # which RLlib's seeding turns on, at a cost for every tensor
+
     @property
     def policy(self) -> Trainable:
         return self.module[DEFAULT_MODULE_ID].unwrapped().policy

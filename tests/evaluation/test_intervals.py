@@ -36,9 +36,9 @@ def test_too_few_users_give_no_interval():
     assert differences(["x"], none, two)["x"]["mean"] is differences(["x"], none[:0], none[:0])["x"]["mean"] is None
 
 
-@pytest.mark.parametrize(("users", "rate"), [(200, 0.05), (1000, 0.02)])
+@pytest.mark.parametrize(("users", "rate"), [(200, 0.05), (1000, 0.02), (6000, 0.003)])
 def test_a_small_arm_that_has_not_seen_a_rare_outcome_yet_is_not_called_worse(users, rate):
-    random, alarms, is_ours = np.random.default_rng(0), 0, np.arange(users) < users / 10
+    random, alarms, is_ours = np.random.default_rng(0), 0, np.arange(users) % 10 == 0
     for _ in range(200):
         events = random.random(users) < rate
         gap = differences(["x"], *(side(events & arm, arm) for arm in (is_ours, ~is_ours)))["x"]

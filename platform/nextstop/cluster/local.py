@@ -35,6 +35,7 @@ def local_ray(cpus: int | None, log: Path | None) -> Iterator[None]:
                 RAY_USAGE_STATS_ENABLED="0",
                 RAY_USAGE_STATS_REPORT_URL="http://127.0.0.1:9/",
                 RAY_AUTH_TOKEN=secrets.token_hex(32),  # keeps this machine's other users out
+                RAY_worker_niceness="0",  # at Ray's 15, runners would come last, and nothing could yield to them
                 RAY_task_events_report_interval_ms="0",  # else the head keeps a record of each call, for a dashboard
             )
         )

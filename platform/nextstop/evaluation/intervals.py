@@ -29,8 +29,6 @@ def differences(names: Sequence[str], ours: NDArray, theirs: NDArray) -> dict[st
     0.4
     """
     sides = np.stack([ours, theirs], 1).astype(float)  # (users, 2, metrics, 2)
-    if len(sides) > _GROUPS:
-        sides = np.add.reduceat(sides, np.linspace(0, len(sides), _GROUPS, endpoint=False).astype(int))
     fewest = (sides[..., 1] > 0).sum(0).min(0)
     with np.errstate(invalid="ignore", divide="ignore"):
         gaps = _gaps(sides.sum(0))
@@ -56,6 +54,8 @@ def _gaps(totals: NDArray) -> NDArray:
 
 def _resampled_spreads(sides: NDArray) -> NDArray:
     """For users who are on both sides: the Bayesian bootstrap, whose weights never leave a side empty."""
+    if len(sides) > _GROUPS:
+        sides = np.add.reduceat(sides, np.linspace(0, len(sides), _GROUPS, endpoint=False).astype(int))
     weights = np.random.default_rng(0).exponential(size=(_RESAMPLES, len(sides)))
     return _gaps(np.tensordot(weights, sides, 1)).std(0)
 

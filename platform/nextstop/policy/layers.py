@@ -12,7 +12,8 @@ from nextstop.numerics.kernels import direct, kernel, single
 def rectified(inputs: Any, weight: Any, bias: Any) -> Any:
     """Return a layer's units, (batch, candidates, units). `bias` is (batch, units). Either batch may be 1, for all."""
     if isinstance(inputs, torch.Tensor):
-        return (inputs.float() @ weight.T + bias[:, None]).relu_()
+        sums = inputs.float() @ weight.T
+        return (sums.add_(bias[:, None]) if len(sums) >= len(bias) else sums + bias[:, None]).relu_()
     sums = inputs.astype(np.float32, copy=False) @ weight.T  # one product for each query, so none depends on another
     units = sums if len(sums) >= len(bias) else sums.repeat(len(bias), 0)
     _add_and_rectify(units, bias)

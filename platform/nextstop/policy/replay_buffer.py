@@ -21,6 +21,7 @@ class ReplayBuffer:
         self._columns: Batch = {}
         self._users, self._held = np.zeros(config.capacity, np.int64), np.zeros(config.capacity, bool)
         self._priorities = np.zeros(config.capacity)
+        self._usable: NDArray[np.int64] | None = None  # the rows that are held, until that changes
         self._table: NDArray = NO_TABLE  # the newest, in place of one for each row
 
     def __len__(self) -> int:
@@ -38,17 +39,19 @@ class ReplayBuffer:
             held[rows] = widened(column, held.shape[-1])
         self._prioritize(rows)
         self._users[rows], self._held[rows] = users, True
-        self._added += len(rows)
+        self._added, self._usable = self._added + len(rows), None
 
     def sample(self, num_items: int | None = None, random: np.random.Generator | None = None, **_: Any) -> Batch:
         """Draw a batch, with each row's place in the ring under `batch_indexes`. It is empty if no row can be drawn."""
-        usable, capacity = np.flatnonzero(self._held), self._config.capacity
+        if self._usable is None:
+            self._usable = np.flatnonzero(self._held)
+        usable, capacity = self._usable, self._config.capacity
         if self._with_next:
             usable = usable[usable != (self._added - 1) % capacity]
         if not len(usable):
             return {}
         rows = self._draw(usable, num_items or self._config.batch_size, random or np.random.default_rng())
-        batch = {name: column[rows] for name, column in self._columns.items()}
+        batch = {name: column.take(rows, 0) for name, column in self._columns.items()}
         if self._with_next:
             batch |= {f"next_{name}": self._columns[name][(rows + 1) % capacity] for name in _OBSERVATION}
         if len(self._table):
@@ -77,10 +80,12 @@ class ReplayBuffer:
             self._columns[name][: len(rows)] = rows
         self._users, self._held, self._priorities = map(self._columns.pop, ("users", "held", "priorities"))
         self._added, self._table = int(state["added"]), state["table"]
+        self._usable = None
 
     def _wipe(self, rows: NDArray[np.int64]) -> None:
         for column in (*self._columns.values(), self._users, self._held, self._priorities):
             column[rows] = 0
+        self._usable = None
 
     def _prioritize(self, rows: NDArray[np.int64] | int) -> None:
         """A new row's TD error is unknown, so it starts level with the highest."""

@@ -75,5 +75,7 @@ class PolicyTrainer(Generic[_Policy]):
 def move_towards(averaged: nn.Module, online: nn.Module, updates: int, average_over: int) -> None:
     """Take an update into a running average of the weights."""
     rate = max(min(1.0, 5 / updates), 1 / average_over)  # early weights are soon out of date
-    for mean, latest in zip(averaged.state_dict().values(), online.state_dict().values(), strict=True):
+    for mean, latest in zip(
+        averaged.state_dict(keep_vars=True).values(), online.state_dict(keep_vars=True).values(), strict=True
+    ):
         mean.lerp_(latest, rate) if mean.is_floating_point() else mean.copy_(latest)

@@ -23,7 +23,7 @@ class RepresentationConfig(Settings):
     mixing_rate: float | None = Field(default=None, ge=0, le=1)
     """For `gated`: the share of a vector that a visit leaves as it was. With null, the gates decide."""
 
-    sample_after: int | None = Field(default=16_384, ge=1)
+    sample_after: int | None = Field(default=8192, ge=1)
     """After n times this many check-ins, it learns from one block in n + 1, down to one in 64. Null: from all."""
 
     static: bool = False

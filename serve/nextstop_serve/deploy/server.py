@@ -106,7 +106,6 @@ def logging_config(folder: Path | None) -> dict[str, object]:
 def serve_session(host: str, port: int, folder: Path, cpus: int) -> Iterator[None]:
     """Run a local Ray with Serve on it, whose logs go in `folder`."""
     os.environ["RAY_AUTH_MODE"] = "token"  # each replica has a gRPC port on every interface, which Ray hard-codes
-    os.environ["RAY_worker_niceness"] = "0"  # noqa: SIM112 - at Ray's 15, the learner could hardly yield to the rest
     os.umask(0o077)
     with _in_fastest_mode(host), ray_session("local", cpus=cpus, log=folder / "ray.log"):
         from ray import serve

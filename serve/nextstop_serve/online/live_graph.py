@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from nextstop.checkins.records import Checkin, Place
 from nextstop.checkins.validation.values import make_id
 from nextstop.errors import NextstopError
-from nextstop.feedback import GivenList, UnknownListError, reported
+from nextstop.feedback import GivenList
 from nextstop.files.atomic import CannotWriteError
 from nextstop.graph.intake import Intake
 from nextstop.learning import Model
@@ -23,12 +23,12 @@ from nextstop_serve.online.lineup import Lineup
 from nextstop_serve.online.list_keeper import ListKeeper
 from nextstop_serve.online.live_model import LiveModel
 from nextstop_serve.online.messages import Cursor, Health, Lesson, News, Status
+from nextstop_serve.online.outcomes import Outcomes
 from nextstop_serve.online.pulse import Pulse
 from nextstop_serve.online.traffic import Traffic
 from nextstop_serve.refusal import Refusal, refusal_of
 from nextstop_serve.state.erasing import erase_from_store
 from nextstop_serve.state.records import DamagedStateError
-from nextstop_serve.state.splits import Totals
 from nextstop_serve.state.store import Store
 
 _PURGE_PATIENCE_S = 5.0
@@ -51,6 +51,7 @@ class LiveGraph:
         self._lineup = Lineup(run, state, self._store)
         self._writing, self._switching = asyncio.Lock(), asyncio.Lock()
         self._lists = ListKeeper(self._store.lists, self._writing)
+        self._outcomes = Outcomes(self._store, self._lineup, self._lists)
         self._traffic: dict[str, Traffic] = {}  # by replica
         self._to_erase: set[str] = set()
         self._next_erasure: asyncio.Task[set[str] | Refusal] | None = None
@@ -150,7 +151,7 @@ class LiveGraph:
                     [each for each in stored if not arm.model.would_refuse(each, arm.model.tombstones)]
                 )
             # Repeated ones too, in case the last try ended here.
-            await self._add_outcomes(self._model.reranker.engagement.earned(checkins))
+            await self._outcomes.add(self._model.reranker.engagement.earned(checkins))
             return len(new)
 
         return await self._exclusively(write)
@@ -160,26 +161,7 @@ class LiveGraph:
 
     async def feedback(self, rows: Sequence[Mapping[str, Any]]) -> int | Refusal:
         """Store all or none, and return how many of the rows had anything new."""
-
-        def check() -> tuple[dict[str, tuple[GivenList, GivenList]], int]:
-            model, changes, accepted = self._model, dict[str, tuple[GivenList, GivenList]](), 0
-            for index, row in enumerate(rows):
-                try:
-                    first, known = changes.get(row["list_id"]) or (found := self._find(row["list_id"]), found)
-                    places = (row.get(name) for name in ("shown", "tapped", "dismissed"))
-                    given = reported(known, model.graph, model.config.feedback, *places)
-                except NextstopError as error:
-                    raise refusal_of(error, index, "feedback") from None
-                if given.outcomes != known.outcomes:
-                    changes[given.list_id], accepted = (first, given), accepted + 1
-            return changes, accepted
-
-        async def write() -> int:
-            changes, accepted = await asyncio.to_thread(check)
-            await self._add_outcomes(list(changes.values()))
-            return accepted
-
-        return await self._exclusively(write)
+        return await self._exclusively(lambda: self._outcomes.report(rows))
 
     async def lists_to_replay(self) -> list[GivenList]:
         """Return the latest lists with feedback, for a learner that begins."""
@@ -198,23 +180,6 @@ class LiveGraph:
         known = graph.descriptions[place]._asdict()
         said = {name: value for name, value in row.items() if value is not None}
         return {name: known[name] for name in ("latitude", "longitude", "category", "name")} | said
-
-    def _find(self, list_id: str) -> GivenList:
-        given = self._lists.find(list_id)
-        if not given or given.is_erased(self._model.tombstones):
-            raise UnknownListError(list_id)
-        return given
-
-    async def _add_outcomes(self, changes: Sequence[tuple[GivenList, GivenList]], totals: Totals | None = None) -> None:
-        """Take lists as they were and as they are now, or else what adds to a split's figures."""
-        lists, experiment = [new for _, new in changes], self._lineup.experiment
-        totals = totals or (experiment.of_lists(changes) if experiment else {})
-        if lists or totals:
-            await asyncio.to_thread(self._store.add_outcomes, lists, totals)
-            for arm in self._arms:
-                arm.publish(*lists)
-            if experiment:
-                experiment.add(totals)
 
     async def edit(self, poi_id: str, columns: Mapping[str, Any]) -> Place | Refusal:
         """Add or correct a place, and return its whole description."""
@@ -268,7 +233,7 @@ class LiveGraph:
                     continue
                 if (experiment := self._lineup.experiment) and is_write and start >= arm.counted_from:
                     with contextlib.suppress(sqlite3.Error):  # writes report a full disk
-                        await self._add_outcomes((), experiment.of_ranks(number, *arm.ranks_in(lesson, start)))
+                        await self._outcomes.add((), experiment.of_ranks(number, *arm.ranks_in(lesson, start)))
                 await arm.learn(start, cursor, lesson)
                 if lesson.changes_the_model:
                     self._pulse.beat()

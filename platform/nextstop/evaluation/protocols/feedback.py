@@ -46,7 +46,7 @@ class _Contender:
     own: LocalFeedback | None  # unless it is a baseline
     tapped: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # by user
     taps: list[int] = field(default_factory=list)  # by list
-    shown: set[str] = field(default_factory=set)
+    shown: list[tuple[str, ...]] = field(default_factory=list)  # by list
     seconds: float = 0.0
 
     def show(self, agent: Agent, question: Question, scored: Scored, wishes: Set[str]) -> None:
@@ -64,7 +64,7 @@ class _Contender:
             self.reranker.learn(reported(given, agent.graph, self.reranker.config, given.places, tapped, ()))
         self.tapped[user_id] += tapped
         self.taps.append(len(tapped))
-        self.shown.update(given.places)
+        self.shown.append(given.places)
         self.seconds += time.perf_counter() - started
 
 
@@ -104,7 +104,7 @@ def simulate(
     return {
         name: {
             "taps_per_list": float(np.mean(each.taps[skipped:])),
-            "share_of_places_shown": len(each.shown) / len(agent.graph.places),
+            "share_of_places_shown": len(set[str]().union(*each.shown[skipped:])) / len(agent.graph.places),
             "seconds": each.seconds,
         }
         for name, each in contenders.items()
