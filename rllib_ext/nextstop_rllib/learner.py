@@ -25,7 +25,8 @@ from nextstop_rllib.batch_shares import shares
 class CandidateLearner(TorchLearner):
     def build(self) -> None:
         super().build()
-        deterministic.fill_uninitialized_memory = False  # which RLlib's seeding turns on, at a cost for every tensor
+        # RLlib's seeding turns this on, at a cost for every tensor.
+        deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
 
     @property
     def policy(self) -> Trainable:

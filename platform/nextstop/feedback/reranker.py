@@ -13,6 +13,7 @@ from nextstop.feedback.engagement import Engagement
 from nextstop.feedback.head import FeedbackPolicy
 from nextstop.feedback.inputs import NAMES
 from nextstop.feedback.lists import GivenList
+from nextstop.numerics.determinism import one_thread
 from nextstop.policy import Weights
 
 _PLACE_SHOWN, _OWN_IGNORED = NAMES.index("place_shown"), NAMES.index("own_ignored")
@@ -62,7 +63,7 @@ class Reranker:
     def values(self, inputs: NDArray[np.float16]) -> tuple[NDArray, NDArray]:
         """Return each place's Q-value, and the chance of a tap if it were shown first."""
         self._policy = self._policy or self.new_policy()
-        with torch.inference_mode():
+        with torch.inference_mode(), one_thread():
             outputs = self._policy.averaged(torch.from_numpy(inputs)).double()
             return self._policy.averaged.q_values(outputs).numpy(), outputs[:, 0].sigmoid().numpy()
 
