@@ -24,7 +24,7 @@ def train(
         float | None, typer.Option(metavar="SHARE", help="Score this last share, then learn it.", show_default="0.2")
     ] = None,
     runners: Annotated[
-        int | None, typer.Option(metavar="N", help="Processes that share the users between them.", show_default="1")
+        int | None, typer.Option(metavar="N", help="Processes that share the check-ins between them.", show_default="1")
     ] = None,
     learners: Annotated[
         int | None, typer.Option(metavar="N", help="Processes that share each batch between them.", show_default="1")
