@@ -38,3 +38,9 @@ def test_a_later_check_in_of_a_block_can_say_more_of_a_place():
     checkins = [checkin("u", place("a", **columns), hour) for hour, columns in enumerate([{}, *said, {}])]
     for first, second in itertools.combinations(range(1, len(checkins)), 2):
         assert_alike(checkins, [checkins[:first], checkins[first:second], checkins[second:]])
+
+
+def test_a_user_who_expires_and_returns_to_another_row_keeps_the_rest_of_their_block():
+    earlier = [checkin("gone", "a", 0), checkin("back", "a", 22), checkin("back", "a", 36)]
+    later = [checkin("back", "a", 72), checkin("back", "a", 74)]
+    assert_alike(earlier + later, [earlier, later], idle_days=1)

@@ -111,6 +111,14 @@ def serve_address() -> tuple[str, int] | None:
     return client and (client.http_config.host, client.http_config.port)
 
 
+def serve_variable(name: str) -> str | None:
+    """Return a variable from the environment of Serve's controller, which its proxies inherit."""
+    import ray
+    from ray.serve.context import _get_global_client
+
+    return ray.get(_get_global_client()._controller.__ray_call__.remote(lambda _: os.environ.get(name)))
+
+
 def serve_reporter() -> Callable[[float | None], Any]:
     """Return a function that gets Serve's details within some seconds. `serve.status` has few, and no time limit."""
     import ray

@@ -80,9 +80,9 @@ class Block:
     def add(self, at: int, checkin: Checkin) -> bool:
         """Count a single row, and return whether it was news."""
         graph, users = self.graph, len(self.graph.users) + (checkin.user_id not in self.graph.users)
-        is_news = graph.add(checkin)
+        had, is_news = self.rows["user"][at], graph.add(checkin)
         self.rows[at] = checkin.time_s, *graph.rows_of(checkin)[:2], checkin.utc_offset_s, True, is_news
-        if len(graph.users) < users:  # some have expired
+        if len(graph.users) < users or had not in (NONE, self.rows["user"][at]):  # others have expired, or this one
             self._look_up(at + 1)
         return is_news
 

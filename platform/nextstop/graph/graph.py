@@ -80,10 +80,6 @@ class Graph:
         """Return a check-in's user, place and time, as kernels take them."""
         return self.users.find(checkin.user_id), self.places.find(checkin.place.poi_id), float(checkin.time_s)
 
-    def is_next(self, checkin: Checkin) -> bool:
-        """Return whether a check-in is new, and its user has no later one."""
-        return counting.is_next(self.arrays, *self.rows_of(checkin))
-
     def is_duplicate(self, checkin: Checkin) -> bool:
         """Return whether the user's window has this very check-in."""
         return counting.is_duplicate(self.arrays, *self.rows_of(checkin))

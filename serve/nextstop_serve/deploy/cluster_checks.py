@@ -5,7 +5,7 @@ from typing import Any
 
 import ray
 
-from nextstop.cluster.ray_internals import ON_THE_HEAD, serve_address, serve_reporter
+from nextstop.cluster.ray_internals import ON_THE_HEAD, serve_address, serve_reporter, serve_variable
 from nextstop.errors import NextstopError
 from nextstop_serve.deploy.haproxy import HOST_VARIABLE
 from nextstop_serve.http.guard import is_loopback
@@ -40,6 +40,7 @@ def serve_is_running() -> bool:
 def check_room(name: str, host: str, port: int) -> None:
     """Raise if a running Serve would ignore this host and port, or replace an application of the same name."""
     details, theirs = serve_reporter()(None), serve_address() or (host, port)
+    theirs = serve_variable(HOST_VARIABLE) or theirs[0], theirs[1]  # an HAProxy of ours listens where that says
     for other, application in details.applications.items():
         if other == name or application.route_prefix == "/":
             raise NextstopError(f"This cluster already serves the application `{other}`. Stop that first.")

@@ -82,6 +82,8 @@ class Lineup:
                 yield take_over
             finally:
                 self.handover = None
+                if arm not in self.arms:
+                    model.release()
 
     async def _take_over(self, arm: Arm, run: Path, share: float, forgotten_from_run: Collection[Tombstone]) -> None:
         await (self._split(arm, run, share) if share < 1 else self._serve(arm, run))

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import contextvars
 import uuid
+import weakref
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -32,6 +33,7 @@ class Copy:
     def __init__(self, model: Model) -> None:
         self.graph, self._policy = GraphReplica(model.config, model.snapshot), model.policy()
         self._name, self._revision = model.name, model.revision
+        weakref.finalize(self, self.graph.release)
         warm_up(self.graph, self._policy)
 
     def apply(self, events: Sequence[LiveEvent]) -> None:
@@ -170,8 +172,11 @@ class Replica:
 
     async def _catch_up(self) -> None:
         answered, known = self.traffic.requests.total(), dict(zip(self._cursors, self._copies, strict=True))
-        if self._loading and self._loading[1].done() and (loaded := self._loading[1].result()):
-            known[self._loading[0]] = loaded
+        if self._loading and self._loading[1].done():
+            if loaded := self._loading[1].result():
+                known[self._loading[0]] = loaded
+            else:
+                self._loading = None  # to try again
         traffic = self.traffic if answered > self._reported else None
         arms, split, pulse, incoming = await self.graph.changes(self._name, list(known), None, traffic)
         self._reported = 0 if any(changes.start_from for changes in arms) else answered  # the actor may be a new one
@@ -186,9 +191,6 @@ class Replica:
             self._loading = None
         elif not self._loading or self._loading[0] != incoming:
             self._loading = incoming, asyncio.create_task(self._load(incoming))
-        for cursor, copy in known.items():
-            if copy not in copies and cursor != incoming:
-                copy.graph.release()
 
     async def _load(self, incoming: Cursor) -> Copy | None:
         with contextlib.suppress(Refusal):

@@ -12,7 +12,8 @@ from safetensors.numpy import load_file, save_file
 from builders import FORMATS
 from nextstop import Recommender
 from nextstop.graph import snapshot
-from nextstop_serve.online import lineup, replica
+from nextstop_serve.online import handover, lineup, replica
+from nextstop_serve.refusal import unavailable
 from service import now_row, row, service
 
 ROWS = [row(f"user-{n % 7}", f"stop-{n % 11}", n, latitude=45.1, longitude=9.4) for n in range(40)]
@@ -161,3 +162,18 @@ def test_while_a_replica_loads_the_next_run_reads_and_writes_go_on_and_it_then_h
         answer = client.get("/v1/recommendations?user_id=newcomer&k=100").json()
     assert "kiosk" in [each["poi_id"] for each in answer["recommendations"]]
     assert (answer["model_version"], len(loads)) == (version, 1)
+
+
+def test_a_replica_asks_again_for_the_next_run_if_its_first_call_fails(client, later_run, monkeypatch):
+    incoming, calls = client.graph.incoming, []
+
+    async def failing_once(start):
+        calls.append(start)
+        if len(calls) == 1:
+            raise unavailable()
+        return await incoming(start)
+
+    monkeypatch.setattr(client.graph, "incoming", failing_once)
+    monkeypatch.setattr(handover, "_PATIENCE_S", 20)
+    client.switch(later_run).raise_for_status()
+    assert len(calls) == 2
