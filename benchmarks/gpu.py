@@ -35,7 +35,7 @@ def timed(call: Callable[..., Any], seconds: Counter[str], name: str) -> Callabl
 def parts(stream: Checkins, config: Config, device: str) -> Counter[str]:
     agent, seconds = Agent(EmbeddingTrainer(config, device=device), new_policy(config).to(device), {}, "", 0), Counter()
     agent.trainer.update = timed(agent.trainer.update, seconds, "learner")
-    agent.replica.learn = timed(agent.replica.learn, seconds, "embeddings")
+    agent.replica.next_update = timed(agent.replica.next_update, seconds, "embeddings")
     for _ in agent.run(stream):
         pass
     return seconds
