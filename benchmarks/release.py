@@ -79,7 +79,8 @@ def main(release: str, data: str, *parts: str) -> None:
             theirs, ours = (getattr(version, part.replace("-", "_"))() for version in versions)
             for name, value in ours.items():
                 before = theirs.get(name, next(iter(theirs.values())))  # what is new goes by the part's first figure
-                print(f"{name}: {value:.5g} against {before:.5g}, a ratio of {value / before:.2f}", flush=True)
+                beside = "" if name.startswith("times") else f" against {before:.5g}, a ratio of {value / before:.2f}"
+                print(f"{name}: {value:.5g}{beside}", flush=True)
 
 
 if __name__ == "__main__":

@@ -78,7 +78,7 @@ class ReplayConfig(Settings):
     checkins_per_update: float = Field(default=64, gt=0)
     """How many new check-ins earn one update."""
 
-    slow_after: int | None = Field(default=1024, ge=1)
+    slow_after: int | None = Field(default=2048, ge=1)
     """After this many earned updates, they grow only as the stream's logarithm, down to a 64th of the rate."""
 
     early_updates: float = Field(default=2.0, ge=0)
@@ -96,8 +96,8 @@ class ReplayConfig(Settings):
     def updates_by(self, checkins: int) -> int:
         """Return how many updates a stream of that length has earned.
 
-        >>> [ReplayConfig(early_updates=0).updates_by(65_536 * times) for times in (1, 4, 64, 128)]
-        [1024, 2443, 5282, 6306]
+        >>> [ReplayConfig(early_updates=0).updates_by(131_072 * times) for times in (1, 4, 64, 128)]
+        [2048, 4887, 10565, 12613]
 
         """
         earned, slow_after = checkins / self.checkins_per_update, self.slow_after or math.inf

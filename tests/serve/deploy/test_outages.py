@@ -1,5 +1,6 @@
 """`nextstop serve` when Ray or Serve breaks under it."""
 
+import contextlib
 import http.client
 import json
 import shutil
@@ -49,7 +50,8 @@ def test_it_outlives_its_controller_proxy_and_replica_but_not_the_raylet(saved_r
             replica.suspend()
             read = client.get("/v1/status")
             replica.kill()
-            with http.client.HTTPResponse(upload) as write:
+            # HAProxy hangs up instead, if its connection to the replica had been used before. Either way nobody waits.
+            with http.client.HTTPResponse(upload) as write, contextlib.suppress(http.client.RemoteDisconnected):
                 write.begin()
                 assert (write.status, list(json.load(write))) == (500, ["detail"])
         assert (read.status_code, read.headers["retry-after"]) == (503, "1")
