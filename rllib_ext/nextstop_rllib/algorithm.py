@@ -81,9 +81,8 @@ class Nextstop(OptionalLogdir, Algorithm):
         self._curves = CurveWriter(Path(self.logdir)) if config.tensorboard and not is_trial else None
         if is_trial:
             os.umask(0o077)  # Tune copies checkpoints, which hold people's movements, and does not keep their modes
-        self._environment = (Distributed if config.num_env_runners else OneProcess)(
-            self
-        )  # first, as it starts a process
+        # First, as it starts a process.
+        self._environment = (Distributed if config.num_env_runners else OneProcess)(self)
         with meeting_privately():
             super().setup(self.config)
         self.local_replay_buffer = ColumnReplayBuffer(settings.replay, with_next=settings.policy.gamma > 0)
