@@ -1,10 +1,10 @@
 """The service as a user runs it: `nextstop serve`, on Ray Serve."""
 
 import contextlib
-import socket
 
 import psutil
 
+from ports import free_port
 from service import Client
 from watching import Watched
 
@@ -13,8 +13,7 @@ KEY = "a long secret"
 
 @contextlib.contextmanager
 def serving(run, folder, *options):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     server = Watched(folder, "serve", run, "--state", "live", "--port", port, *options, NEXTSTOP_API_KEY=KEY)
     address = f"http://127.0.0.1:{port}"
     try:

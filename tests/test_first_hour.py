@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -13,6 +12,7 @@ import numpy as np
 import pytest
 
 from nextstop.checkins.synthetic import synthetic_city
+from ports import free_port
 
 pytestmark = pytest.mark.long
 CHECKOUT = Path(__file__).parents[1]
@@ -74,8 +74,7 @@ def test_the_readme_inspects_trains_and_recommends(readme):
 
 
 def test_the_readme_serves_the_page_and_the_examples_of_the_api(folder, readme):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     with shell(folder, f"exec {readme[1]} --port {port}") as server:
         try:
             assert server.stdout.readline().startswith("Serving")

@@ -12,6 +12,7 @@ import pytest
 
 from nextstop.checkins.synthetic import synthetic_city
 from nextstop_cli.main import main
+from ports import free_port
 from service import row, service
 
 OWN_MODEL = """
@@ -153,8 +154,8 @@ def test_compare_runs_a_users_own_model_from_the_current_folder(nextstop, tmp_pa
         ("demo --out run", "--force"),
         ("recommend absent --user 1", "not a run folder"),
         ("recommend run --user user-1 --near here", "latitude and a longitude"),
-        ("serve absent --state new --port 32769", "not a run folder"),
-        ("serve run --state run/live --port 32769", "cannot be inside"),
+        ("serve absent --state new --port PORT", "not a run folder"),
+        ("serve run --state run/live --port PORT", "cannot be inside"),
         ("serve run --state new --host 0.0.0.0", "NEXTSTOP_API_KEY"),
         ("compare one.csv --out new", "nothing to train on"),
         ("compare one.csv --out new --protocol best", "Choose from: stream"),
@@ -165,7 +166,7 @@ def test_compare_runs_a_users_own_model_from_the_current_folder(nextstop, tmp_pa
     ],
 )
 def test_a_mistake_gives_one_message_and_status_2(nextstop, tmp_path, line, message):
-    status, out, err = nextstop(line)
+    status, out, err = nextstop(line.replace("PORT", str(free_port())))
     assert (status, out) == (2, "")
     assert message in err
     assert err.count("Error:") == 1

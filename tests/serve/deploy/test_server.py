@@ -17,6 +17,7 @@ import pytest
 import yaml
 
 from nextstop_serve.http.admission import MAX_WRITES
+from ports import free_port
 from real_service import KEY, kill_9, processes, serving
 from service import row
 from stalling import stalled_uploads
@@ -160,9 +161,10 @@ def test_haproxy_keeps_its_files_private_has_no_log_and_takes_a_long_url(after_t
 
 def test_a_second_server_is_refused_the_same_state(after_the_kills, saved_run, tmp_path):
     second = Watched(
-        tmp_path, "serve", saved_run, "--state", after_the_kills[0].folder / "live", "--port", 1 << 15
+        tmp_path, "serve", saved_run, "--state", after_the_kills[0].folder / "live", "--port", free_port()
     ).watch()
-    assert (second.process.returncode, "Another server" in second.stderr) == (2, True)
+    assert "Another server" in second.stderr
+    assert second.process.returncode == 2
 
 
 def test_ctrl_c_stops_it_cleanly_and_no_log_holds_an_id_or_position(after_the_kills):
