@@ -1,7 +1,7 @@
 """This checkout beside an earlier release. Each part runs under one version and then the other, and gives ratios.
 
 Usage: python benchmarks/release.py CHECKOUT DATA [PART...], where `git worktree add CHECKOUT COMMIT` has made the
-first. The parts are train, asking, serving, throughput, cap and ten-million. `serving` needs wrk.
+first. The parts are train, asking, serving, throughput, cap, reading and ten-million. `serving` needs wrk.
 """
 
 import json
@@ -52,6 +52,10 @@ class Version:
             )
         }
 
+    def reading(self) -> dict[str, float]:
+        file = self._folder.parent / "10000000.csv"
+        return self._script("reading.py", file) or self._script("reading.py", file)  # the first call may make it
+
     def ten_million(self) -> dict[str, float]:
         data, out = scale.synthetic(self._folder.parent, 10_000_000), self._folder / "huge"
         samples = measuring.train(data, "--preset", "large", "--out", out, environment=self._environment)
@@ -75,7 +79,7 @@ def main(release: str, data: str, *parts: str) -> None:
         versions = [
             Version(path, data, Path(scratch, name)) for name, path in (("old", Path(release)), ("new", HERE.parent))
         ]
-        for part in parts or ("train", "asking", "serving", "throughput", "cap", "ten-million"):
+        for part in parts or ("train", "asking", "serving", "throughput", "cap", "reading", "ten-million"):
             theirs, ours = (getattr(version, part.replace("-", "_"))() for version in versions)
             for name, value in ours.items():
                 before = theirs.get(name, next(iter(theirs.values())))  # what is new goes by the part's first figure

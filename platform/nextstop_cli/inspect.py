@@ -67,6 +67,13 @@ def _show(summary: "Summary") -> None:
     totals.add_row("Last", summary.last[:10], f"{summary.last[11:19]} UTC")
     console.print(totals)
 
+    areas = Table("Where (time zone)", Column("Places", justify="right"), "Latitude", "Longitude", box=None)
+    for area in summary.top_areas:
+        spans = _span(area["south"], area["north"], "SN"), _span(area["west"], area["east"], "WE")
+        areas.add_row(area["time_zone"].replace("Etc/", "At sea, Etc/"), f"{area['places']:,}", *spans)
+    console.print()
+    console.print(areas)
+
     block = "#" if console.options.ascii_only else "█"
     hours = {f"{hour:02}:00": count for hour, count in enumerate(summary.by_hour)}
     for title, counts in (("Local hour", hours), ("Top categories", summary.top_categories)):
@@ -79,3 +86,7 @@ def _show(summary: "Summary") -> None:
                 chart.add_row(display.printable(label), f"{count:,}", bar)
             console.print()
             console.print(chart)
+
+
+def _span(low: float, high: float, sides: str) -> str:
+    return " to ".join(dict.fromkeys(f"{abs(degrees):.1f} {sides[degrees >= 0]}" for degrees in (low, high)))

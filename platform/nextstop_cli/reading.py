@@ -17,7 +17,7 @@ Data = Annotated[
     list[Path],
     typer.Argument(
         metavar="DATA",
-        help="Check-ins: CSV, TSV, Parquet or JSON Lines, gzipped or not; files or a folder of parts.",
+        help="Check-ins: CSV, TSV, JSON, Parquet or .xlsx, compressed or not; files or a folder of parts.",
         show_default=False,
     ),
 ]
@@ -43,12 +43,20 @@ class Reader:
     ] = None
     columns: Annotated[
         list[str] | None,
-        _option("--column", "NAME=HEADER", "Your own header for a column, such as user_id=Member. May be repeated."),
+        _option(
+            "--column", "NAME=HEADER", "Your header or dotted path for a column, or none to ignore it. May be repeated."
+        ),
+    ] = None
+    header: Annotated[
+        str | None, _option("--header", "A,B,C", "The names of the columns, in order, of a file that has no header.")
     ] = None
     encoding: Annotated[
         str | None,
         _option("--encoding", "NAME", "The code page of text that is not Unicode, such as cp1251. By default, cp1252."),
     ] = None
+    max_rejected: Annotated[
+        float, _option("--max-rejected", "SHARE", "Stop if more than this share of a file's rows are bad.")
+    ] = 0.01
 
     def read(self, data: list[Any], privacy: "PrivacyConfig | None" = None) -> "Checkins":
         """Read check-ins, and say on standard error what was assumed and what was left out."""
@@ -68,8 +76,8 @@ class Reader:
 def _pairs(columns: list[str]) -> dict[str, str]:
     pairs = {}
     for pair in columns:
-        name, _, header = pair.partition("=")
-        if not header.strip():
+        name, equals, header = pair.partition("=")
+        if not equals:
             raise NextstopError(f"--column {pair!r} names no header. Write NAME=HEADER, such as user_id=Member.")
         pairs[name.strip()] = header.strip()
     return pairs

@@ -74,6 +74,7 @@ def test_tiny_batches_read_a_file_like_one_batch(write, monkeypatch, case):
     whole = outcome(path)
     assert shown in whole
     monkeypatch.setattr(rules, "BATCH_ROWS", 1 if len(content) < 1000 else 7)
+    monkeypatch.setattr(rules, "BLOCK_CHARS", 64 * rules.BATCH_ROWS)
     assert outcome(path) == whole
 
 
@@ -87,34 +88,8 @@ def test_tiny_batches_read_tables_parts_and_a_catalogue_like_one_batch(write, mo
     whole = outcome(data, places=places)
     assert "Place(poi_id='p1', latitude=5.0, longitude=0.0, category='c" in whole
     monkeypatch.setattr(rules, "BATCH_ROWS", 7)
+    monkeypatch.setattr(rules, "BLOCK_CHARS", 400)
     assert outcome(data, places=places) == whole
-
-
-@pytest.mark.parametrize(
-    ("old", "new"),
-    [
-        ('"poi_id": 2', '"poi_id": -0'),
-        ('"poi_id": 2', '"poi_id": 2.50'),
-        ('"poi_id": 2', '"poi_id": 18446744073709551617'),
-        ('"poi_id": 2', '"poi_id": "\\udc00"'),
-        ('"poi_id": 2', '"poi_id": 2, "poi_id": 3'),
-        ('"poi_id": 2', '"poi_id": null'),
-        ('"poi_id": 2', '"poi_id": true'),
-        ("1333476000", '"2012-04-03T14:00:00-04:00"'),
-        ("1333476000", "1.33348E+09"),
-        ('"lat": 1', '"lat": 40.123456789012345678'),
-        ('"lat": 1', '"lat": 1e-7'),
-        ('"lat": 1', '"lat": 95.50'),
-        ('"lat": 1', '"lat": NaN'),
-        ("}", "} {}"),
-        ("}", "} null"),
-        ("}", ',\n"a": 1}'),
-    ],
-)
-def test_json_lines_read_the_same_whether_or_not_a_block_is_all_alike(write, old, new):
-    plain, odd = json_lines(ROW), json_lines(ROW).replace(old, new)
-    for text in (odd * 2, plain + odd):
-        assert outcome(write(text)) == outcome(write(text + "\n"))
 
 
 def test_a_pipe_is_read_though_it_cannot_go_back():

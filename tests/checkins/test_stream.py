@@ -74,13 +74,13 @@ def test_the_digest_follows_every_column_the_order_and_the_catalogue():
 
 
 @on_linux
-def test_a_long_stream_lies_in_a_private_file_with_no_name_until_it_is_dropped(short, folder):
+def test_a_long_stream_lies_in_private_files_with_no_name_until_it_is_dropped(short, folder):
     def open_files():
         return [path for path in Path("/proc/self/fd").iterdir() if str(folder) in str(path.resolve())]
 
     checkins = read_checkins(visits(1000))
     assert checkins.table == short.table
-    assert [path.stat().st_mode & 0o777 for path in open_files()] == [0o600]
+    assert [path.stat().st_mode & 0o777 for path in open_files()] == [0o600] * len(SCHEMA)
     assert list(folder.iterdir()) == []
     del checkins
     assert open_files() == []
@@ -89,8 +89,7 @@ def test_a_long_stream_lies_in_a_private_file_with_no_name_until_it_is_dropped(s
 @on_linux
 def test_going_through_a_long_stream_leaves_none_of_it_resident(folder):
     def resident():
-        (mapping,) = (mapping for mapping in psutil.Process().memory_maps() if str(folder) in mapping.path)
-        return mapping.rss
+        return sum(mapping.rss for mapping in psutil.Process().memory_maps() if str(folder) in mapping.path)
 
     checkins = read_checkins(visits(40_000, id_chars=250))
     assert max(resident() for _ in checkins.blocks(4000)) == 0

@@ -48,6 +48,7 @@ class Findings:
     rejected: tuple[RejectedRow, ...] = ()
     rejected_places: tuple[RejectedRow, ...] = ()  # rows of the catalogue
     notes: tuple[Note, ...] = ()
+    unused_columns: tuple[str, ...] = ()  # of the check-ins and of the catalogue
 
     @property
     def all_rejected(self) -> tuple[RejectedRow, ...]:

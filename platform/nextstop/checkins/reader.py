@@ -1,30 +1,37 @@
 """Files and tables in, validated check-ins in stream order out."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import numpy as np
+import pyarrow as pa
 
 from nextstop.checkins.findings import Findings, Note
-from nextstop.checkins.formats.files import Data, list_parts, open_part
-from nextstop.checkins.formats.headers import Headers, describe_choice
+from nextstop.checkins.formats.files import Data, Part, list_parts, read_part
+from nextstop.checkins.formats.headers import Headers, key_of
 from nextstop.checkins.formats.text import check_encoding
 from nextstop.checkins.ordering import stream_order
-from nextstop.checkins.places.catalogue import as_places, read_catalogue
+from nextstop.checkins.places.catalogue import read_catalogue
 from nextstop.checkins.places.positions import apply_catalogue, far_from_first
 from nextstop.checkins.places.privacy import PrivacyConfig
-from nextstop.checkins.rows import RowStore, as_batches
+from nextstop.checkins.records import Place
+from nextstop.checkins.rows import Rows
 from nextstop.checkins.spill import release_memory, stored_table
 from nextstop.checkins.stream import SCHEMA, Checkins
 from nextstop.checkins.times.clocks import find_zone
-from nextstop.checkins.times.date_order import DateOrder, check_date_order
-from nextstop.checkins.times.timestamps import doubtful_timestamps, read_timestamps
-from nextstop.checkins.validation.columns import read_flags, read_ids, read_positions, read_texts
+from nextstop.checkins.times.cross_checks import check_offsets, check_rivals
+from nextstop.checkins.times.date_order import check_date_order
+from nextstop.checkins.times.timestamps import read_timestamps
+from nextstop.checkins.validation.columns import Distinct, read_flags, read_ids, read_texts
+from nextstop.checkins.validation.coordinates import read_positions
 from nextstop.checkins.validation.far_rows import find_misplaced
-from nextstop.checkins.validation.names import NAMES_LEFT_OUT, drop_names_of_users
-from nextstop.checkins.validation.rules import Cause
-from nextstop.checkins.validation.source_file import Batches, SourceFile, joined
+from nextstop.checkins.validation.names import drop_names_of_users
+from nextstop.checkins.validation.rules import MAX_REJECTED_SHARE, Cause, quoted
+from nextstop.checkins.validation.source_file import SourceFile, reject_across, taken
 from nextstop.errors import NextstopError
 
 
@@ -34,120 +41,139 @@ def read_checkins(
     places: Data | None = None,
     timezone: str | None = None,
     date_order: str | None = None,
-    columns: Mapping[str, str] | None = None,
+    columns: Mapping[str, str | None] | None = None,
+    header: str | Sequence[str] | None = None,
     encoding: str | None = None,
+    max_rejected: float = MAX_REJECTED_SHARE,
     privacy: PrivacyConfig | None = None,
 ) -> Checkins:
     """Read check-ins from files, folders of parts, or pandas or Arrow tables.
 
     Args:
-        data: One of those, or a list of them. Files are CSV, TSV, Parquet or JSON Lines, gzipped or not.
+        data: One of those, or a list of them. Files are CSV, TSV, JSON, Parquet or .xlsx, compressed or not.
         places: A catalogue, in the same forms: `poi_id` and any of the place columns.
         timezone: The zone of times that name none, such as "UTC". By default they are local time at the place.
         date_order: "dmy", "mdy" or "ymd", for dates such as 03/04/2012.
-        columns: Your own headers for the product's columns, such as `{"user_id": "Member"}`.
+        columns: Your own headers or dotted paths, such as `{"user_id": "member.id"}`. An empty one ignores a column.
+        header: The names of the columns of a file that has none, as a list or with commas.
         encoding: The code page of text files that are not Unicode, such as "cp1251". By default it is cp1252.
+        max_rejected: The share of a file's rows that may be bad. More raises `NextstopError`.
         privacy: What makes a place private. A row that is far from the private place that it names is bad.
 
-    Bad rows are left out and listed in the result's `findings`. More than 1% of a file raises `NextstopError`.
+    Bad rows are left out. The result's `findings` list them, with what was assumed and the columns that were not used.
     """
-    zone = None if timezone is None else find_zone(timezone)
-    privacy = privacy or PrivacyConfig()
-    checkins = _read(data, places, zone, check_date_order(date_order), columns, check_encoding(encoding), privacy)
+    if not 0 <= max_rejected <= 1:
+        raise NextstopError(f"--max-rejected is a share from 0 to 1, such as 0.05, and cannot be {max_rejected:g}.")
+    names, chosen = header.split(",") if isinstance(header, str) else header or [], columns or {}
+    reading = _Reading(
+        *(Headers(chosen, names, catalogue=is_catalogue) for is_catalogue in (False, True)),
+        check_encoding(encoding),
+        check_date_order(date_order),
+        None if timezone is None else find_zone(timezone),
+        max_rejected,
+    )
+    checkins = reading.read(data, places, privacy or PrivacyConfig())
     release_memory()
     return checkins
 
 
-def _read(
-    data: Data,
-    places: Data | None,
-    zone: ZoneInfo | None,
-    date_order: str | None,
-    columns: Mapping[str, str] | None,
-    encoding: str | None,
-    privacy: PrivacyConfig,
-) -> Checkins:
-    wanted = Headers(columns)
-    place_parts = [] if places is None else list_parts(places)
-    of_places = Headers(columns, catalogue=True)
-    catalogue, listings = read_catalogue(place_parts, of_places, encoding) if place_parts else (None, [])
+@dataclass
+class _Reading:
+    wanted: Headers
+    of_places: Headers
+    encoding: str | None
+    date_order: str | None
+    zone: ZoneInfo | None
+    max_rejected: float
 
-    parts = list_parts(data)
-    # The catalogue may lie in the folder of parts.
-    taken = {part.resolve() for part in place_parts if isinstance(part, Path)}
-    parts = [part for part in parts if not (isinstance(part, Path) and part.resolve() in taken)] or parts
-    store, sources = RowStore(), []
-    for part in parts:
-        with open_part(part, wanted, encoding) as batches:
-            sources.append(_check_part(batches, store, date_order, catalogue is not None))
-    wanted.require_chosen({pair for source in sources + listings for pair in source.headers.items()})
-    if not any(source.rows for source in sources):
-        where = sources[0].name if len(sources) == 1 else "the data"
-        raise NextstopError(f"There are no check-ins in {where}. Give data with at least one row.")
+    def read(self, data: Data, places: Data | None, privacy: PrivacyConfig) -> Checkins:
+        place_parts, parts = [] if places is None else list_parts(places), list_parts(data)
+        listings = [read_part(part, self.of_places, self.encoding) for part in place_parts]
+        listed = read_catalogue(listings, are_positions_chosen=self._are_positions_chosen) if listings else None
+        self._stop_if_too_many_are_bad(listings)
+        catalogue = tuple(map(Place, *listed.to_pydict().values())) if listed else ()
+        # The catalogue may lie in the folder of parts.
+        in_use = {part.resolve() for part in place_parts if isinstance(part, Path)}
+        parts = [part for part in parts if not (isinstance(part, Path) and part.resolve() in in_use)] or parts
+        sources: list[SourceFile] = []
+        rows = Rows.of(stored_table(self._checked(parts, sources, bool(listings))))
+        self.wanted.require_chosen({pair for source in sources + listings for pair in source.headers.items()})
+        release_memory()
 
-    rows, words = store.finish()
-    release_memory()
-    placed = ~np.isnan(rows["latitude"])
-    far = False if catalogue is None else apply_catalogue(rows, words["poi_id"], catalogue)
-    order, duplicates = stream_order(sources, rows, zone)
-    misplaced = find_misplaced(rows, words, order, far | far_from_first(rows, order), placed, catalogue, privacy)
-    order = order[~misplaced[order]]
-    for source, bad in zip(
-        sources, np.split(misplaced, np.cumsum([len(each.lines) for each in sources])[:-1]), strict=True
-    ):
-        source.reject(bad, Cause.FAR_FROM_PLACE, "poi_id")
-        source.stop_if_too_many_are_bad()
-    notes = _notes(sources) + _notes(listings, always_named=True)
-    if drop_names_of_users(sources, rows, words, order):
-        notes += (NAMES_LEFT_OUT,)
-    table = stored_table(as_batches(rows, words, order), SCHEMA)
-    findings = Findings(
-        rows=sum(source.rows for source in sources),
-        duplicates=duplicates,
-        rejected=tuple(row for source in sources for row in source.rejected()),
-        rejected_places=tuple(row for source in listings for row in source.rejected()),
-        notes=notes,
-    )
-    return Checkins(table, () if catalogue is None else as_places(catalogue), findings)
-
-
-def _check_part(batches: Batches, store: RowStore, date_order: str | None, has_catalogue: bool) -> SourceFile:
-    """Add a file's rows to the store, and return its account."""
-    start, dates = len(store), DateOrder(date_order)
-    source = joined([_check(batch, store, dates, has_catalogue) for batch in batches()])
-    date_order, note = dates.decide(source.name)
-    if date_order != dates.used:  # its first dates misled
-        store.keep_first(start)
-        source = joined([_check(batch, store, DateOrder(date_order), has_catalogue) for batch in batches()])
-    source.notes["date order"] = note
-    if choice := describe_choice(source.headers):
-        source.note("columns", choice)
-    source.stop_if_too_many_are_bad()
-    return source
-
-
-def _check(source: SourceFile, store: RowStore, dates: DateOrder, has_catalogue: bool) -> SourceFile:
-    if not has_catalogue and not source.columns.keys() & {"latitude", "position"}:
-        raise NextstopError(
-            f"{source.name}: there are no columns for latitude and longitude. Add them, say which they are with "
-            "--column latitude=HEADER --column longitude=HEADER, or give the places' positions with --places FILE."
+        placed = ~np.isnan(rows["latitude"])
+        far = apply_catalogue(rows, listed) if listed else False
+        order, duplicates = stream_order(sources, rows)
+        misplaced = find_misplaced(rows, order, far | far_from_first(rows, order), placed, catalogue, privacy)
+        reject_across(sources, misplaced, Cause.FAR_FROM_PLACE, "poi_id")
+        self._stop_if_too_many_are_bad(sources)
+        if not len(order := order[~misplaced[order]]):
+            raise NextstopError("Every row is bad, so there are no check-ins. Lower --max-rejected to see why.")
+        for source, start in zip(sources, np.cumsum([0, *(len(each.good) for each in sources)]), strict=False):
+            check_rivals(source, sample := rows.take(start + source.sample))
+            check_offsets(source, sample)
+        drop_names_of_users(sources, rows, order)
+        findings = Findings(
+            rows=len(placed),
+            duplicates=duplicates,
+            rejected=tuple(row for source in sources for row in source.rejected()),
+            rejected_places=tuple(row for source in listings for row in source.rejected()),
+            notes=_notes(sources) + _notes(listings, always_named=True),
+            unused_columns=tuple(dict.fromkeys(header for source in sources + listings for header in source.unused)),
         )
-    columns = {column: read_ids(source, column) for column in ("user_id", "poi_id")}
-    readings = read_timestamps(source, dates)
-    columns["time_us"], columns["offset_s"], columns["column_offset_s"] = readings
-    columns["latitude"], columns["longitude"] = read_positions(source)
-    columns |= {column: read_texts(source, column) for column in ("category", "name", "zone")}
-    columns["private"] = read_flags(source, "private")
-    store.append(columns)
-    source.columns = {"timestamp": doubtful_timestamps(source, readings)}
-    return source
+        return Checkins(stored_table(rows.as_batches(order), SCHEMA), catalogue, findings)
+
+    def _checked(self, parts: list[Part], sources: list[SourceFile], has_catalogue: bool) -> Iterator[pa.Table]:
+        """Yield the rows of each part that has any, bad ones among them, and add its account to `sources`."""
+        for part in parts:
+            source = read_part(part, self.wanted, self.encoding)
+            if not has_catalogue and not source.headers.keys() & {"latitude", "position"}:
+                raise NextstopError(
+                    f"{source.name}: there are no columns for latitude and longitude. Add them, say which they are "
+                    "with --column latitude=HEADER --column longitude=HEADER, or give a catalogue with --places FILE."
+                )
+            if len(source.good):
+                sources.append(source)
+                yield self._check(source)
+        if not sources:
+            where = source.name if len(parts) == 1 else "the data"
+            raise NextstopError(f"There are no check-ins in {where}. Give data with at least one row.")
+
+    def _check(self, source: SourceFile) -> pa.Table:
+        checks = dict.fromkeys(["user_id", "poi_id"], read_ids) | dict.fromkeys(["category", "name", "zone"], read_texts)
+        with ThreadPoolExecutor(1) as pool:  # hashing the texts takes as long as all else
+            distinct = pool.map(partial(Distinct, source), checks)
+            columns = read_timestamps(source, self.date_order, self.zone)
+            columns["latitude"], columns["longitude"] = read_positions(source, are_chosen=self._are_positions_chosen)
+            columns |= {each.column: checks[each.column](each) for each in distinct}
+        columns["private"] = read_flags(Distinct(source, "private"))
+        source.table = pa.table({name: taken(source.table[name], source.sample) for name in source.rivals})
+        source.stop_if_over(self.max_rejected)
+        return pa.table(columns)
+
+    @property
+    def _are_positions_chosen(self) -> bool:
+        return any(map(self.wanted.chosen.get, ("latitude", "position")))
+
+    def _stop_if_too_many_are_bad(self, sources: list[SourceFile]) -> None:
+        for source in sources:
+            source.stop_if_over(self.max_rejected)
 
 
 def _notes(sources: list[SourceFile], *, always_named: bool = False) -> tuple[Note, ...]:
-    """Each note once. It names a file unless it holds for all of them."""
+    """Return each note once. It names a file unless it holds for all of them."""
     names: dict[Note, list[str]] = {}
     for source in sources:
-        for note in filter(None, source.notes.values()):
+        renamed = [
+            f"{quoted(own)} as {column}" for column, own in source.headers.items() if key_of(own) != key_of(column)
+        ]
+        if renamed:
+            source.note(
+                "columns", f"Reading {', '.join(renamed)}. To choose another column, give --column NAME=HEADER."
+            )
+        if source.unused:
+            more = f" and {len(source.unused) - 30:,} more" if source.unused[30:] else ""
+            source.note("columns", f"Columns not used: {', '.join(map(quoted, source.unused[:30]))}{more}.")
+        for note in dict.fromkeys(source.notes):
             names.setdefault(note, []).append(source.name)
     return tuple(
         note

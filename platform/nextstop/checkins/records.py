@@ -1,7 +1,11 @@
 """One check-in and one place, as every layer above the reader sees them."""
 
+import ast
+import json
+import re
+from contextlib import suppress
 from datetime import datetime, timedelta, timezone
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Place(NamedTuple):
@@ -35,3 +39,29 @@ class Checkin(NamedTuple):
 def category_key(category: str) -> str:
     """Spellings that differ only in case or spacing are one category."""
     return " ".join(category.casefold().split())
+
+
+def unwrapped_category(text: str) -> str:
+    """Return the names in a list or an object that JSON or Python wrote out, and any other text as it is.
+
+    >>> [unwrapped_category(text) for text in ("[{'id': 4; 'name': 'Cafe'}]", '["Bar", "Food"]', "[]", "[old] Pub")]
+    ['Cafe', 'Bar, Food', '', '[old] Pub']
+    """
+    if re.match(r"\[\s*[\"'{\]]|\{\s*[\"'}]", text) and len(text) < 20_000:
+        for parse in (json.loads, ast.literal_eval):
+            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+                return (
+                    ", ".join(_names_in(parse(re.sub(r";(?= *'\w+':| *\{)", ",", text))))
+                    .encode(errors="replace")
+                    .decode()
+                )
+    return text
+
+
+def _names_in(value: Any) -> list[str]:
+    if isinstance(value, dict):
+        named = (value[key] for key in ("name", "title", "label", "primary", "main") if isinstance(value.get(key), str))
+        value = next(named, list(value.values()))
+    if isinstance(value, list):
+        return [name for each in value for name in _names_in(each)]
+    return [value.strip()] if isinstance(value, str) and value.strip() else []

@@ -1,77 +1,61 @@
-"""Checked rows in 56 bytes each, with every distinct text kept once."""
+"""Checked rows as NumPy columns, in which each text is a code."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
+from nextstop.checkins.spill import release_pages
 from nextstop.checkins.stream import SCHEMA
 from nextstop.checkins.validation import rules
 
-CODED = ("user_id", "poi_id", "category", "name", "zone", "private")
-# `time_us` and `offset_s` are a clock's reading at first, and the instant and the local offset once settled.
-ROW = np.dtype(
-    [("time_us", "i8"), ("offset_s", "f4"), ("column_offset_s", "f4"), ("latitude", "f8"), ("longitude", "f8")]
-    + [(column, "i4") for column in CODED]
-)
-Rows = NDArray[np.void]  # of ROW
-Words = dict[str, pa.Array]  # for each coded column, the value of each code
-_BATCHES_ENCODED = 16  # at a time: each time, the texts seen so far are hashed again
+
+@dataclass
+class Rows:
+    """Codes index `words`. A code or a flag is -1 where nothing is said."""
+
+    columns: dict[str, np.ndarray]
+    words: dict[str, pa.Array]
+
+    @classmethod
+    def of(cls, table: pa.Table) -> "Rows":
+        rows = cls({}, {"private": pa.array([False, True])})
+        for name, values in zip(table.column_names, table.columns, strict=True):
+            if pa.types.is_dictionary(values.type) or pa.types.is_string(values.type):
+                chunks = values.dictionary_encode().unify_dictionaries().chunks
+                rows.words[name], values = chunks[-1].dictionary, pa.chunked_array([each.indices for each in chunks])
+            values = values.cast({"private": pa.int8(), "timestamp": pa.int64()}.get(name, values.type))
+            rows.columns[name] = np.concatenate([chunk.fill_null(-1).to_numpy() for chunk in values.chunks])
+            release_pages()
+        return rows
+
+    def __getitem__(self, column: str) -> np.ndarray:
+        return self.columns[column]
+
+    def take(self, rows: Any) -> "Rows":
+        return Rows({name: values[rows] for name, values in self.columns.items()}, self.words)
+
+    def said(self, column: str, codes: np.ndarray) -> pa.Array:
+        return self.words[column].take(pa.array(codes, mask=codes < 0))
+
+    def first_at_each_place(self, among: np.ndarray) -> np.ndarray:
+        """Return for each place's code its first row in `among`, or -1."""
+        first = np.full(len(self.words["poi_id"]), -1)
+        first[self["poi_id"][among[::-1]]] = among[::-1]  # of several writes to one cell, the last holds
+        return first
+
+    def as_batches(self, order: np.ndarray) -> Iterator[pa.RecordBatch]:
+        """Yield settled rows in that order, with the stream's schema."""
+        for start in range(0, len(order), rules.BATCH_ROWS):
+            batch = self.take(order[start : start + rules.BATCH_ROWS])
+            columns = batch.columns | {column: self.said(column, batch[column]) for column in self.words}
+            yield pa.record_batch(columns | {"utc_offset_s": batch["utc_offset_s"].astype(np.int32)}, SCHEMA)
 
 
-class RowStore:
-    """The rows of all files in the order read, bad ones among them."""
-
-    def __init__(self) -> None:
-        self._bytes = bytearray()  # grows in place, where joining arrays would need the memory twice
-        self._words = {
-            column: pa.array([], pa.bool_() if column == "private" else pa.large_string()) for column in CODED
-        }
-        self._waiting: dict[str, list[pa.Array]] = {column: [] for column in CODED}
-        self._encoded = 0  # rows
-
-    def __len__(self) -> int:
-        return len(self._bytes) // ROW.itemsize
-
-    def append(self, columns: dict[str, pa.Array | np.ndarray]) -> None:
-        rows = np.empty(len(columns["time_us"]), ROW)
-        for column, values in columns.items():
-            if column in CODED:
-                self._waiting[column].append(values)
-            else:
-                rows[column] = values
-        self._bytes += rows.tobytes()
-        if len(self) - self._encoded >= _BATCHES_ENCODED * rules.BATCH_ROWS:
-            self._encode()
-
-    def keep_first(self, rows: int) -> None:
-        self._encode()
-        del self._bytes[rows * ROW.itemsize :]
-        self._encoded = rows
-
-    def finish(self) -> tuple[Rows, Words]:
-        self._encode()
-        return np.frombuffer(self._bytes, ROW), self._words
-
-    def _encode(self) -> None:
-        if self._encoded == len(self):
-            return
-        rows = np.frombuffer(self._bytes, ROW)[self._encoded :]
-        for column, waiting in self._waiting.items():
-            # Codes follow first appearance, so the words so far keep theirs.
-            chunks = pa.chunked_array([self._words[column], *waiting]).dictionary_encode("encode").chunks
-            rows[column] = np.concatenate([chunk.indices for chunk in chunks])[-len(rows) :]
-            self._words[column] = chunks[-1].dictionary
-            waiting.clear()
-        self._encoded = len(self)
-
-
-def as_batches(rows: Rows, words: Words, order: NDArray[np.int64]) -> Iterator[pa.RecordBatch]:
-    """Settled rows in that order, with `SCHEMA`."""
-    for start in range(0, len(order), rules.BATCH_ROWS):
-        batch = rows.take(order[start : start + rules.BATCH_ROWS])
-        columns = {column: words[column].take(batch[column]) for column in CODED}
-        columns |= {"timestamp": batch["time_us"], "utc_offset_s": batch["offset_s"].astype(np.int32)}
-        columns |= {"latitude": batch["latitude"], "longitude": batch["longitude"]}
-        yield pa.record_batch(columns, SCHEMA)
+def encoded(values: Any) -> tuple[np.ndarray, pa.Array]:
+    """Return each value's index among the distinct ones, and those. Null is one of them."""
+    chunks = pa.chunked_array([values] if isinstance(values, pa.Array) else values).dictionary_encode("encode").chunks
+    release_pages()
+    return np.concatenate([chunk.indices.to_numpy() for chunk in chunks]), chunks[-1].dictionary

@@ -6,14 +6,17 @@ import mmap
 import tempfile
 import weakref
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from typing import IO
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from itertools import chain
+from typing import IO, Any
 
 import pyarrow as pa
 
+from nextstop.checkins.validation import rules
 from nextstop.errors import NextstopError
 
-IN_MEMORY_BYTES = 32 << 20
+IN_MEMORY_BYTES = 4 << 20  # of a column
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES, errno.ENOENT)
 _mappings: weakref.WeakSet[mmap.mmap] = weakref.WeakSet()  # each lives as long as any slice of its table
 
@@ -22,7 +25,7 @@ _mappings: weakref.WeakSet[mmap.mmap] = weakref.WeakSet()  # each lives as long 
 def scratch_file() -> Iterator[IO[bytes]]:
     """Return a file that stays in memory while it is small."""
     try:
-        with tempfile.SpooledTemporaryFile(IN_MEMORY_BYTES) as file:
+        with tempfile.SpooledTemporaryFile(IN_MEMORY_BYTES, buffering=1 << 20) as file:
             yield file
     except OSError as error:
         if error.errno not in _NO_ROOM:
@@ -33,24 +36,46 @@ def scratch_file() -> Iterator[IO[bytes]]:
         ) from None
 
 
-def stored_table(batches: Iterable[pa.RecordBatch], schema: pa.Schema) -> pa.Table:
-    """Return one table of the batches. A large one is mapped from a file, and takes memory only where it is read."""
-    with scratch_file() as file:
-        with pa.ipc.new_stream(file, schema) as writer:
-            for batch in batches:
-                writer.write_batch(batch)
-        size = file.tell()
-        file.seek(0)
-        if size <= IN_MEMORY_BYTES:
-            return pa.ipc.open_stream(file.read()).read_all()
-        mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-    _mappings.add(mapping)
-    return pa.ipc.open_stream(pa.py_buffer(mapping)).read_all()
+def stored_table(batches: Iterable[pa.RecordBatch | pa.Table], schema: pa.Schema | None = None) -> pa.Table:
+    """Return one table of the batches. A large column is mapped from a file, and takes memory only where it is read."""
+    batches = chain([schema.empty_table()] if schema else [], batches)
+    with ExitStack() as stack:
+        schema = (batch := next(batches)).schema
+        files = [stack.enter_context(scratch_file()) for _ in schema]
+        writers = [pa.ipc.new_stream(file, pa.schema([field])) for file, field in zip(files, schema, strict=True)]
+
+        def write(batch: Any) -> None:
+            for index, writer in enumerate(writers):
+                writer.write(batch.select([index]))
+
+        with ThreadPoolExecutor(1) as pool:  # one batch is written while the next is made
+            while batch is not None:
+                written, batch = pool.submit(write, batch), None
+                batch = next(batches, None)
+                written.result()
+        for writer in writers:
+            writer.close()
+        return pa.table(list(map(_stored_column, files)), schema)
+
+
+def _stored_column(file: IO[bytes]) -> pa.ChunkedArray:
+    size, _ = file.tell(), file.seek(0)
+    if size <= IN_MEMORY_BYTES:
+        return pa.ipc.open_stream(file.read()).read_all()[0]
+    _mappings.add(mapping := mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+    return pa.ipc.open_stream(pa.py_buffer(mapping)).read_all()[0]
+
+
+def in_batches(table: Any) -> Iterator[Any]:
+    """Yield a stored table or column in slices, at least one, and let go of each after it has been read."""
+    for start in range(0, len(table) or 1, rules.BATCH_ROWS):
+        yield table[start : start + rules.BATCH_ROWS].combine_chunks()
+        release_pages()
 
 
 def release_pages() -> None:
     """Let go of what has been read of stored tables. The kernel brings it back if it is read again."""
-    for mapping in _mappings:
+    for mapping in list(_mappings):
         mapping.madvise(mmap.MADV_DONTNEED)
 
 

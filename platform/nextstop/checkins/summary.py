@@ -2,18 +2,20 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from functools import cache
+from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from nextstop.checkins.places.privacy import PrivacyConfig
-from nextstop.checkins.places.visitors import count_visitors
-from nextstop.checkins.records import Place, category_key
-from nextstop.checkins.spill import release_memory
+from nextstop.checkins.places.visitors import judge_places
+from nextstop.checkins.records import category_key
+from nextstop.checkins.rows import Rows
 from nextstop.checkins.stream import Checkins
+from nextstop.checkins.times.local_time import zone_name
 
-_TOP_CATEGORIES = 10
+_LISTED = 10
 
 
 @dataclass(frozen=True)
@@ -32,62 +34,47 @@ class Summary:
     last: str
     by_hour: list[int]  # local time
     top_categories: dict[str, int]  # check-ins at places of that category
+    top_areas: list[dict[str, Any]]  # by time zone: its places, and their bounds to a tenth of a degree
+    unused_columns: list[str]
 
 
 def summarise(checkins: Checkins, privacy: PrivacyConfig | None = None) -> Summary:
     """Count as the graph would after the last check-in. There must be one."""
-    privacy = privacy or PrivacyConfig()
-    table = checkins.table
-    (users, user_ids), (places, poi_ids), (kinds, names) = (
-        _encoded(table[column]) for column in ("user_id", "poi_id", "category")
-    )
-    coded = pa.table({"place": places, "category": kinds, "private": table["private"]})
-    visited = coded.group_by("place", use_threads=False).aggregate(
-        [("category", "first"), ("private", "max"), ([], "count_all")]
-    )
-    local_s = checkins.times_s + table["utc_offset_s"].to_numpy()
-    counts = count_visitors(places.to_numpy(), users.to_numpy(), local_s, len(poi_ids))
-    catalogue = {place.poi_id: place for place in checkins.catalogue}
-    is_private = cache(privacy.is_private)
-    by_use = names.take(np.argsort(np.bincount(kinds.drop_null(), minlength=len(names)))).to_pylist()
-    spellings = {category_key(name): name for name in by_use}  # the commonest of each
-    categories: Counter[str] = Counter()
-    private_places, unlisted = 0, Place("")
-    columns = poi_ids.take(visited["place"]), names.take(visited["category_first"]), *visited.columns[2:]
-    for visitors, has_regular, poi_id, category, private, visits in zip(
-        *(count[visited["place"]].tolist() for count in counts),
-        *(column.to_pylist() for column in columns),
-        strict=True,
-    ):
-        listed = catalogue.get(poi_id, unlisted)
-        category = listed.category or category
-        place = Place("", category=category, private=private if listed.private is None else listed.private)
-        private_places += is_private(place, visitors, has_regular)
+    rows = Rows.of(checkins.table.drop_columns(["name", "zone"]))
+    categories, is_private = judge_places(rows, checkins.catalogue, privacy or PrivacyConfig())
+    uses = np.bincount(rows["category"] + 1, minlength=len(rows.words["category"]) + 1)[1:]
+    spellings = {
+        category_key(name): name for name in rows.said("category", np.argsort(uses)).to_pylist()
+    }  # the commonest
+    visits: Counter[str] = Counter()
+    for category, count in zip(categories, np.bincount(rows["poi_id"]).tolist(), strict=True):
         if category is not None:
-            categories[spellings.setdefault(category_key(category), category)] += visits
-
-    hours = local_s // 3600 % 24
+            visits[spellings.setdefault(category_key(category), category)] += count
+    local_s = rows["timestamp"] // 1_000_000 + rows["utc_offset_s"]
     return Summary(
         rows=checkins.findings.rows,
         checkins=len(checkins),
         duplicates=checkins.findings.duplicates,
         rejected=len(checkins.findings.rejected),
-        users=len(user_ids),
-        places=visited.num_rows,
-        private_places=private_places,
-        categories=len(categories),
-        first=_iso(table["timestamp"][0]),
-        last=_iso(table["timestamp"][-1]),
-        by_hour=np.bincount(hours.astype(np.int64), minlength=24).tolist(),
-        top_categories=dict(sorted(categories.items(), key=lambda item: (-item[1], item[0]))[:_TOP_CATEGORIES]),
+        users=len(rows.words["user_id"]),
+        places=len(categories),
+        private_places=int(is_private.sum()),
+        categories=len(visits),
+        first=_iso(checkins.table["timestamp"][0]),
+        last=_iso(checkins.table["timestamp"][-1]),
+        by_hour=np.bincount(local_s // 3600 % 24, minlength=24).tolist(),
+        top_categories=dict(sorted(visits.items(), key=lambda item: (-item[1], item[0]))[:_LISTED]),
+        top_areas=_areas(rows.take(rows.first_at_each_place(np.arange(len(checkins))))),
+        unused_columns=list(checkins.findings.unused_columns),
     )
 
 
-def _encoded(column: pa.ChunkedArray) -> tuple[pa.Array, pa.Array]:
-    """A code for each row, and the text of each code."""
-    encoded = column.dictionary_encode().combine_chunks()
-    release_memory()
-    return encoded.indices, encoded.dictionary
+def _areas(firsts: Rows) -> list[dict[str, Any]]:
+    places = pd.DataFrame({"y": firsts["latitude"], "x": firsts["longitude"]})
+    places = places.round(1).assign(time_zone=list(map(zone_name, places["y"], places["x"])))
+    bounds = {"south": ("y", "min"), "north": ("y", "max"), "west": ("x", "min"), "east": ("x", "max")}
+    areas = places.groupby("time_zone", as_index=False).agg(places=("y", "size"), **bounds)
+    return areas.nlargest(_LISTED, "places").to_dict("records")
 
 
 def _iso(timestamp: pa.TimestampScalar) -> str:

@@ -106,7 +106,7 @@ def test_another_code_page_is_asked_for_and_then_read_beside_unicode(write, enco
         f"{n:036},{n:036},1333476000,40.5,-74.25,{name}\n" for n, name in enumerate([*names.split(","), *["Bar"] * 20])
     ]
     path = write((HEADER + "".join(rows)).encode(encoding), "other.csv")
-    with pytest.raises(NextstopError, match=r"other\.csv is not text in Unicode or cp1252.*--encoding"):
+    with pytest.raises(NextstopError, match=r"other\.csv line 2 is not text in utf_8.*--encoding"):
         read_checkins(path)
     assert read_checkins([path, write(CLEAN)], encoding=encoding).categories == {*names.split(","), "Café", "Bar"}
 
@@ -114,7 +114,7 @@ def test_another_code_page_is_asked_for_and_then_read_beside_unicode(write, enco
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
 @pytest.mark.parametrize("shift", range(4))
 def test_a_long_file_is_decoded_by_its_first_accent_wherever_that_is(write, monkeypatch, encoding, shift):
-    monkeypatch.setattr("nextstop.checkins.formats.text.MAX_LINE_BYTES", 256)
+    monkeypatch.setattr("nextstop.checkins.validation.rules.MAX_LINE_CHARS", 256)
     name = "Café" if encoding == "cp1252" else "☕🍰" * 9
     rows = [f"{n},{n},1333476000,40.5,-74.25,{'Bar' if n < 30 else name}\n" for n in range(90)]
     assert read_checkins(write((" " * shift + HEADER + "".join(rows)).encode(encoding))).categories == {"Bar", name}
@@ -124,7 +124,7 @@ def test_a_long_file_is_decoded_by_its_first_accent_wherever_that_is(write, monk
 @pytest.mark.parametrize("mark", ["", "\ufeff"])
 @pytest.mark.parametrize("stray", [ROWS.encode("cp1252"), ROWS.encode()[: ROWS.index("é") + 1]])
 def test_a_stray_byte_in_utf_8_is_refused_by_its_line(write, monkeypatch, limit, mark, stray):
-    monkeypatch.setattr("nextstop.checkins.formats.text.MAX_LINE_BYTES", limit)
+    monkeypatch.setattr("nextstop.checkins.validation.rules.MAX_LINE_CHARS", limit)
     with pytest.raises(NextstopError, match="line 42 is not text in utf_8"):
         read_checkins(write((mark + HEADER + ROWS * 20).encode() + stray))
 

@@ -124,7 +124,7 @@ def test_an_offset_column_gives_the_local_time_of_utc(offset):
 def test_the_zone_assumed_for_a_bare_time_is_stated(clock, options, note):
     checkins = read_times(f"2012-04-13 {clock}", **options)
     assert moments(checkins) == [AFTERNOON]
-    assert note in checkins.findings.notes[-1].text
+    assert note in checkins.findings.notes[0].text
 
 
 @pytest.mark.parametrize(

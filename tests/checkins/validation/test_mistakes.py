@@ -73,7 +73,7 @@ def test_lines_count_titles_blanks_and_quoted_line_ends(write, line_end):
 
 def test_bad_json_lines_are_named_by_line(write):
     row = {"user_id": 1, "poi_id": 2, "timestamp": 1333476000, "latitude": 1, "longitude": 1, "extra": {"a": 1}}
-    lines = ["", json.dumps(row), '{"user_id": 1, "po', json.dumps(row | {"category": ["Bar"]}), "[]", "{}"]
+    lines = ["", json.dumps(row), '{"user_id": 1, "po', json.dumps(row | {"poi_id": ["Bar"]}), "[]", "{}"]
     rejected = read_checkins(write("\n".join(lines + [json.dumps(row)] * 400))).findings.rejected
     causes = {3: Cause.NOT_AN_OBJECT, 4: Cause.NESTED, 5: Cause.NOT_AN_OBJECT, 6: Cause.NO_ID}
     assert {row.line: row.cause for row in rejected} == causes
@@ -83,12 +83,12 @@ BAD_FILES = {
     "is empty": "",
     r"is empty\.": "\ufeff \r\n\n",
     "no check-ins in": HEADER,
-    "gzipped, but cut short": gzip.compress(CLEAN.encode())[:-12],
-    "Parquet, but cut short": pd.DataFrame({"a": [1]}).to_parquet()[:-20],
+    "cut short or": gzip.compress(CLEAN.encode())[:-12],
+    "cut short or damaged": pd.DataFrame({"a": [1]}).to_parquet()[:-20],
     "not text": bytes(range(256)) * 4,
-    "Save the sheet as CSV": b"PK\x03\x04" + bytes(100),
-    "one JSON array": '[{"user_id": 1}]',
-    "line 1: not a JSON object": '{\n  "user_id": 1\n}',
+    "is damaged.*Save the sheet as CSV": b"PK\x03\x04" + bytes(100),
+    "not whole, valid JSON": '[{"user_id": 1}, {"user_id"',
+    "no column for poi_id or timestamp. The columns are 'user_id'": '{\n  "user_id": 1\n}',
     "line 3 is longer than the limit": gzip.compress(CLEAN.encode() + b"x" * 3_000_000),
     "line 3: a quote": CLEAN + 'u,p,1333476000,1,1,"Bar\n' + GOOD * 200,
     "line 2: there is no column for timestamp.*--column timestamp=": "Title\n" + CLEAN.replace("timestamp", "when"),

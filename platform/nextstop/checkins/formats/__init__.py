@@ -1,1 +1,1 @@
-"""Splitting CSV, JSON Lines, Parquet and tables in memory into columns. Start at `files.open_part`."""
+"""Splitting CSV, JSON, Parquet, workbooks and tables in memory into columns. Start at `files.read_part`."""

@@ -1,55 +1,28 @@
 """The public data sets that come without a header, known by the shape of a row."""
 
-import re
-from collections.abc import Sequence
 from typing import NamedTuple
 
-_ANY = r".*"
-_DEGREES = r"-?\d{1,3}[.,]\d+"
+_ANY, _DEGREES, _MINUTES, _UTC = r"[^\t]*", r"-?\d{1,3}[.,]\d+", r"[-+]?\d+", r"\w{3} \w{3} [^\t]*\d{4}"
 
 
 class Layout(NamedTuple):
     title: str
-    cells: dict[str, str]  # each header that the file would have, and what its values look like
-    catalogue: bool = False
-
-    def fits(self, row: Sequence[str]) -> bool:
-        return len(row) == len(self.cells) and all(map(re.fullmatch, self.cells.values(), map(str.strip, row)))
+    headers: list[str]
+    shape: str  # of a row whose cells are joined by tabs
+    catalogue: bool
 
 
+def _layout(title: str, **cells: str) -> Layout:
+    return Layout(title, list(cells), "\t".join(cells.values()), "user_id" not in cells)
+
+
+_IDS, _POSITION = {"user_id": _ANY, "poi_id": _ANY}, {"latitude": _DEGREES, "longitude": _DEGREES}
+_KIND = {"category_id": _ANY, "category": _ANY}
 LAYOUTS = (
-    Layout(
-        "Foursquare TSMC2014",
-        {
-            "user_id": _ANY,
-            "poi_id": _ANY,
-            "category_id": _ANY,
-            "category": _ANY,
-            "latitude": _DEGREES,
-            "longitude": _DEGREES,
-            "utc_offset": r"[-+]?\d+",
-            "timestamp": r"\w{3} \w{3} .*\d{4}",
-        },
-    ),
-    Layout(
-        "SNAP (Gowalla, Brightkite)",
-        {
-            "user_id": _ANY,
-            "timestamp": r"\d{4}-\d\d-\d\d[T ].+",
-            "latitude": _DEGREES,
-            "longitude": _DEGREES,
-            "poi_id": _ANY,
-        },
-    ),
-    Layout(
-        "Yuan et al. (Foursquare Singapore)",
-        {
-            "user_id": _ANY,
-            "poi_id": _ANY,
-            "position": rf"{_DEGREES}, ?{_DEGREES}",
-            "timestamp": r"\d\d?:\d\d",
-            "day_label": r"\d+",
-        },
-    ),
-    Layout("Gowalla venues", {"poi_id": r"\d+", "name": _ANY, "latitude": _DEGREES, "longitude": _DEGREES}, True),
+    _layout("Foursquare TSMC2014", **_IDS, **_KIND, **_POSITION, utc_offset=_MINUTES, timestamp=_UTC),
+    _layout("Foursquare global", **_IDS, timestamp=_UTC, utc_offset=_MINUTES),
+    _layout("Foursquare global venues", poi_id=_ANY, **_POSITION, category=_ANY, country="[A-Z]{2}"),
+    _layout("SNAP (Gowalla, Brightkite)", user_id=_ANY, timestamp=r"\d{4}-\d\d-\d\d[T ].+", **_POSITION, poi_id=_ANY),
+    _layout("Gowalla venues", poi_id=r"\d+", name=_ANY, **_POSITION),
+    _layout("Foursquare Singapore", **_IDS, lat_lon=f"{_DEGREES}, ?{_DEGREES}", time=r"\d\d?:\d\d", day_label=r"\d+"),
 )

@@ -1,9 +1,10 @@
 """What a valid check-in is, and the causes for which one is refused. Files and live check-ins share them.
 
-A check here takes one number or a NumPy array, so that `single` and the readers of columns apply the same one.
+A check here takes one number or a NumPy array, so that `values` and `columns` apply the same one.
 """
 
 import time
+from decimal import Decimal
 from enum import Enum
 from typing import Any
 
@@ -12,12 +13,15 @@ import numpy as np
 MAX_ID_CHARS = 256
 MAX_TEXT_CHARS = 1000
 MAX_LISTED = 1000  # ids or categories in one option
-MAX_LINE_BYTES = 1 << 20
+MAX_LINE_CHARS = 1 << 20
+MAX_JSON_BYTES, MAX_OBJECT_BYTES = 1 << 30, 32 << 20  # of an array, and of an object that is not on a line of its own
+MAX_WORKBOOK_BYTES = 512 << 20  # unpacked
+MAX_DEPTH = 32  # of objects within objects
 MAX_REJECTED_SHARE = 0.01
 EARLIEST_S = 365 * 86_400  # 1971: a date in 1970 is a clock that was never set
 MAX_AHEAD_S = 300  # devices' clocks run a little fast
 MAX_OFFSET_S = 14 * 3600  # Kiritimati's
-BATCH_ROWS = 1 << 16  # read at a time; no result depends on it
+BATCH_ROWS, BLOCK_CHARS = 1 << 16, MAX_LINE_CHARS  # read at a time; no result depends on them
 
 NUMBER = r"^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,3})?$"
 NUMBER_SIGNS = {",": ".", "\N{MINUS SIGN}": "-"}  # and what each is read as
@@ -25,6 +29,8 @@ FLAGS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0", "wahr", "vrai", "ver
 FLAGS |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "falsch", "faux", "falso"), False)
 # What databases, R and spreadsheets write in an empty cell. Only optional columns read them so: `NA` is a valid id.
 EMPTY_MARKS = frozenset(("", "null", "NULL", "None", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "\\N"))
+NO_IDS = frozenset(("", "\\N", "NULL", "(null)", "<null>", "#N/A", "<NA>", "NaN"))  # those that nobody is called
+NESTED_ID = r'^(\{"|\[[\d"{\]].*\]$|\[\]$)'
 
 
 class Cause(Enum):
@@ -32,7 +38,7 @@ class Cause(Enum):
 
     FIELD_COUNT = "wrong number of fields", "Quote values that hold the separator, and check that the file is whole."
     NOT_AN_OBJECT = "not a JSON object", "Write one whole object on each line, and check that the file is whole."
-    NESTED = "a list or an object in place of a value", "Give one value for each column."
+    NESTED = "a list or an object in place of a value", "Name the value within it, as in --column user_id=user.id."
     NO_ID = "empty id", "Give every row its ids."
     LONG_ID = f"id over {MAX_ID_CHARS} characters", "Use shorter ids."
     INEXACT_ID = "id that is neither text nor an exact whole number", "Store ids as text."
@@ -87,12 +93,9 @@ def as_text(value: object) -> str:
     if isinstance(value, bytes):
         return value.decode(errors="replace")
     text = str(value).encode(errors="replace").decode()
+    if isinstance(value, Decimal) and value == value.to_integral_value() and value.adjusted() < MAX_ID_CHARS:
+        return f"{value.to_integral_value():f}"
     return text.removesuffix(".0") if isinstance(value, float | np.floating) else text
-
-
-def batch_chars() -> int:
-    """Return the text that is read at a time."""
-    return 64 * BATCH_ROWS
 
 
 def quoted(value: object) -> str:

@@ -1,8 +1,8 @@
-"""A file or table as it was given, or one batch of it, and the account of the rows that it loses."""
+"""A file or table as it was given, and the account of the rows that it loses."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -10,11 +10,12 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from nextstop.checkins.findings import Note, RejectedRow, Topic, describe_cause
-from nextstop.checkins.validation.rules import MAX_REJECTED_SHARE, Cause
+from nextstop.checkins.validation.rules import Cause
 from nextstop.errors import NextstopError
 
 Mask = NDArray[np.bool_]
-_KEPT_CHARS = 80
+TEXT = pa.large_string()
+_KEPT_CHARS, _SAMPLED_ROWS = 80, 2000
 
 
 class TooManyBadRowsError(NextstopError):
@@ -26,7 +27,7 @@ class Fault(NamedTuple):
 
     cause: Cause
     column: str
-    lines: NDArray[np.int64]
+    lines: np.ndarray
     values: pa.Array
 
 
@@ -35,46 +36,45 @@ class SourceFile:
     """Unchecked columns under the product's names. Checks mark rows as bad; they never shorten a column."""
 
     name: str
-    columns: dict[str, pa.Array]
+    table: pa.Table
     headers: dict[str, str]  # each column's name as the user wrote it
-    lines: NDArray[np.int64]
-    unit: str = "line"
-    faults: list[Fault] = field(default_factory=list)  # at first, lines that could not even be split into columns
-    # By subject. `None` holds a note's place in the order, whichever batch comes to give it.
-    notes: dict[str, Note | None] = field(default_factory=dict)
+    unused: list[str]
+    unit: str  # "line" or "row"
+    notes: list[Note]
+    rivals: dict[str, str]  # the same, of columns that may hold the visit's time as well
+    faults: list[Fault] = field(default_factory=list)
 
     def __post_init__(self) -> None:
+        self.lines = self.table["line"].to_numpy().astype(np.uint32)
         self.good: Mask = np.ones(len(self.lines), bool)
-        self.rows = len(self.lines) + sum(len(fault.lines) for fault in self.faults)
+        self.sample = np.arange(0, len(self.lines), len(self.lines) // _SAMPLED_ROWS + 1)  # enough to judge the whole
 
     def note(self, topic: Topic, text: str) -> None:
-        self.notes[text] = Note(topic, text)
+        self.notes.append(Note(topic, text))
 
-    def reject(self, bad: Mask, cause: Cause, column: str = "", values: pa.Array | None = None) -> None:
+    def where(self, row: Any) -> str:
+        return f"{self.unit} {self.lines[row]}"
+
+    def reject(self, bad: Mask, cause: Cause, column: str = "", values: Any = None) -> None:
         """Leave rows out. A row counts once, under the first cause found."""
-        rows = np.flatnonzero(bad & self.good)
-        self.good[rows] = False
-        shown = pa.nulls(len(rows)) if values is None or not len(rows) else values.take(rows)
-        shown = pc.utf8_slice_codeunits(shown.cast(pa.large_string()), 0, _KEPT_CHARS).fill_null("")
-        # An empty one too: every batch then lists the same checks in the same order.
-        self.faults.append(Fault(cause, column, self.lines[rows], shown))
+        if len(rows := np.flatnonzero(bad & self.good)):
+            self.good[rows] = False
+            shown = (pa.nulls(len(rows)) if values is None else taken(values, rows)).cast(TEXT).fill_null("")
+            self.faults.append(Fault(cause, column, self.lines[rows], pc.utf8_slice_codeunits(shown, 0, _KEPT_CHARS)))
 
-    def stop_if_too_many_are_bad(self) -> None:
-        """Raise if more than a few rows are bad, since the file is then not what it was taken for."""
-        count = sum(len(fault.lines) for fault in self.faults)
-        if count <= MAX_REJECTED_SHARE * self.rows:
+    def stop_if_over(self, share: float) -> None:
+        """Raise if more than a share of the rows are bad, since the file is then not what it was taken for."""
+        count = int((~self.good).sum())
+        if count <= share * len(self.good):
             return
-        causes = []
-        for cause, column, lines, values in sorted(self.faults, key=lambda fault: -len(fault.lines)):
-            if not len(lines):
-                break
-            first = zip(lines[:3], values[:3].to_pylist(), strict=True)
-            examples = [(f"{self.unit} {line}", column, value) for line, value in first]
-            causes.append(f"\n  {describe_cause(cause, len(lines), examples)}")
-        error = TooManyBadRowsError(
-            f"{self.name}: {count:,} of {self.rows:,} rows cannot be used, "
-            f"and reading stops when more than {MAX_REJECTED_SHARE:.0%} of a file is bad.{''.join(causes)}"
+        message = (
+            f"{self.name}: {count:,} of {len(self.good):,} rows cannot be used, and reading stops when more than "
+            f"{100 * share:g}% of a file is bad. To go on without them, raise --max-rejected."
         )
+        for cause, column, lines, values in sorted(self.faults, key=lambda fault: -len(fault.lines)):
+            first = [(f"{self.unit} {line}", column, values[at].as_py()) for at, line in enumerate(lines[:3])]
+            message += f"\n  {describe_cause(cause, len(lines), first)}"
+        error = TooManyBadRowsError(message)
         error.rejected = self.rejected
         raise error
 
@@ -87,27 +87,17 @@ class SourceFile:
         return sorted(rows, key=lambda row: row.line)
 
 
-Batches = Callable[[], Iterator[SourceFile]]  # reads a file from its start, in one batch or more
+def reject_across(sources: list[SourceFile], bad: Mask, cause: Cause, column: str = "") -> None:
+    """Leave rows out, given a mask over those of all the sources."""
+    for source, own in zip(sources, np.split(bad, np.cumsum([len(each.good) for each in sources])[:-1]), strict=True):
+        source.reject(own, cause, column)
 
 
-def joined(batches: list[SourceFile]) -> SourceFile:
-    """Return the account of a whole file, from those of its checked batches."""
-    faults = [
-        same[0]._replace(
-            lines=np.concatenate([fault.lines for fault in same]),
-            values=pa.concat_arrays([fault.values for fault in same]),
-        )
-        for same in zip(*(batch.faults for batch in batches), strict=True)
-    ]
-    notes: dict[str, Note | None] = {}
-    for batch in batches:
-        notes |= {subject: notes.get(subject) or note for subject, note in batch.notes.items()}
-    columns = {name: pa.chunked_array([batch.columns[name] for batch in batches]) for name in batches[0].columns}
-    lines = np.concatenate([batch.lines for batch in batches])
-    source = replace(batches[0], columns=columns, lines=lines, faults=faults, notes=notes)
-    source.good = np.concatenate([batch.good for batch in batches])
-    source.rows = sum(batch.rows for batch in batches)
-    return source
+def taken(values: Any, rows: np.ndarray) -> Any:
+    """Return some rows of a column, in order. Arrow's `take` would first copy all of its chunks into one."""
+    wanted = np.zeros(len(values), bool)
+    wanted[rows] = True
+    return pa.chunked_array([values] if isinstance(values, pa.Array) else values).filter(wanted).combine_chunks()
 
 
 def mask(condition: pa.Array | pa.ChunkedArray) -> Mask:

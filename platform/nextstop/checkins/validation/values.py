@@ -10,7 +10,7 @@ from numbers import Integral
 import numpy as np
 
 from nextstop.checkins.places.opening_hours import EXAMPLE, is_readable
-from nextstop.checkins.records import Checkin, Place
+from nextstop.checkins.records import Checkin, Place, unwrapped_category
 from nextstop.checkins.times.local_time import parse_moment
 from nextstop.checkins.validation import rules
 from nextstop.checkins.validation.rules import Cause
@@ -49,6 +49,8 @@ def checkin_at(user: str, place: Place, timestamp: str | datetime | float) -> Ch
     # Not in `make_id`: a user or a place that has such an id already must still be found, corrected and erased.
     if "\r" in user or "\r" in place.poi_id:
         raise _refusal(*(("user_id", user) if "\r" in user else ("poi_id", place.poi_id)), Cause.CARRIAGE_RETURN)
+    if user in rules.NO_IDS or place.poi_id in rules.NO_IDS:
+        raise _refusal(*(("user_id", user) if user in rules.NO_IDS else ("poi_id", place.poi_id)), Cause.NO_ID)
     if place.latitude is None:
         raise NextstopError(f"The place {rules.quoted(place.poi_id)} has no position. Give its latitude and longitude.")
     time_s, utc_offset_s = parse_moment(timestamp, place.latitude, place.longitude)
@@ -163,6 +165,7 @@ def _text(column: str, value: object) -> str | None:
         import pyarrow.compute as pc
 
         text = pc.utf8_normalize(re.sub("\r\n?", "\n", _unicode(column, text)), "NFC").as_py()
+    text = unwrapped_category(text) if column == "category" and text.startswith(("[", "{")) else text
     if len(text) > rules.MAX_TEXT_CHARS:
         raise _refusal(column, value, Cause.LONG_TEXT)
     return None if text in rules.EMPTY_MARKS else text
