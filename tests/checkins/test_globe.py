@@ -44,4 +44,7 @@ def test_each_place_has_its_own_local_day_and_hour(read_rows, spelling):
     expected = [seasons[season] for season in (0, 1) for _, *seasons in PLACES.values()]
     assert [(clock.day, clock.hour) for clock in clocks] == expected
     assert summarise(checkins).by_hour == [sum(hour == each for _, each in expected) for hour in range(24)]
+    areas = summarise(checkins).top_areas
+    bounds = {"south": 40.7, "north": 40.7, "west": -74.0, "east": -74.0}
+    assert areas[0] == {"time_zone": "America/New_York", "places": 1, **bounds}
     assert not any("not those of the place" in note.text for note in checkins.findings.notes)

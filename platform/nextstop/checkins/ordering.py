@@ -1,5 +1,7 @@
 """From checked rows to one stream: instants, positions, order and duplicates."""
 
+from concurrent.futures import ThreadPoolExecutor, wait
+
 import numpy as np
 import pandas as pd
 
@@ -21,10 +23,13 @@ def stream_order(sources: list[SourceFile], rows: Rows) -> tuple[np.ndarray, int
     # with no position takes its zone from any row of its place, and its position once the order is known.
     placed = ~np.isnan(rows["latitude"])
     reject_across(sources, lend_positions(rows, np.flatnonzero(good()), placed, from_the_past=False), Cause.NO_POSITION)
-    settle(rows, good())
+    with ThreadPoolExecutor(1) as pool:
+        settled = pool.submit(settle, rows, good())
+        wait([settled] if rows["is_local"].any() else [])  # instants that are known can be sorted meanwhile
+        order = np.argsort(rows["timestamp"], kind="stable")
+    settled.result()
     for cause, bad in time_faults(rows["timestamp"] / US):
         reject_across(sources, bad, cause, "timestamp")
-    order = np.argsort(rows["timestamp"], kind="stable")
     reject_across(sources, lend_positions(rows, order[good()[order]], placed, from_the_past=True), Cause.NO_POSITION)
     order = order[good()[order]]
 

@@ -66,7 +66,8 @@ def read_checkins(
         raise NextstopError(f"--max-rejected is a share from 0 to 1, such as 0.05, and cannot be {max_rejected:g}.")
     names, chosen = header.split(",") if isinstance(header, str) else header or [], columns or {}
     reading = _Reading(
-        *(Headers(chosen, names, catalogue=is_catalogue) for is_catalogue in (False, True)),
+        Headers(chosen, names),
+        Headers(chosen, names, catalogue=True),
         check_encoding(encoding),
         check_date_order(date_order),
         None if timezone is None else find_zone(timezone),
@@ -96,9 +97,9 @@ class _Reading:
         in_use = {part.resolve() for part in place_parts if isinstance(part, Path)}
         parts = [part for part in parts if not (isinstance(part, Path) and part.resolve() in in_use)] or parts
         sources: list[SourceFile] = []
-        rows = Rows.of(stored_table(self._checked(parts, sources, bool(listings))))
+        checked = self._checked(parts, sources, bool(listings))
+        rows = Rows.of(stored_table(checked) if parts[1:] else next(checked))
         self.wanted.require_chosen({pair for source in sources + listings for pair in source.headers.items()})
-        release_memory()
 
         placed = ~np.isnan(rows["latitude"])
         far = apply_catalogue(rows, listed) if listed else False
@@ -139,7 +140,9 @@ class _Reading:
             raise NextstopError(f"There are no check-ins in {where}. Give data with at least one row.")
 
     def _check(self, source: SourceFile) -> pa.Table:
-        checks = dict.fromkeys(["user_id", "poi_id"], read_ids) | dict.fromkeys(["category", "name", "zone"], read_texts)
+        checks = dict.fromkeys(["user_id", "poi_id"], read_ids) | dict.fromkeys(
+            ["category", "name", "zone"], read_texts
+        )
         with ThreadPoolExecutor(1) as pool:  # hashing the texts takes as long as all else
             distinct = pool.map(partial(Distinct, source), checks)
             columns = read_timestamps(source, self.date_order, self.zone)

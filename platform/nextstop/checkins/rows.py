@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from nextstop.checkins.spill import release_pages
+from nextstop.checkins.spill import release_memory, release_pages
 from nextstop.checkins.stream import SCHEMA
 from nextstop.checkins.validation import rules
 
@@ -22,13 +22,14 @@ class Rows:
     @classmethod
     def of(cls, table: pa.Table) -> "Rows":
         rows = cls({}, {"private": pa.array([False, True])})
-        for name, values in zip(table.column_names, table.columns, strict=True):
+        for name in table.column_names:
+            values, table = table[name], table.drop_columns(name)  # so that the rows are never held twice
             if pa.types.is_dictionary(values.type) or pa.types.is_string(values.type):
                 chunks = values.dictionary_encode().unify_dictionaries().chunks
                 rows.words[name], values = chunks[-1].dictionary, pa.chunked_array([each.indices for each in chunks])
             values = values.cast({"private": pa.int8(), "timestamp": pa.int64()}.get(name, values.type))
             rows.columns[name] = np.concatenate([chunk.fill_null(-1).to_numpy() for chunk in values.chunks])
-            release_pages()
+            release_memory()
         return rows
 
     def __getitem__(self, column: str) -> np.ndarray:

@@ -8,6 +8,7 @@ import weakref
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from functools import reduce
 from itertools import chain
 from typing import IO, Any
 
@@ -55,15 +56,18 @@ def stored_table(batches: Iterable[pa.RecordBatch | pa.Table], schema: pa.Schema
                 written.result()
         for writer in writers:
             writer.close()
-        return pa.table(list(map(_stored_column, files)), schema)
+        table, *others = map(_stored_column, files)
+    return reduce(lambda table, other: table.append_column(other.field(0), other[0]), others, table)  # reads no page
 
 
-def _stored_column(file: IO[bytes]) -> pa.ChunkedArray:
+def _stored_column(file: IO[bytes]) -> pa.Table:
     size, _ = file.tell(), file.seek(0)
     if size <= IN_MEMORY_BYTES:
-        return pa.ipc.open_stream(file.read()).read_all()[0]
+        return pa.ipc.open_stream(file.read()).read_all()
     _mappings.add(mapping := mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
-    return pa.ipc.open_stream(pa.py_buffer(mapping)).read_all()[0]
+    column = pa.ipc.open_stream(pa.py_buffer(mapping)).read_all()
+    release_pages()
+    return column
 
 
 def in_batches(table: Any) -> Iterator[Any]:

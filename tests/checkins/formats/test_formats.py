@@ -67,6 +67,7 @@ SAVED = {
     "a space before quotes": frame().to_csv(index=False, quoting=1).replace(",", ", "),
     "json lines": frame().to_json(orient="records", lines=True),
     "json lines with float ids": frame().astype({"user_id": float}).to_json(orient="records", lines=True),
+    "json array": frame().to_json(orient="records"),
     "parquet": parquet(),
     "gzipped parquet": gzip.compress(parquet()),
 }
@@ -226,7 +227,7 @@ def test_chosen_headers_win_over_usual_ones(write):
     assert list(read_checkins(path, columns={"user_id": "mitglied", "poi_id": "user"})) == EXPECTED
 
 
-@pytest.mark.parametrize("how", ["clean", "gzip", "all quoted", "utf-16", "json lines", "parquet"])
+@pytest.mark.parametrize("how", ["clean", "gzip", "all quoted", "utf-16", "json lines", "json array", "parquet"])
 def test_a_damaged_file_is_read_or_refused_but_never_crashes(write, how):
     whole = SAVED[how].encode() if isinstance(SAVED[how], str) else SAVED[how]
     rng = random.Random(0)

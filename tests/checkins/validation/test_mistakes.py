@@ -75,7 +75,7 @@ def test_bad_json_lines_are_named_by_line(write):
     row = {"user_id": 1, "poi_id": 2, "timestamp": 1333476000, "latitude": 1, "longitude": 1, "extra": {"a": 1}}
     lines = ["", json.dumps(row), '{"user_id": 1, "po', json.dumps(row | {"poi_id": ["Bar"]}), "[]", "{}"]
     rejected = read_checkins(write("\n".join(lines + [json.dumps(row)] * 400))).findings.rejected
-    causes = {3: Cause.NOT_AN_OBJECT, 4: Cause.NESTED, 5: Cause.NOT_AN_OBJECT, 6: Cause.NO_ID}
+    causes = {3: Cause.NOT_AN_OBJECT, 4: Cause.NESTED, 5: Cause.NOT_AN_OBJECT, 6: Cause.NO_TIME}
     assert {row.line: row.cause for row in rejected} == causes
 
 

@@ -27,7 +27,8 @@ def split_delimited(text: Text, wanted: Headers) -> RawTable:
     csv.field_size_limit(max(csv.field_size_limit(), rules.MAX_LINE_CHARS))
     start = find_table(text.name, top_rows(text.top), wanted)
     width = len(start.headers)
-    quoting = csv.QUOTE_NONE if start.separator == "\t" and _has_stray_quote(text, start.line) else csv.QUOTE_MINIMAL
+    is_plain = start.separator == "\t" and _has_stray_quote(text, start.line)
+    quoting: Any = csv.QUOTE_NONE if is_plain else csv.QUOTE_MINIMAL
     dialect = csv.reader([], delimiter=start.separator, quoting=quoting, skipinitialspace=True, strict=True).dialect
 
     def read(indexes: list[int]) -> Iterator[Batch]:

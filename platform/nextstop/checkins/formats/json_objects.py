@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 import pyarrow as pa
@@ -18,8 +19,10 @@ from nextstop.checkins.validation.source_file import TEXT
 from nextstop.errors import NextstopError
 
 _OBJECTS = "(SELECT if(regexp_matches(json, '^\\s*\\{') AND json_valid(json), json, NULL) AS json FROM rows)"
+_QUIET = "SET enable_progress_bar = false"
 # pandas writes 7 as 7.0 in a column that has a gap.
-_VALUE = "if(types[{0}] = 'DOUBLE', regexp_replace(texts[{0}], '\\.0$', ''), texts[{0}])"
+_VALUE = """CASE WHEN types[{0}] = 'DOUBLE' THEN regexp_replace(texts[{0}], '\\.0$', '')
+    WHEN types[{0}] IN ('ARRAY', 'OBJECT') THEN '{1}' || texts[{0}] ELSE texts[{0}] END"""
 
 
 def is_json(top: str) -> bool:
@@ -40,7 +43,7 @@ def split_json(text: Text, wanted: Headers) -> RawTable:
     headers = [name for name, (_, kind) in leaves.items() if name not in parents or kind != "NULL"]
 
     def read(indexes: list[int]) -> Iterator[Batch]:
-        values = ", ".join(_VALUE.format(place + 1) for place in range(len(indexes)))
+        values = ", ".join(_VALUE.format(place + 1, rules.NESTED) for place in range(len(indexes)))
         found = f"SELECT json, json_extract_string(json, $1) AS texts, json_type(json, $1) AS types FROM {_OBJECTS}"
         for rows in in_batches(objects):
             paths = [leaves[headers[index]][0] for index in indexes]
@@ -55,7 +58,9 @@ def follow_path(values: pa.Array, path: str) -> pa.Array:
     query = "SELECT try(coalesce(json ->> $1, nullif(to_json(json ->> $2)::TEXT, '[]'))) FROM rows"
     steps = path.replace('"', "").split(".")[1:]
     pointer, of_each = "".join(f"/{step}" for step in steps), "$[*]" + "".join(f'."{step}"' for step in steps)
-    return _query(query, pa.table({"json": values}), pointer, of_each)[0].cast(TEXT)
+    return _query(query, pa.table({"json": pc.utf8_ltrim(values.cast(TEXT), rules.NESTED)}), pointer, of_each)[0].cast(
+        TEXT
+    )
 
 
 def _lines(text: Text) -> Iterator[pa.Table]:
@@ -79,7 +84,7 @@ def _document(text: Text, is_array: bool, wanted: Headers) -> pa.Table:
         try:
             if block:
                 raise duckdb.InvalidInputException
-            rows = _connect().sql(query, params=options).to_arrow_reader(rules.BATCH_ROWS)
+            rows = _duckdb().cursor().execute(_QUIET).sql(query, params=options).to_arrow_reader(rules.BATCH_ROWS)
             objects = stored_table(rows, rows.schema)
         except (duckdb.InvalidInputException, pa.ArrowException, OSError) as error:
             if isinstance(error, OSError) and error.errno:
@@ -115,13 +120,14 @@ def _leaves(name: str, structure: str) -> dict[str, tuple[str, Any]]:
 
 
 def _query(query: str, rows: pa.Table, *parameters: object) -> pa.Table:
-    return _connect().register("rows", rows).sql(query, params=parameters).to_arrow_table()
+    return _duckdb().cursor().register("rows", rows).execute(_QUIET).sql(query, params=parameters).to_arrow_table()
 
 
-def _connect() -> Any:
+@cache
+def _duckdb() -> Any:
     import duckdb
 
     off = dict.fromkeys(
         ["autoinstall_known_extensions", "autoload_known_extensions", "python_enable_replacements"], False
     )
-    return duckdb.connect(config=off | {"temp_directory": ""}).execute("SET enable_progress_bar = false")
+    return duckdb.connect(config=off | {"temp_directory": ""})

@@ -27,7 +27,9 @@ def load(name: str, raw: RawTable, wanted: Headers, constants: dict[str, str]) -
             }
             columns |= dict(zip(own, values, strict=True))
             columns |= {column: follow_path(columns[column], path) for column, path in paths.items() if path}
-            table = pa.table(columns | {"line": lines, "broken": broken or pa.nulls(len(lines), TEXT)})
+            table = pa.table(
+                columns | {"line": lines.astype(np.uint32), "broken": broken or pa.nulls(len(lines), TEXT)}
+            )
             yield _without_filler(table, {column: headers[own[column]] for column in own}) if raw.header_line else table
 
     rivals = {column: headers[index] for column, index in found.items() if column.startswith("rival")}

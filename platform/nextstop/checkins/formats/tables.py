@@ -77,4 +77,5 @@ def _arrow(series: pd.Series) -> pa.Array:
 
 def _text(cell: object) -> str:
     cell = cell.tolist() if isinstance(cell, np.ndarray) else cell
-    return rules.as_text(json.dumps(cell, default=str, ensure_ascii=False) if isinstance(cell, list | dict) else cell)
+    is_nested = isinstance(cell, list | dict)
+    return rules.as_text(rules.NESTED + json.dumps(cell, default=str, ensure_ascii=False) if is_nested else cell)

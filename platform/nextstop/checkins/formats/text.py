@@ -5,7 +5,6 @@ import math
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import filterfalse
 from typing import IO
 
 import charset_normalizer
@@ -86,4 +85,8 @@ def _beyond_ascii(file: IO[bytes]) -> bytes:
         if len(block) < most or not re.search(rb"[\r\n]", block):
             return b""
     whole = block.rstrip(bytes(range(128, 256))) if len(block) == 2 * most else block  # it may end within a character
-    return mark[0] if (mark := _MARK.match(block)) else b"\n".join(filterfalse(bytes.isascii, whole.splitlines()))
+    return (
+        mark[0]
+        if (mark := _MARK.match(block))
+        else b"\n".join(line for line in whole.splitlines() if not line.isascii())
+    )

@@ -19,6 +19,8 @@ from nextstop.checkins.validation import rules
 from nextstop.checkins.validation.source_file import TEXT
 from nextstop.errors import NextstopError
 
+_PROGRAM = str(Path(__file__).with_name("workbook_cells.py"))
+
 
 def split_workbook(name: str, file: IO[bytes], wanted: Headers) -> RawTable:
     """Return the one visible sheet that has the needed columns."""
@@ -48,12 +50,7 @@ def _sheets(name: str, file: IO[bytes]) -> dict[str, list[list[str]]]:
             raise NextstopError(f"{name} is a zip archive, but no .xlsx workbook. Unpack it, or save the sheet as CSV.")
         if sum(member.file_size for member in archive.infolist()) <= rules.MAX_WORKBOOK_BYTES:
             file.seek(0)
-            command = [
-                sys.executable,
-                "-P",
-                Path(__file__).with_name("workbook_cells.py"),
-                str(4 * rules.MAX_WORKBOOK_BYTES),
-            ]
+            command = [sys.executable, "-P", _PROGRAM, str(4 * rules.MAX_WORKBOOK_BYTES)]
             return json.loads(subprocess.run(command, input=file.read(), capture_output=True, check=True).stdout)
     raise NextstopError(
         f"{name} is damaged, or is a workbook over the limit of 512 MB unpacked. Save the sheet as CSV."

@@ -26,8 +26,12 @@ def read_catalogue(sources: list[SourceFile], *, are_positions_chosen: bool) -> 
 def _places(source: SourceFile, are_positions_chosen: bool) -> pa.Table:
     ids = read_ids(Distinct(source, "poi_id")).cast(TEXT)
     position = [pa.array(each, from_pandas=True) for each in read_positions(source, are_chosen=are_positions_chosen)]
-    *texts, hours = (read_texts(Distinct(source, column)).cast(TEXT) for column in ("category", "name", "zone", "opening_hours"))
-    private, closed, is_open, suggest = (read_flags(Distinct(source, each)) for each in ("private", "closed", "open", "suggest"))
+    *texts, hours = (
+        read_texts(Distinct(source, column)).cast(TEXT) for column in ("category", "name", "zone", "opening_hours")
+    )
+    private, closed, is_open, suggest = (
+        read_flags(Distinct(source, each)) for each in ("private", "closed", "open", "suggest")
+    )
     # Hours in another syntax are dropped, and not their rows, which may say that a place is private.
     if unread := [text for text in hours.drop_null().unique().to_pylist() if not opening_hours.is_readable(text)]:
         source.note(

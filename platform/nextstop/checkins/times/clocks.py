@@ -33,9 +33,13 @@ def find_zone(name: str) -> ZoneInfo:
 def settle(rows: Rows, good: Mask) -> None:
     """Make every good row's time an instant with a local offset, in place, by the time zone of its position."""
     among = np.flatnonzero(good & np.isnan(rows["utc_offset_s"]))
-    codes, positions = pd.factorize(rows["latitude"][among] + 1j * rows["longitude"][among])
-    zones, names = pd.factorize(pd.Series(map(zone_name, positions.real.tolist(), positions.imag.tolist())))
-    zones = zones.astype(np.int16)[codes]
+    # One number for each position, to the centimetre, so that each is looked up once.
+    keys = (rows["latitude"][among] * 1e7).round().astype(np.int64) << 32
+    keys += ((rows["longitude"][among] + 180) * 1e7).round().astype(np.int64)
+    keys, distinct = pd.factorize(keys)
+    positions = ((distinct >> 32) / 1e7).tolist(), ((distinct & 0xFFFF_FFFF) / 1e7 - 180).tolist()
+    zones, names = pd.factorize(pd.Series(map(zone_name, *positions)))
+    zones, keys = zones.astype(np.int16)[keys], None
     groups = np.split(among[np.argsort(zones, kind="stable")], np.cumsum(np.bincount(zones))[:-1])
     for zone, group in zip(map(zone_named, names), groups, strict=False):
         if len(local := group[rows["is_local"][group] > 0]):

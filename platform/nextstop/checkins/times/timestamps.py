@@ -102,7 +102,7 @@ def _stated_offsets_s(source: SourceFile) -> np.ndarray:
 def _column_offset_s(text: str) -> float:
     if text in rules.EMPTY_MARKS:
         return np.nan
-    text = text.translate(str.maketrans(rules.NUMBER_SIGNS))  # type: ignore[arg-type]
+    text = text.translate(str.maketrans(rules.NUMBER_SIGNS))
     if re.fullmatch(rules.NUMBER, text) and not re.fullmatch(r"[-+](0\d|1[0-4])\d\d", text):
         # Offsets are quarter hours up to 14 h, so a number's size gives its unit: hours, minutes or seconds.
         seconds = float(text) * (3600 if abs(float(text)) <= 14 else 60 if abs(float(text)) <= 14 * 60 else 1)

@@ -21,7 +21,7 @@ class Distinct:
 
     def __init__(self, source: SourceFile, column: str) -> None:
         self.source, self.column = source, column
-        absent = np.zeros(len(source.good), np.int8), pa.nulls(1, TEXT)
+        absent: tuple[np.ndarray, pa.Array] = np.zeros(len(source.good), np.int8), pa.nulls(1, TEXT)
         self.codes, self.values = encoded(source.table[column]) if column in source.headers else absent
 
     def reject(self, bad: Mask, cause: Cause) -> None:
@@ -29,10 +29,15 @@ class Distinct:
             shown = pa.DictionaryArray.from_arrays(self.codes, pc.utf8_slice_codeunits(trimmed(self.values), 0, 80))
             self.source.reject(bad[self.codes], cause, self.column, shown)
 
+    def reject_nested(self) -> None:
+        self.reject(mask(pc.match_substring_regex(self.values.cast(TEXT), rf"^{rules.NESTED}[\[{{]")), Cause.NESTED)
+
     def texts(self) -> pa.Array:
         # One spelling for an accent, which macOS stores as a separate character.
         texts = pc.utf8_normalize(trimmed(self.values), "NFC")
-        if self.column == "category" and pc.any(pc.match_substring_regex(texts, r"^[\[{]")).as_py():
+        if self.column in ("name", "zone"):
+            self.reject_nested()
+        elif self.column == "category" and pc.any(pc.match_substring_regex(texts, r"^[\[{]")).as_py():
             texts = pa.array(map(unwrapped_category, texts.to_pylist()), TEXT)
         self.reject(mask(pc.greater(pc.utf8_length(texts), rules.MAX_TEXT_CHARS)), Cause.LONG_TEXT)
         return pc.if_else(is_among(texts, rules.EMPTY_MARKS), None, texts)
@@ -51,12 +56,12 @@ def read_ids(distinct: Distinct) -> pa.DictionaryArray:
     ids = trimmed(values)
     distinct.reject(is_among(ids, rules.NO_IDS), Cause.NO_ID)
     distinct.reject(pc.utf8_length(ids).to_numpy() > rules.MAX_ID_CHARS, Cause.LONG_ID)
-    distinct.reject(mask(pc.match_substring_regex(ids, rules.NESTED_ID)), Cause.NESTED)
+    distinct.reject_nested()
     if len(odd := ids.filter(pc.match_substring_regex(ids, _DOUBTFUL_ID))):
         distinct.source.note(
             "ids",
-            f"Some values of {distinct.column}, such as {rules.quoted(odd[0])}, look like numbers or gaps that another program "
-            "has rewritten. They are read as written, so they match no other spelling. Export ids as text.",
+            f"Some values of {distinct.column}, such as {rules.quoted(odd[0])}, look like numbers or gaps "
+            "that another program has rewritten. As written, they match no other spelling. Export ids as text.",
         )
     return distinct.as_column(ids)
 

@@ -30,7 +30,7 @@ FLAGS |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "falsch", "faux", "
 # What databases, R and spreadsheets write in an empty cell. Only optional columns read them so: `NA` is a valid id.
 EMPTY_MARKS = frozenset(("", "null", "NULL", "None", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "\\N"))
 NO_IDS = frozenset(("", "\\N", "NULL", "(null)", "<null>", "#N/A", "<NA>", "NaN"))  # those that nobody is called
-NESTED_ID = r'^(\{"|\[[\d"{\]].*\]$|\[\]$)'
+NESTED = "\x1e"  # goes before the JSON of a list or an object, to tell it from text. It is trimmed as a space is
 
 
 class Cause(Enum):

@@ -14,7 +14,7 @@ from nextstop.checkins.validation.rules import Cause
 from nextstop.errors import NextstopError
 
 Mask = NDArray[np.bool_]
-TEXT = pa.large_string()
+TEXT = pa.string()
 _KEPT_CHARS, _SAMPLED_ROWS = 80, 2000
 
 
@@ -45,7 +45,7 @@ class SourceFile:
     faults: list[Fault] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self.lines = self.table["line"].to_numpy().astype(np.uint32)
+        self.lines = self.table["line"].to_numpy()
         self.good: Mask = np.ones(len(self.lines), bool)
         self.sample = np.arange(0, len(self.lines), len(self.lines) // _SAMPLED_ROWS + 1)  # enough to judge the whole
 
