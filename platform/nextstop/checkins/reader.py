@@ -89,7 +89,7 @@ class _Reading:
 
     def read(self, data: Data, places: Data | None, privacy: PrivacyConfig) -> Checkins:
         place_parts, parts = [] if places is None else list_parts(places), list_parts(data)
-        listings = [read_part(part, self.of_places, self.encoding) for part in place_parts]
+        listings = [each for part in place_parts if len((each := read_part(part, self.of_places, self.encoding)).good)]
         listed = read_catalogue(listings, are_positions_chosen=self._are_positions_chosen) if listings else None
         self._stop_if_too_many_are_bad(listings)
         catalogue = tuple(map(Place, *listed.to_pydict().values())) if listed else ()
@@ -97,7 +97,7 @@ class _Reading:
         in_use = {part.resolve() for part in place_parts if isinstance(part, Path)}
         parts = [part for part in parts if not (isinstance(part, Path) and part.resolve() in in_use)] or parts
         sources: list[SourceFile] = []
-        checked = self._checked(parts, sources, bool(listings))
+        checked = self._checked(parts, sources, bool(place_parts))
         rows = Rows.of(stored_table(checked) if parts[1:] else next(checked))
         self.wanted.require_chosen({pair for source in sources + listings for pair in source.headers.items()})
 

@@ -3,6 +3,7 @@
 import ctypes
 import errno
 import mmap
+import sys
 import tempfile
 import weakref
 from collections.abc import Iterable, Iterator
@@ -70,10 +71,10 @@ def _stored_column(file: IO[bytes]) -> pa.Table:
     return column
 
 
-def in_batches(table: Any) -> Iterator[Any]:
+def in_batches(table: Any, most_rows: int = sys.maxsize) -> Iterator[Any]:
     """Yield a stored table or column in slices, at least one, and let go of each after it has been read."""
-    for start in range(0, len(table) or 1, rules.BATCH_ROWS):
-        yield table[start : start + rules.BATCH_ROWS].combine_chunks()
+    for start in range(0, len(table) or 1, rows := min(most_rows, rules.BATCH_ROWS)):
+        yield table[start : start + rows].combine_chunks()
         release_pages()
 
 

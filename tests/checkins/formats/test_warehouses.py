@@ -84,6 +84,17 @@ SAVED = {
         without("timestamp", visit_date="2024-03-14 09:00", created_at="2024-06-01T03:00:00Z")
     ),
     "two clocks that agree": csv(ROW | {"local_time": "14/03/2024 09:00", "updated_at": "2024-06-01 03:00"}),
+    "mongodb": json.dumps([ROW | {"user_id": {"$oid": "ann"}, "timestamp": {"$date": "2024-03-14T13:00:00Z"}}]),
+    "geojson with a feature on each line": '{"features": [\n' + ",\n".join([json.dumps(FEATURE)] * 3) + "\n]}",
+    "an emoji cut in half": f"{json.dumps(ROW | {'comment': 'nice ' + chr(0xD83D)})}\n" * 2,
+    "a row that holds a list of rows": json.dumps(ROW | {"history": [ROW | {"user_id": "bob", "name": "Old"}]}),
+    "other columns whose names end like times": parquet(
+        without("timestamp", created_at=NINE_S, amount_cents=900_000_000, event_time_id=b"\xff", user_created_at=1e9)
+    ),
+    "a date that is local midnight in utc": csv(
+        *[without("timestamp", created_at=NINE_S, date="2024-03-14T04:00Z")] * 3
+    ),
+    "a workbook with microseconds": workbook(visits=[list(ROW), list((ROW | {"timestamp": NINE_S * 10**6}).values())]),
     "a workbook": workbook(notes=[["Exported by the data team"]], visits=[["Visits"], [], *SHEET], hidden=SHEET),
 }
 
@@ -102,9 +113,9 @@ def test_an_export_gives_the_right_check_in(write, how):
             {"timestamp": "local_time_true"},
         ),
         (
-            csv(without("timestamp", date="2024-03-14", arrived_at="2024-03-14 09:00")),
-            "'date' and 'arrived_at'",
-            {"timestamp": "arrived_at"},
+            csv(without("timestamp", date="2024-03-14", attended_time="2024-03-14 09:00")),
+            "'date' and 'attended_time'",
+            {"timestamp": "attended_time"},
         ),
         (
             csv(without("timestamp", date="2024-03-14", time_of_day="9:00")),
@@ -115,6 +126,11 @@ def test_an_export_gives_the_right_check_in(write, how):
             csv(without("timestamp", seen_time="2024-03-14 09:00", created_at="2024-06-01 03:00")),
             "'created_at' and 'seen_time'",
             {"timestamp": "seen_time"},
+        ),
+        (
+            csv(without("timestamp", checkin_date="2024-03-14 09:00", started_at="2020-06-01 03:00")),
+            "'started_at' and 'checkin_date'",
+            {"timestamp": "checkin_date"},
         ),
         (csv(ROW | {"timezone_offset": 240}), "sign of 'timezone_offset' looks reversed", {"utc_offset": ""}),
         (
@@ -252,10 +268,11 @@ def zipped():
         ('{"a":' * 50_000 + "1" + "}" * 50_000, "nested deeper than the limit"),
         (("{" + '"a":' + "[" * 50_000 + "]" * 50_000 + "}\n") * 2, "nested deeper than the limit"),
         (json.dumps([ROW] * 40_000), "over the limit of 1 GB"),
+        (pd.DataFrame([ROW] * 2000).to_json(), "orient='records'"),
         (zipped(), "Unpack it"),
         (b"Obj\x01\x00", "is Avro"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_what_is_past_a_limit_or_not_read_is_refused_by_name(write, monkeypatch, content, message):
     monkeypatch.setattr(rules, "MAX_JSON_BYTES", 1 << 20)
@@ -268,3 +285,30 @@ def test_the_share_of_bad_rows_is_a_share(write):
         read_checkins(write(csv(ROW)), max_rejected=20)
     with pytest.raises(NextstopError, match="Every row is bad"):
         read_checkins(write(csv(ROW | {"timestamp": datetime(2999, 1, 1, tzinfo=UTC)})), max_rejected=1)
+
+
+def test_a_folders_time_and_position_never_replace_the_files_own(write, tmp_path):
+    row = without("timestamp", "latitude", "longitude", date="2024-03-14 09:00", lat_lon="40.71,-74.01")
+    write(csv(row), "ts=1712000000/lat=40/lon=-74/0.csv")
+    write("[]", "empty.json")
+    assert list(read_checkins(tmp_path)) == [VISIT]
+
+
+def test_one_odd_value_does_not_hide_the_nested_columns_of_other_rows(write):
+    rows = [ROW | {"venue": venue, "timestamp": NINE_S + n} for n, venue in enumerate([{"private": True}, [], ""])]
+    assert read_checkins(write(json.dumps(rows))).values("private") == [True, None, None]
+
+
+@pytest.mark.parametrize("places", ["poi_id,latitude,longitude\n", "poi_id,geom,position\np,0101000020E61000,1\n"])
+def test_a_catalogue_may_be_empty_or_have_a_geometry_that_is_not_read(write, places):
+    assert list(read_checkins(write(csv(ROW)), places=write(places, "places.csv"))) == [VISIT]
+
+
+@pytest.mark.parametrize("separator", [",", "\t"])
+def test_sparks_quoting_is_read_beside_separators_and_across_lines(write, separator):
+    names = ['12", pizza', 'two\n"lines"', '"Joe', '5"']
+    cells = [
+        [f"u{n}", "p", str(NINE_S), "1", "1", '"' + name.replace('"', '\\"') + '"'] for n, name in enumerate(names)
+    ]
+    rows = [["user_id", "poi_id", "time", "lat", "lon", "zone"], *cells]
+    assert read_checkins(write("".join(f"{separator.join(row)}\n" for row in rows))).values("zone") == names

@@ -20,7 +20,7 @@ from nextstop.checkins.validation import rules
 from nextstop.checkins.validation.source_file import TEXT
 from nextstop.errors import NextstopError
 
-_STRAY_QUOTE = re.compile(r'"(?<![^\t\n]")(?!(?:[^"]++|"")*+"[\t\n])')
+_QUOTED_FIELD = re.compile(r'"(?<![^\t\n]")(?:(?:[^"]++|"")*+"(?=[\t\n])|(?P<stray>))')
 
 
 def split_delimited(text: Text, wanted: Headers) -> RawTable:
@@ -79,23 +79,37 @@ def _by_python(name: str, first: int, block: str, blocks: Iterator[str], dialect
             lines.extend(more := list(io.StringIO(following)))
             yield from more
 
+    def attempts(at: int) -> Iterator[Any]:
+        """Quotes within a value are doubled, or follow a backslash as Spark writes them. A value may span lines."""
+        yield csv.reader([lines[at]], dialect)
+        yield csv.reader([_doubled(lines[at])], dialect)
+        yield csv.reader(from_line(at), dialect, skipinitialspace=False)
+        yield csv.reader(map(_doubled, from_line(at)), dialect, skipinitialspace=False)
+
     while (at := starts[-1]) < len(lines):
-        # Quotes within a value are doubled, or follow a backslash as Spark writes them. A value may span lines.
-        for attempt in ([lines[at]], [lines[at].replace('\\"', '""')], from_line(at)):
+        found, longest = [], 0
+        for reader in attempts(at):
             with suppress(csv.Error):
-                rows.append(next(reader := csv.reader(attempt, dialect)))
+                found.append((next(reader), reader.line_num))
+            longest = max(longest, reader.line_num)
+            if found and len(found[-1][0]) in (0, width):
+                found.reverse()
                 break
-        else:
-            if reader.line_num > 1:  # it has swallowed the rows below it
-                raise NextstopError(
-                    f'{name} line {first + at}: a quote (") opens a value and is not closed. '
-                    'Close it, and write a quote inside a quoted value as "".'
-                )
-            rows.append(next(csv.reader([lines[at]], dialect, strict=False)))
-        starts.append(at + reader.line_num)
+        if not found and longest > 1:  # it has swallowed the rows below it
+            raise NextstopError(
+                f'{name} line {first + at}: a quote (") opens a value and is not closed. '
+                'Close it, and write a quote inside a quoted value as "".'
+            )
+        row, count = found[0] if found else (next(csv.reader([lines[at]], dialect, strict=False)), 1)
+        rows.append(row)
+        starts.append(at + count)
     broken = pa.array([_fault(row, len(row), width) for row in rows], TEXT)
     columns = zip(*(row if len(row) == width else [""] * width for row in rows), strict=True)
     return Batch([pa.array(column, TEXT) for column in columns], np.array(starts[:-1]), broken), len(lines)
+
+
+def _doubled(text: str) -> str:
+    return text.replace('\\"', '""')
 
 
 def _fault(cells: list[str], count: int, width: int) -> str | None:
@@ -104,7 +118,13 @@ def _fault(cells: list[str], count: int, width: int) -> str | None:
 
 def _has_stray_quote(text: Text, line: int) -> bool:
     """Return whether a field goes on after its closing quote. Most TSV has no quoting, and then quotes are text."""
+
+    def is_stray(text: str, before: int) -> bool:
+        return any(field.lastgroup and field.start() < before for field in _QUOTED_FIELD.finditer(text))
+
+    blocks = pairwise(chain(text.blocks(rules.MAX_LINE_CHARS, line), [""]))
     return any(
-        '"' in block and (quote := _STRAY_QUOTE.search(block + following)) and quote.start() < len(block)
-        for block, following in pairwise(chain(text.blocks(rules.MAX_LINE_CHARS, line), [""]))
+        all(is_stray(way(block + more), len(block)) for way in (str, _doubled))
+        for block, more in blocks
+        if '"' in block
     )

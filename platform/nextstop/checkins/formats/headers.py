@@ -15,9 +15,10 @@ _OF_PLACES = {
     "longitude": "longitude lon lng long poilongitude venuelongitude placelongitude venuelon venuelng placelon",
     "north_south": "ns northsouth latdir latitudedirection latituderef gpslatituderef lathemisphere",
     "east_west": "ew eastwest londir longitudedirection longituderef gpslongituderef lonhemisphere",
-    "position": "latlon latlng latlong latitudelongitude lonlat lnglat coordinates geometry geom wkt point",
+    "position": "latlon latlng latlong latitudelongitude lonlat lnglat coordinates geometry geom wkt position",
     "category": "category categoryname venuecategory venuecategoryname poicategory poicategoryname poicatname "
-    "placecategory catname cat categories venuecategories placecategories spotcategories",
+    "placecategory catname cat categories venuecategories placecategories spotcategories "
+    "categorytitle categorylabel categoryprimary categoriesprimary",
     "name": "poiname venuename placename locationname spotname name",
     "zone": "zone zoneid neighborhood neighbourhood district",
     "private": "private isprivate venueprivate placeprivate",
@@ -27,7 +28,7 @@ _OF_CHECKINS = _OF_PLACES | {
     "timestamp": "timestamp utctimestamp timestamputc utctime timeutc datetime datetimeutc utcdatetime checkintime "
     "checkedinat visittime visitedat localtime localtimestamp unixtime epoch ts time startedat eventtime createdat",
     "date": "date checkindate visitdate utcdate dateutc",
-    "day_label": "daylabel",
+    "day_label": "undatedday",
     "utc_offset": "utcoffset utcoffsets utcoffsetminutes timezoneoffset tzoffset timezoneoffsetinminutes",
     "timezone": "timezone tz timezonename timezoneid tzname tzid",
 }
@@ -39,12 +40,13 @@ _OF_CATALOGUES = _OF_PLACES | {
     "suggest": "suggest",
 }
 _WRAPPERS = re.compile(
-    r"(?<![^.])(properties|data|payload|fields|_source|location|geo|geometry|position|coordinates)\."
+    r"(?<![^.])(properties|data|payload|fields|_source|location|geo|geometry|position|coordinates)\.|\.\$\w+"
 )
-_OF_TIME = re.compile(r"time(?!zone)|date|stamp|hour|clock|when|(ed|ent|al|it)at$|ts$")
+_OF_TIME = re.compile(r"time(?! ?zone)|date\b|stamp|clock|\b(when|ts|at)$")  # these two in a header's words
 _NOT_OF_THE_VISIT = re.compile(
-    r"update|modif|insert|load|ingest|import|export|sync|receiv|process|delet|server|offset|birth|sign|regist"
-    r"|out$|checkout|end|finish|depart|leave|left|last|duration|opening"
+    r"\b(update|modif|insert|load|upload|ingest|import|export|sync|receiv|process|delet|server|offset|birth|sign|regist"
+    r"|out$|checkout|end|finish|depart|leave|left|last|duration|wait|dwell|opening|hour|week|month|bucket)"
+    r"|^(user|customer|account|venue|place) created|^created ?at$"
 )
 
 
@@ -91,6 +93,9 @@ class Headers:
                 raise NextstopError(f"{where}: columns {both} could both be {column}. Rename or remove one.")
             if best:
                 found[column] = best[0][2]
+        for column, other in (("timestamp", "date"), ("latitude", "position"), ("longitude", "position")):
+            if found.get(column, -1) >= own > found.get(other, own):  # a folder's, beside the file's own
+                del found[column]
         if "date" in found and "timestamp" not in found:
             found["timestamp"] = found.pop("date")
         needed = ["poi_id"] if self.catalogue else ["user_id", "poi_id", "timestamp"]
@@ -105,9 +110,11 @@ class Headers:
             )
         if self.catalogue or "timestamp" in self.chosen:
             return found
-        keys = {index: key_of(header) for index, header in enumerate(headers[:own]) if index != found["timestamp"]}
-        rivals = [index for index, key in keys.items() if _OF_TIME.search(key) and not _NOT_OF_THE_VISIT.search(key)]
-        return found | {f"rival {index}": index for index in rivals if key_of(headers[index]) != "createdat"}
+        words = {index: _words(header) for index, header in enumerate(headers[:own]) if index != found["timestamp"]}
+        rivals = [
+            index for index, said in words.items() if _OF_TIME.search(said) and not _NOT_OF_THE_VISIT.search(said)
+        ]
+        return found | {f"rival {index}": index for index in rivals}
 
     def _rank(self, column: str, spellings: list[str], header: str) -> tuple[int, ...]:
         """Return how well a header names a column, the lower the better, or nothing if it does not."""
@@ -128,7 +135,7 @@ class Headers:
 
 def names_the_time(header: str) -> bool:
     """Return whether a header is one of the usual ones for the time of a visit."""
-    return key_of(header) in _OF_CHECKINS["timestamp"].split()
+    return key_of(header) in f"{_OF_CHECKINS['timestamp']} {_OF_CHECKINS['date']}".split()
 
 
 @lru_cache(maxsize=1 << 14)
@@ -136,6 +143,10 @@ def key_of(header: str) -> str:
     return re.sub(r"(?<=.)[(\[][^()\[\]]*[)\]]\s*$|[\W_]", "", header[:200].casefold()) or header
 
 
+def _words(header: str) -> str:
+    return re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", header[:200]).strip().lower()
+
+
 def _keys_of(header: str) -> tuple[str, str]:
-    """`venue.location.lat` is also `venue.lat`."""
+    """`venue.location.lat` is also `venue.lat`, and MongoDB's `time.$date` is `time`."""
     return key_of(header), key_of(_WRAPPERS.sub("", header))

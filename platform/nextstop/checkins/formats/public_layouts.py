@@ -24,5 +24,5 @@ LAYOUTS = (
     _layout("Foursquare global venues", poi_id=_ANY, **_POSITION, category=_ANY, country="[A-Z]{2}"),
     _layout("SNAP (Gowalla, Brightkite)", user_id=_ANY, timestamp=r"\d{4}-\d\d-\d\d[T ].+", **_POSITION, poi_id=_ANY),
     _layout("Gowalla venues", poi_id=r"\d+", name=_ANY, **_POSITION),
-    _layout("Foursquare Singapore", **_IDS, lat_lon=f"{_DEGREES}, ?{_DEGREES}", time=r"\d\d?:\d\d", day_label=r"\d+"),
+    _layout("Foursquare Singapore", **_IDS, lat_lon=f"{_DEGREES}, ?{_DEGREES}", time=r"\d\d?:\d\d", undated_day=r"\d+"),
 )

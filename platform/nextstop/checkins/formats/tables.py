@@ -72,7 +72,12 @@ def _arrow(series: pd.Series) -> pa.Array:
     # Arrow would refuse a mix of numbers and text, and would move datetimes with several offsets to the first one.
     if series.dtype == object or isinstance(series.dtype, pd.CategoricalDtype):
         return pa.array([None if gap else _text(cell) for cell, gap in zip(series, series.isna(), strict=True)], TEXT)
-    return pa.array(series, from_pandas=True)
+    try:
+        return pa.array(series, from_pandas=True)
+    except pa.ArrowException:
+        raise NextstopError(
+            f"The column {rules.quoted(series.name)} holds {series.dtype}. Store text or numbers."
+        ) from None
 
 
 def _text(cell: object) -> str:

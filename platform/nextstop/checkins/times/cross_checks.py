@@ -45,7 +45,7 @@ def check_rivals(source: SourceFile, sample: Rows) -> None:
         readings = read_times(values := source.table[column].filter(good))
         clocks_us = np.array([readings.in_order(order) for order in range(3)])  # (orders, rows)
         is_read = (np.isfinite(clocks_us) & (clocks_us > 20 * 365 * DAY_US)).any(axis=0)  # not a count or a duration
-        if np.nansum(readings.clock_us[is_read] % DAY_US):
+        if readings._replace(clock_us=readings.clock_us[is_read]).has_clocks:
             ways_us = np.concatenate([clocks_us, clocks_us - readings.offset_s * float(US)])
             differs = is_read & ~(abs(ways_us[:, None] - shown_us) < _AGREEING_US).any(axis=(0, 1))
         else:

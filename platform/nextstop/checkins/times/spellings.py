@@ -40,6 +40,12 @@ class Readings(NamedTuple):
     clock_us: np.ndarray
     offset_s: np.ndarray  # NaN where the value names no zone; infinite where it is unreadable
 
+    @property
+    def has_clocks(self) -> bool:
+        """Whether these are more than dates, which are midnight in some one zone, in summer and in winter."""
+        hours = self.clock_us[np.isfinite(self.clock_us)] % DAY_US / (3600 * US)
+        return bool(hours.any() and (len(hours) < 3 or np.ptp(hours) > 1 or (hours % 1).any()))
+
     def in_order(self, order: int) -> np.ndarray:
         return self.days[:, order].astype(float) * DAY_US + self.clock_us
 

@@ -16,7 +16,7 @@ from nextstop.checkins.times.spellings import DAY_US, ORDERS, US, are_clocks, fo
 from nextstop.checkins.validation import rules
 from nextstop.checkins.validation.columns import is_among, trimmed
 from nextstop.checkins.validation.rules import Cause
-from nextstop.checkins.validation.source_file import TEXT, Mask, SourceFile, taken
+from nextstop.checkins.validation.source_file import TEXT, SourceFile, taken
 
 _SAYS_UTC = r"(?i)(utc|gmt)(?!.?(offset|[-+]\d))"
 _MIDNIGHT = r"(?i)[T ](0?0:00(:00(\.0+)?)?|12:00(:00)? ?am)$"
@@ -83,8 +83,8 @@ def _written(source: SourceFile) -> tuple[pa.ChunkedArray, Any]:
         days = pc.replace_substring_regex(trimmed(dates), _MIDNIGHT, "")
         joined = pc.binary_join_element_wise(days, values, pa.scalar(" ", TEXT))
         return pc.if_else(is_clock, joined, values), is_utc | is_date_utc & is_clock
-    sample = read_times(pa.chunked_array([taken(dates, source.sample)]))
-    if key_of(headers["timestamp"]) == "createdat" and np.nansum(sample.clock_us % DAY_US):  # when it was stored
+    is_of_storing = key_of(headers["timestamp"]) == "createdat" and headers["date"] in source.rivals.values()
+    if is_of_storing and read_times(pa.chunked_array([taken(dates, source.sample)])).has_clocks:
         headers["timestamp"], headers["date"] = headers["date"], headers["timestamp"]
         values, is_utc = dates, is_date_utc
     source.unused.append(headers.pop("date"))
@@ -115,13 +115,13 @@ def _apply_zone_column(source: SourceFile, clock_us: np.ndarray, own_s: np.ndarr
     """Fill in the offsets of the clocks that have none, by the zone that their rows name."""
     (codes, names), is_bare = encoded(source.table["timezone"]), np.isnan(own_s)
     header, names = rules.quoted(source.headers["timezone"]), trimmed(names).to_pylist()
-    for code in np.unique(codes[is_bare])[: len(known_zones())]:
-        rows: Mask = is_bare & (codes == code)
-        if zone := known_zones().get(names[code].lower()):
+    offsets_s = np.array(list(map(_column_offset_s, names)))
+    for code, zone in enumerate(known_zones().get(name.lower()) for name in names):
+        if zone and (rows := is_bare & (codes == code)).any():
             own_s[rows] = offsets_on_clock_s(clock_us[rows], ZoneInfo(zone))
-        elif np.isinf(seconds := _column_offset_s(names[code])):
-            source.note("time_zone", f"Some values of {header} are no IANA time zone, and are not used.")
-        else:
-            own_s[rows] = seconds
+    np.copyto(own_s, offsets_s[codes], where=np.isnan(own_s))
+    if (is_unknown := np.isinf(own_s)).any():
+        own_s[is_unknown] = np.nan
+        source.note("time_zone", f"Some values of {header} are no IANA time zone, and are not used.")
     if (is_bare & ~np.isnan(own_s)).any():
         source.note("time_zone", f"Times with no zone are read in the one that {header} names.")

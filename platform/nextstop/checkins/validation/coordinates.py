@@ -62,7 +62,7 @@ def _degrees(source: SourceFile, column: str, values: pa.ChunkedArray) -> np.nda
 
 
 def _numbers(values: pa.Array) -> np.ndarray:
-    with suppress(pa.ArrowInvalid):
+    with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
         return values[:1].cast(pa.float64()) and values.cast(pa.float64()).to_numpy(zero_copy_only=False)
     return to_numbers(pc.utf8_rtrim(trimmed(values), "°"))
 
