@@ -29,6 +29,8 @@ def inspect(
 ) -> None:
     """Check that check-ins read correctly, and count what they hold."""
     from nextstop.checkins.findings import write_rejected
+    from nextstop.checkins.places.privacy import PrivacyConfig
+    from nextstop.checkins.reading import Reading
     from nextstop.checkins.summary import summarise
     from nextstop.checkins.validation.source_file import TooManyBadRowsError
     from nextstop.files.tables import check_table_file
@@ -36,17 +38,18 @@ def inspect(
     if rejected:
         check_table_file(rejected, force)
     try:
-        checkins = reader.read(data)
+        checked = Reading(**reader.options).read(data, reader.places, PrivacyConfig())
     except TooManyBadRowsError as error:
         if rejected:
             write_rejected(error.rejected(), rejected)
             print(f"The bad rows of the file that stopped the reading are listed in {rejected}.", file=sys.stderr)
         raise
+    reading.tell(checked.findings)
     if rejected:
-        write_rejected(checkins.findings.all_rejected, rejected)
-    elif checkins.findings.all_rejected:
+        write_rejected(checked.findings.all_rejected, rejected)
+    elif checked.findings.all_rejected:
         print("To list them all, add --rejected rejected.csv.", file=sys.stderr)
-    summary = summarise(checkins)
+    summary = summarise(checked, PrivacyConfig())
     if as_json:
         print(json.dumps(asdict(summary)))
     else:

@@ -10,6 +10,7 @@ import typer
 from nextstop.errors import NextstopError
 
 if TYPE_CHECKING:
+    from nextstop.checkins.findings import Findings
     from nextstop.checkins.places.privacy import PrivacyConfig
     from nextstop.checkins.stream import Checkins
 
@@ -60,17 +61,26 @@ class Reader:
 
     def read(self, data: list[Any], privacy: "PrivacyConfig | None" = None) -> "Checkins":
         """Read check-ins, and say on standard error what was assumed and what was left out."""
-        from nextstop.checkins.findings import describe_rejected
         from nextstop.checkins.reader import read_checkins
 
-        options: dict[str, Any] = vars(self) | {"columns": _pairs(self.columns or [])}
-        checkins = read_checkins(data, privacy=privacy, **options)
-        for note in checkins.findings.notes:
-            print(f"Note: {note.text}", file=sys.stderr)
-        if rows := checkins.findings.all_rejected:
-            heading = f"Left out {len(rows):,} bad {'row' if len(rows) == 1 else 'rows'}."
-            print(heading, *describe_rejected(rows), sep="\n  ", file=sys.stderr)
+        checkins = read_checkins(data, places=self.places, privacy=privacy, **self.options)
+        tell(checkins.findings)
         return checkins
+
+    @property
+    def options(self) -> dict[str, Any]:
+        options = vars(self) | {"columns": _pairs(self.columns or [])}
+        return {name: value for name, value in options.items() if name != "places"}
+
+
+def tell(findings: "Findings") -> None:
+    from nextstop.checkins.findings import describe_rejected
+
+    for note in findings.notes:
+        print(f"Note: {note.text}", file=sys.stderr)
+    if rows := findings.all_rejected:
+        heading = f"Left out {len(rows):,} bad {'row' if len(rows) == 1 else 'rows'}."
+        print(heading, *describe_rejected(rows), sep="\n  ", file=sys.stderr)
 
 
 def _pairs(columns: list[str]) -> dict[str, str]:

@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from nextstop.checkins.summary import summarise
+from summaries import summarise
 
 # Each place, and its local day and hour at noon UTC on 15 January and on 15 July 2023.
 PLACES = {

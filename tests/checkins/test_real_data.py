@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from nextstop.checkins.reader import read_checkins
-from nextstop.checkins.summary import summarise
+from summaries import summarise
 
 
 @pytest.mark.parametrize(

@@ -24,10 +24,10 @@ class Rows:
         rows = cls({}, {"private": pa.array([False, True])})
         for name in table.column_names:
             values, table = table[name], table.drop_columns(name)  # so that the rows are never held twice
-            if pa.types.is_dictionary(values.type) or pa.types.is_string(values.type):
-                chunks = values.dictionary_encode().unify_dictionaries().chunks
+            if pa.types.is_dictionary(values.type):
+                chunks = values.unify_dictionaries().chunks
                 rows.words[name], values = chunks[-1].dictionary, pa.chunked_array([each.indices for each in chunks])
-            values = values.cast({"private": pa.int8(), "timestamp": pa.int64()}.get(name, values.type))
+            values = values.cast(pa.int8()) if name == "private" else values
             rows.columns[name] = np.concatenate([chunk.fill_null(-1).to_numpy() for chunk in values.chunks])
             release_memory()
         return rows

@@ -2,20 +2,21 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from nextstop.checkins.places.privacy import PrivacyConfig
 from nextstop.checkins.places.visitors import judge_places
+from nextstop.checkins.reading import CheckedRows
 from nextstop.checkins.records import category_key
 from nextstop.checkins.rows import Rows
-from nextstop.checkins.stream import Checkins
 from nextstop.checkins.times.local_time import zone_name
 
 _LISTED = 10
+_COUNTED = "user_id", "poi_id", "timestamp", "utc_offset_s", "latitude", "longitude", "category", "private"
 
 
 @dataclass(frozen=True)
@@ -38,34 +39,36 @@ class Summary:
     unused_columns: list[str]
 
 
-def summarise(checkins: Checkins, privacy: PrivacyConfig | None = None) -> Summary:
-    """Count as the graph would after the last check-in. There must be one."""
-    rows = Rows.of(checkins.table.drop_columns(["name", "zone"]))
-    categories, is_private = judge_places(rows, checkins.catalogue, privacy or PrivacyConfig())
+def summarise(checked: CheckedRows, privacy: PrivacyConfig) -> Summary:
+    """Count as the graph would after the last check-in. It uses up the rows, so that they are never held twice."""
+    rows, order, catalogue, findings = checked
+    rows.columns = {name: rows.columns.pop(name)[order] for name in _COUNTED}
+    categories, is_private = judge_places(rows, catalogue, privacy)
     uses = np.bincount(rows["category"] + 1, minlength=len(rows.words["category"]) + 1)[1:]
     spellings = {
         category_key(name): name for name in rows.said("category", np.argsort(uses)).to_pylist()
     }  # the commonest
+    at_places = np.bincount(rows["poi_id"], minlength=len(categories))
     visits: Counter[str] = Counter()
-    for category, count in zip(categories, np.bincount(rows["poi_id"]).tolist(), strict=True):
-        if category is not None:
+    for category, count in zip(categories, at_places.tolist(), strict=True):
+        if category is not None and count:
             visits[spellings.setdefault(category_key(category), category)] += count
-    local_s = rows["timestamp"] // 1_000_000 + rows["utc_offset_s"]
+    local_s = rows["timestamp"] // 1_000_000 + rows["utc_offset_s"].astype(np.int32)
     return Summary(
-        rows=checkins.findings.rows,
-        checkins=len(checkins),
-        duplicates=checkins.findings.duplicates,
-        rejected=len(checkins.findings.rejected),
-        users=len(rows.words["user_id"]),
-        places=len(categories),
-        private_places=int(is_private.sum()),
+        rows=findings.rows,
+        checkins=len(order),
+        duplicates=findings.duplicates,
+        rejected=len(findings.rejected),
+        users=int(np.count_nonzero(np.bincount(rows["user_id"]))),
+        places=int(np.count_nonzero(at_places)),
+        private_places=int(is_private[at_places > 0].sum()),
         categories=len(visits),
-        first=_iso(checkins.table["timestamp"][0]),
-        last=_iso(checkins.table["timestamp"][-1]),
+        first=_iso(rows["timestamp"][0]),
+        last=_iso(rows["timestamp"][-1]),
         by_hour=np.bincount(local_s // 3600 % 24, minlength=24).tolist(),
         top_categories=dict(sorted(visits.items(), key=lambda item: (-item[1], item[0]))[:_LISTED]),
-        top_areas=_areas(rows.take(rows.first_at_each_place(np.arange(len(checkins))))),
-        unused_columns=list(checkins.findings.unused_columns),
+        top_areas=_areas(rows.take(rows.first_at_each_place(np.arange(len(order)))[at_places > 0])),
+        unused_columns=list(findings.unused_columns),
     )
 
 
@@ -77,5 +80,5 @@ def _areas(firsts: Rows) -> list[dict[str, Any]]:
     return areas.nlargest(_LISTED, "places").to_dict("records")
 
 
-def _iso(timestamp: pa.TimestampScalar) -> str:
-    return timestamp.as_py().isoformat().replace("+00:00", "Z")
+def _iso(time_us: int) -> str:
+    return f"{(datetime(1970, 1, 1) + timedelta(microseconds=int(time_us))).isoformat()}Z"

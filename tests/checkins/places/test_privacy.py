@@ -2,7 +2,7 @@ import pytest
 
 from nextstop.checkins.places.privacy import PrivacyConfig
 from nextstop.checkins.records import Place
-from nextstop.checkins.summary import summarise
+from summaries import summarise
 
 
 @pytest.mark.parametrize(

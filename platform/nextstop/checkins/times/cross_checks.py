@@ -49,7 +49,9 @@ def check_rivals(source: SourceFile, sample: Rows) -> None:
             ways_us = np.concatenate([clocks_us, clocks_us - readings.offset_s * float(US)])
             differs = is_read & ~(abs(ways_us[:, None] - shown_us) < _AGREEING_US).any(axis=(0, 1))
         else:
-            differs = is_weak & is_read & ~(clocks_us[:, None] / DAY_US == shown_us // DAY_US).any(axis=(0, 1))
+            differs = (
+                is_weak & is_read & ~(np.round(clocks_us[:, None] / DAY_US) == shown_us // DAY_US).any(axis=(0, 1))
+            )
             differs = differs & (not is_date) | is_date & are_clocks(trimmed(values))
         if 10 * differs.sum() > len(differs):
             raise NextstopError(
