@@ -30,6 +30,9 @@ class Client(httpx.Client):
     def try_check_in(self, *rows):
         return self.post("/v1/checkins", json={"checkins": rows})
 
+    def remove(self, *rows):
+        return self.post("/v1/checkins/remove", json={"checkins": rows}).raise_for_status().json()
+
     def suggested(self, user_id, **parameters):
         """The list's id and its places."""
         parameters = {"user_id": user_id, "suggest": True, "k": 5, "at": LUNCH_S, **parameters}
@@ -64,7 +67,7 @@ class Client(httpx.Client):
 
 
 @contextlib.contextmanager
-def service(run, state, key=None, learn=True, crash=False):
+def service(run, state, key=None, learn=True, crash=False, **options):
     """Gives a client, with the parts as `graph`, `replica` and `study`. `crash` ends it without a last snapshot."""
     loop = asyncio.new_event_loop()
     thread = threading.Thread(target=loop.run_forever, daemon=True)
@@ -74,11 +77,12 @@ def service(run, state, key=None, learn=True, crash=False):
         return asyncio.run_coroutine_threadsafe(coroutine, loop).result()
 
     async def start():
-        client.graph = LiveGraph(run, state)
+        client.graph = LiveGraph(run, state, **options)
+        await client.graph.keep_house()
         client.learner_loop = LearnerLoop(client.graph, learn)
         await client.learner_loop.step()
         client.replica = await Replica.start(client.graph, state)
-        app = create_app(client.replica, key and hashlib.sha256(key.encode()).hexdigest())
+        app = create_app(client.replica, key and hashlib.sha256(key.encode()).hexdigest(), run=str(run))
         server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False))
         return server, asyncio.create_task(server.serve([listener])), asyncio.create_task(client.learner_loop.run())
 

@@ -10,6 +10,7 @@ from nextstop.answers import Categories, PlaceStatus, Recommendations, Request, 
 from nextstop.answers.requests import Ids, Names
 from nextstop.checkins.validation.values import make_id
 from nextstop.errors import NextstopError
+from nextstop.graph.events import Removal
 from nextstop.graph.intake import Intake
 from nextstop.learning import Agent
 from nextstop.numerics.determinism import one_thread
@@ -142,9 +143,20 @@ class Recommender:
                 self._agent.learn()
         return is_news
 
-    def update_place(self, poi_id: str | int, **columns: Any) -> None:
-        """Add or correct a place, with the columns of a catalogue. `closed=True` withdraws it."""
+    def remove_check_in(self, user_id: str | int, poi_id: str | int, timestamp: str | datetime | float) -> bool:
+        """Take back a wrong check-in. Return whether it was among the user's latest, which the graph has.
+
+        >>> model, visit = Recommender.load("runs/city"), ("ann", "place-1", "2025-01-27T08:00")
+        >>> model.check_in(*visit), model.remove_check_in(*visit), model.recommend("ann")["known_user"]
+        (True, True, False)
+        """
+        checkin = Intake(self._agent.graph, self._agent.tombstones).named(user_id, poi_id, timestamp)
+        return self._agent.apply(Removal((checkin,)))
+
+    def update_place(self, poi_id: str | int, **columns: Any) -> PlaceStatus:
+        """Add or correct a place, with a catalogue's columns, and return it as `place` does. `closed` withdraws it."""
         self._agent.apply(Intake(self._agent.graph, self._agent.tombstones).edit(poi_id, **columns))
+        return self.place(poi_id)
 
     def erase(self, user_id: str | int) -> bool:
         """Remove a user with their feedback, and the private places that only they visited. Say if they were known."""

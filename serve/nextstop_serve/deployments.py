@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+import os
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +18,8 @@ from starlette.types import ASGIApp
 from nextstop.cluster import ray_internals
 from nextstop_serve.deploy.actors import LearnerActor, LiveGraphActor, calm_the_collector, remote_graph
 from nextstop_serve.deploy.cluster_checks import is_on_the_head, local_addresses
-from nextstop_serve.http import guard
 from nextstop_serve.http.app import create_app
+from nextstop_serve.keys import key_digest
 from nextstop_serve.online.replica import Replica
 
 REPLICA_OPTIONS: dict[str, Any] = {"max_ongoing_requests": 100_000}  # `Admission` has the limits, and answers in JSON
@@ -39,14 +40,16 @@ class Arguments(BaseModel):
     state: Path
     replicas: int = Field(default=1, ge=1)
     learn: bool = True
+    keys: Path | None = None
+    keep_days: float | None = Field(default=None, gt=0)
 
 
 def build(arguments: Arguments) -> serve.Application:
-    keeper = serve.deployment(Keeper, ray_actor_options=_ON_THE_HEAD, **_OPTIONS).bind(
-        arguments.run.resolve(), arguments.state.resolve(), Path.cwd(), arguments.learn
-    )
+    keys = arguments.keys and arguments.keys.absolute()  # not resolved: a link may be pointed at new keys
+    of_graph = arguments.run.resolve(), arguments.state.resolve(), Path.cwd(), keys, arguments.keep_days
+    keeper = serve.deployment(Keeper, ray_actor_options=_ON_THE_HEAD, **_OPTIONS).bind(of_graph, arguments.learn)
     api = serve.deployment(Api, num_replicas=arguments.replicas, **REPLICA_OPTIONS, **_OPTIONS)
-    return api.bind(keeper, arguments.state.resolve(), guard.key_digest())
+    return api.bind(keeper, arguments.state.resolve(), key_digest(), os.path.relpath(arguments.run))
 
 
 class _Supervised:
@@ -62,11 +65,11 @@ class _Supervised:
 class Keeper(_Supervised):
     """Owns the graph actor and the learner. Ray restarts either if it dies, and both end with this."""
 
-    async def __init__(self, run: Path, state: Path, folder: Path, learn: bool) -> None:  # type: ignore[misc]
+    async def __init__(self, of_graph: tuple[Any, ...], learn: bool) -> None:  # type: ignore[misc]
         graph_actor = ray.remote(LiveGraphActor).options(max_restarts=-1, max_concurrency=_GRAPH_CALLS, **_ON_THE_HEAD)
-        self._graph = graph_actor.remote(run, state, folder)
+        self._graph = graph_actor.remote(*of_graph)
         self._learner = ray.remote(LearnerActor).options(max_restarts=-1, num_cpus=1).remote(self._graph, learn)
-        await self._graph.status.remote()
+        await self._graph.keep_house.remote()
         await self._learner.step.remote()  # so that it scores the very first check-in
         self.task = asyncio.gather(_keep_running(self._graph), _keep_running(self._learner))
 
@@ -93,13 +96,13 @@ async def _keep_running(actor: ActorHandle) -> None:
 
 @serve.ingress()
 class Api(_Supervised):
-    async def __init__(self, keeper: serve.handle.DeploymentHandle, state: Path, key_digest: str | None) -> None:  # type: ignore[misc]
+    async def __init__(self, keeper: serve.handle.DeploymentHandle, state: Path, key: str | None, run: str) -> None:  # type: ignore[misc]
         torch.set_num_threads(1)
         logging.getLogger("nextstop_serve").parent = logging.getLogger("ray.serve")
         replica = await Replica.start(
             remote_graph(ray_internals.by_reference(keeper, "graph")), state if is_on_the_head() else None
         )
-        self._app, self.task = create_app(replica, key_digest, local_addresses()), replica.task
+        self._app, self.task = create_app(replica, key, local_addresses(), run), replica.task
         calm_the_collector()
 
     def __serve_build_asgi_app__(self) -> ASGIApp:

@@ -4,6 +4,7 @@ from collections import Counter
 import numpy as np
 import pytest
 from hypothesis import given
+from hypothesis import strategies as st
 
 from builders import EVENTS, checkin, graph_of, place, quick_config
 from nextstop.checkins.records import Place
@@ -64,6 +65,27 @@ def test_a_restored_snapshot_goes_on_exactly_as_the_original(events):
         original.apply(event)
         copy.apply(event)
     np.testing.assert_equal(copy.snapshot(), original.snapshot())
+
+
+@given(
+    st.lists(st.tuples(st.sampled_from("uv"), st.sampled_from("abc"), st.booleans()), max_size=14), st.integers(0, 2)
+)
+def test_taking_check_ins_back_leaves_the_edges_of_a_graph_that_never_had_them(visits, min_visitors):
+    checkins = {checkin(user, where, hour): is_wrong for hour, (user, where, is_wrong) in enumerate(visits)}
+    graph, right = graph_of(checkins, min_visitors), graph_of([c for c in checkins if not checkins[c]], min_visitors)
+    assert graph.remove([each for each in checkins if checkins[each]]) == sum(checkins.values())
+    assert (set(graph.users.rows), set(graph.places.rows)) == (set(right.users.rows), set(right.places.rows))
+    assert edges(graph, schema.VISITED_BY, graph.places, graph.users) == edges(
+        right, schema.VISITED_BY, right.places, right.users
+    )
+    for relation in (schema.ALSO_VISIT, schema.ALSO_VISIT_PEOPLE, schema.ALSO_VISIT_OUTING, schema.REACHED_FROM):
+        assert edges(graph, relation, graph.places, graph.places) == edges(right, relation, right.places, right.places)
+
+
+def test_a_visit_from_before_the_window_is_taken_back_only_if_it_is_known_to_have_counted():
+    graph = graph_of([checkin("u", where, hour) for hour, where in enumerate("abc")], window=2)
+    assert [graph.remove([checkin("u", "a", 0)], were_counted) for were_counted in (False, True, True)] == [0, 1, 0]
+    assert set(graph.places.rows) == {"b", "c"}
 
 
 def test_the_oldest_visit_leaves_a_full_window_with_its_move_but_is_remembered():

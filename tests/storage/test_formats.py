@@ -177,3 +177,14 @@ def test_a_run_and_a_live_state_of_format_4_have_their_feedback_and_their_split(
         assert (given.user_id, list(given.outcomes), given.inputs.shape) == ("user-1", [5, 1, 3], (3, len(NAMES)))
         assert (records.split.read().share, records.split.read().arm_of("user-1")) == (0.5, 1)
         assert records.split.totals() == {("user-1", 1, "taps"): 1}
+
+
+def test_a_live_state_of_format_5_keeps_a_removed_check_in_out(tmp_path):
+    with copy_of(shutil.copytree(FORMATS / "live-5", tmp_path / "live")) as records:
+        (removed,) = records.removals()
+        assert (removed[:2], removed.is_at("pier"), removed.is_at("quay")) == (
+            ("ann", 1_737_961_200_000_000),
+            True,
+            False,
+        )
+        assert [each.place.poi_id for each in records.checkins_before(2e9)] == ["quay"]

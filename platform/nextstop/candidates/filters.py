@@ -52,7 +52,7 @@ def _is_worth_showing(graph: Arrays, query: Query, filters: Filters, place: int)
     record = graph.places[place]
     if record["suggest"] == schema.UNSTATED:
         may_be_a_home = record["privacy"] == schema.PRIVATE or not (record["shared"] or record["plainly_public"])
-        if may_be_a_home or filters.left_out_kinds >> record["kind"] & 1:
+        if may_be_a_home or filters.left_out_kinds >> np.int64(record["kind"]) & 1:
             return False
     # Opening hours are read later, outside the kernels.
     return record["suggest"] != schema.NO and (record["has_hours"] or not is_quiet(graph, query, filters, place))

@@ -131,6 +131,20 @@ def drop_oldest(graph: Arrays, user: int) -> None:
     graph.windows.spans[user]["start"] += 1
 
 
+@direct
+@kernel
+def take_back(graph: Arrays, user: int, at: int) -> None:
+    """Take any visit out of a window, with all of its edges. The visits on either side of it become one move."""
+    window = schema.window_of(graph, user)
+    _count_move(graph, window, at + 1, -1, NONE)
+    _count_move(graph, window, at, -1, at + 1)
+    _count_visit(graph, user, window, at, -1)
+    for index in range(at, len(window) - 1):
+        window[index] = window[index + 1]
+    graph.windows.spans[user]["stop"] -= 1
+    _count_move(graph, schema.window_of(graph, user), at, 1, NONE)
+
+
 @kernel
 def _remember(graph: Arrays, user: int, place: int) -> None:
     """Note a visit that is outside the window. When the user has too many former places, the least visited goes."""
@@ -146,8 +160,13 @@ def _remember(graph: Arrays, user: int, place: int) -> None:
 def forget_former(graph: Arrays, user: int) -> None:
     """Forget the user's least visited former place."""
     last = schema.ranked(graph, schema.FORMER, user)[-1]
-    place = last["member"]
-    _add(graph, schema.FORMER, user, place, -last["count"])
+    forget_visits(graph, user, last["member"], last["count"])
+
+
+@kernel
+def forget_visits(graph: Arrays, user: int, place: int, visits: int) -> None:
+    """Forget some of a user's former visits to a place."""
+    _add(graph, schema.FORMER, user, place, -visits)
     graph.places[place]["visitors"] -= not schema.has_visited(graph, user, place)
     reindex(graph, place)
 

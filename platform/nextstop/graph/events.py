@@ -2,12 +2,19 @@
 
 from typing import NamedTuple
 
-from nextstop.checkins.records import Place
+from nextstop.checkins.records import Checkin, Place
 
 
 class Erasure(NamedTuple):
     user_ids: tuple[str, ...]
     private_places: tuple[str, ...] = ()  # theirs, whatever the graph says of them
+
+
+class Removal(NamedTuple):
+    """Check-ins that are taken back."""
+
+    checkins: tuple[Checkin, ...]
+    were_counted: bool = False  # for certain, so that one from before its user's window is among their former visits
 
 
 class NewPlace(NamedTuple):

@@ -68,8 +68,7 @@ class Graph:
 
     def places_of(self, user: int) -> list[int]:
         """Return the distinct places that a user is known to have visited, in the window or before it."""
-        former = schema.ranked(self.arrays, schema.FORMER, user)["member"]
-        return np.union1d(self.window(user)["place"], former).tolist()
+        return np.union1d(self.window(user)["place"], self._former_places(user)).tolist()
 
     def checkins_of(self, user_id: str) -> list[Checkin]:
         """Return the user's window, oldest first."""
@@ -136,6 +135,19 @@ class Graph:
             self._remove_place(self.places.find(poi_id))
         self._remove_unused_names()
         return len(users)
+
+    def remove(self, checkins: Collection[Checkin], were_counted: bool = False) -> int:
+        """Take check-ins back, and return how many it had. A user, or a visitor's place, goes with its last one."""
+        left = [place for checkin in checkins if (place := self._take_back(checkin, were_counted)) != NONE]
+        records = self.arrays.places
+        unneeded = [
+            each for each in dict.fromkeys(left) if not (records[each]["visitors"] or records[each]["catalogued"])
+        ]
+        for place in unneeded:
+            self._remove_place(place)
+        if unneeded:
+            self._remove_unused_names()
+        return len(left)
 
     def apply_privacy_rule(self) -> None:
         """Judge every place anew, as a graph needs that was counted under another rule."""
@@ -210,11 +222,29 @@ class Graph:
             for user in expiry.least_needed(self.arrays.windows):
                 self._remove_user(user)
 
+    def _take_back(self, checkin: Checkin, was_counted: bool) -> int:
+        """Return the row of the check-in's place, or NONE if the graph does not have the check-in."""
+        user, place, time_s = self.rows_of(checkin)
+        window = self.window(user)
+        if len(found := np.flatnonzero((window["place"] == place) & (window["time_s"] == time_s))):
+            counting.take_back(self.arrays, user, int(found[0]))
+        elif was_counted and len(window) and time_s <= window["time_s"][0] and place in self._former_places(user):
+            counting.forget_visits(self.arrays, user, place, 1)
+        else:
+            return NONE
+        self.tend()
+        if not len(self.window(user)):
+            self._remove_user(user)
+        return place
+
+    def _former_places(self, user: int) -> NDArray[np.int32]:
+        return schema.ranked(self.arrays, schema.FORMER, user)["member"]
+
     def _remove_user(self, user: int) -> None:
         for _ in range(len(self.window(user))):
             counting.drop_oldest(self.arrays, user)
             self._make_room()
-        for _ in range(len(schema.ranked(self.arrays, schema.FORMER, user))):
+        for _ in range(len(self._former_places(user))):
             counting.forget_former(self.arrays, user)
             self._make_room()
         self.tend()

@@ -57,10 +57,18 @@ class Intake:
     def edit(self, poi_id: str | int, **columns: Any) -> Place | NewPlace:
         """Return the operator's correction of a place, or their addition of one."""
         edit = make_place(poi_id, **columns)
-        known = self._graph.description(edit.poi_id)
+        known = self._met.get(edit.poi_id) or self._graph.description(edit.poi_id)
         if edit.latitude is None and known is None:
             raise NotFoundError(f"There is no place {quoted(poi_id)}. To add it, give its latitude and longitude.")
+        self._met[edit.poi_id] = places.edited(known or edit, edit)
         return NewPlace(edit) if edit.latitude is not None and (known is None or known.latitude is None) else edit
+
+    def named(self, user_id: str | int, poi_id: str | int, timestamp: Any, **columns: Any) -> Checkin:
+        """Return the check-in that a caller names, which need not be known. A time with no zone is its place's."""
+        user_id, said = make_id("user_id", user_id), make_place(poi_id, **columns)
+        place = said if said.latitude is not None else self._graph.description(said.poi_id) or said
+        time_s, utc_offset_s = parse_moment(timestamp, place.latitude, place.longitude)
+        return Checkin(user_id, Place(said.poi_id), round(time_s * 1e6) / 1e6, utc_offset_s)
 
     def _admitted(self, checkin: Checkin, known: Place) -> Place:
         """The part of what a check-in says of its place that is its user's to say."""

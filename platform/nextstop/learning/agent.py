@@ -10,7 +10,7 @@ from nextstop.config import Config
 from nextstop.feedback import LocalFeedback
 from nextstop.graph.erasure.footprint import footprint
 from nextstop.graph.erasure.tombstones import Tombstone, TombstoneMatcher, Tombstones, tombstones_for
-from nextstop.graph.events import Erasure, NewPlace
+from nextstop.graph.events import Erasure, NewPlace, Removal
 from nextstop.learning.counting_baselines import NAMES, Tally
 from nextstop.learning.embedding_trainer import EmbeddingTrainer
 from nextstop.learning.environment import LocalEnvironment, StreamEnvironment
@@ -81,15 +81,14 @@ class Agent:
         self.feedback.credit(checkin)
         return is_news
 
-    def apply(self, event: Checkin | Place | NewPlace | Erasure) -> None:
-        """Change the graph without learning from the change."""
-        if isinstance(event, Erasure):
-            self.loop.predict()
-            self.replica.apply(event)
-            self.loop.predict()  # which wipes them from the replay buffer
-            self._has_erased = True
-        else:
-            self.replica.apply(event)
+    def apply(self, event: Checkin | Place | NewPlace | Erasure | Removal) -> bool:
+        """Change the graph without learning from the change. Return whether it was news."""
+        if not isinstance(event, Erasure | Removal):
+            return self.replica.apply(event)
+        self.loop.predict()
+        is_news, self._has_erased = self.replica.apply(event), True
+        self.loop.predict()  # which wipes those who have left from the replay buffer
+        return is_news
 
     def erase(self, user_ids: Collection[str]) -> int:
         """Erase users as of now, and return how many of them were known."""

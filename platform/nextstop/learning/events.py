@@ -3,7 +3,7 @@
 from nextstop.checkins.records import Checkin, Place
 from nextstop.discovery.atlas import Atlas
 from nextstop.feedback import FeedbackWeights, GivenList
-from nextstop.graph.events import Erasure, NewPlace
+from nextstop.graph.events import Erasure, NewPlace, Removal
 from nextstop.representation.embeddings import EmbeddingUpdate
 
-Event = Checkin | Place | NewPlace | Erasure | EmbeddingUpdate | Atlas | GivenList | FeedbackWeights
+Event = Checkin | Place | NewPlace | Erasure | Removal | EmbeddingUpdate | Atlas | GivenList | FeedbackWeights

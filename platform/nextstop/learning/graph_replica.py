@@ -21,7 +21,7 @@ from nextstop.feedback import FeedbackWeights, GivenList, Reranker, RerankerStat
 from nextstop.graph import schema, snapshot
 from nextstop.graph.block import Block
 from nextstop.graph.entities import Entity
-from nextstop.graph.events import Erasure, NewPlace
+from nextstop.graph.events import Erasure, NewPlace, Removal
 from nextstop.graph.graph import Graph
 from nextstop.graph.snapshot import GraphSnapshot
 from nextstop.learning.events import Event
@@ -64,6 +64,8 @@ class GraphReplica:
         if isinstance(event, Erasure):
             self.reranker.engagement.erase(event.user_ids)
             return self.graph.erase(*event) > 0
+        if isinstance(event, Removal):
+            return self.graph.remove(*event) > 0
         if isinstance(event, Place):
             self.graph.edit(event)
         elif isinstance(event, NewPlace):

@@ -22,9 +22,9 @@ _log = logging.getLogger("nextstop_serve")
 
 
 class LiveGraphActor(LiveGraph):
-    def __init__(self, run: Path, state: Path, folder: Path) -> None:
+    def __init__(self, run: Path, state: Path, *others: Any) -> None:
         torch.set_num_threads(1)
-        super().__init__(run, state, folder)
+        super().__init__(run, state, *others)
         (state / "graph.log").touch(mode=0o600)
         handler = logging.FileHandler(state / "graph.log")
         handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))

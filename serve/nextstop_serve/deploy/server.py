@@ -18,6 +18,7 @@ from nextstop.cluster.watchdog import ray_is_lost
 from nextstop.errors import NextstopError
 from nextstop_serve.deploy.modes import HAS_HAPROXY, fastest_mode
 from nextstop_serve.http import guard
+from nextstop_serve.keys import KEY_VARIABLE, check_keys, key_digest
 from nextstop_serve.online.switching import read_run
 from nextstop_serve.state.records import DATABASE
 from nextstop_serve.state.store import Store
@@ -34,14 +35,17 @@ def run_server(
     learn: bool,
     on_ready: Callable[[Path, str], object],
     address: str | None = None,
+    keys: Path | None = None,
+    keep_days: float | None = None,
 ) -> None:
     """Serve until Ctrl-C or SIGTERM. `on_ready` is given the served run and the URL.
 
     Raise `NextstopError` if the service cannot start, or breaks beyond what Ray can mend.
     """
-    if cluster := cluster_address(address):
-        _check_key(host)  # the port may be held by a Serve that can be shared
-    else:
+    if keep_days is not None and not 0 < keep_days < 100_000:
+        raise NextstopError(f"--keep-days is a number of days above 0, and cannot be {keep_days:g}.")
+    check_keys(keys) if keys else _check_key(host)
+    if not (cluster := cluster_address(address)):  # there, the port may be held by a Serve that can be shared
         check_address(host, port)
     served = _checked_run(run, state)
     session = (
@@ -54,7 +58,9 @@ def run_server(
         from nextstop_serve.deployments import Arguments, build
 
         cpus_each(Demand([0] * (replicas + 1), "Lower --replicas", cpu_shares=(1,)))  # the learner takes one too
-        application = build(Arguments(run=run, state=state, replicas=replicas, learn=learn))
+        application = build(
+            Arguments(run=run, state=state, replicas=replicas, learn=learn, keys=keys, keep_days=keep_days)
+        )
         try:
             serve.run(application, name=_NAME, logging_config=logging_config(None if cluster else state))
         except RuntimeError as error:
@@ -82,7 +88,6 @@ def _checked_run(run: Path, state: Path) -> Path:
 
 
 def check_address(host: str, port: int) -> None:
-    _check_key(host)
     try:
         socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
     except OSError as error:
@@ -90,10 +95,10 @@ def check_address(host: str, port: int) -> None:
 
 
 def _check_key(host: str) -> None:
-    if not guard.is_loopback(host) and not guard.key_digest():
+    if not guard.is_loopback(host) and not key_digest():
         raise NextstopError(
             f"Serving on {host} would show everyone's whereabouts to the network. "
-            f"Set {guard.KEY_VARIABLE} to a long secret, or leave out --host."
+            f"Give --keys, set {KEY_VARIABLE} to a long secret, or leave out --host."
         )
 
 

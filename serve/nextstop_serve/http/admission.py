@@ -7,7 +7,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from nextstop_serve.http import deadlines
-from nextstop_serve.http.schemas import MAX_BODY_BYTES
+from nextstop_serve.http.schemas import MAX_BODY_BYTES, MAX_CATALOGUE_BYTES
 from nextstop_serve.refusal import Refusal, overloaded
 
 MAX_WRITES = 320  # in one replica, from their first byte until the graph actor is done with them
@@ -25,7 +25,7 @@ class Admission:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        _check_size(int(Headers(scope=scope).get("content-length", 0)))
+        _check_size(scope, int(Headers(scope=scope).get("content-length", 0)))
         try:
             await (self._write if deadlines.is_write(scope) else self._read)(scope, receive, send)
         except TimeoutError:
@@ -73,7 +73,7 @@ async def _read_body(request: Request) -> bytes:
         async with asyncio.timeout(deadlines.UPLOAD_S):
             async for chunk in request.stream():
                 body += chunk
-                _check_size(len(body))
+                _check_size(request.scope, len(body))
     except TimeoutError:
         raise Refusal(
             408, f"The body did not arrive within {deadlines.UPLOAD_S:g} seconds. Nothing was written. Send it again."
@@ -81,9 +81,9 @@ async def _read_body(request: Request) -> bytes:
     return bytes(body)
 
 
-def _check_size(size: int) -> None:
-    if size > MAX_BODY_BYTES:
-        raise Refusal(413, f"A body may have at most {MAX_BODY_BYTES:,} bytes. Send smaller batches.")
+def _check_size(scope: Scope, size: int) -> None:
+    if size > (most := MAX_CATALOGUE_BYTES if deadlines.route_path(scope) == "/v1/places" else MAX_BODY_BYTES):
+        raise Refusal(413, f"This body may have at most {most:,} bytes. Send smaller batches.")
 
 
 async def _response_of(app: ASGIApp, scope: Scope, body: bytes) -> list[Message]:

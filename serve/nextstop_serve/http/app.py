@@ -1,7 +1,7 @@
 """The HTTP application of one replica."""
 
 import importlib.metadata
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 import prometheus_client
@@ -19,6 +19,7 @@ from nextstop_serve.http.guard import Guard
 from nextstop_serve.http.metrics import ServiceCollector
 from nextstop_serve.http.routes import RECOMMENDATIONS, add_routes, recommendations
 from nextstop_serve.http.schemas import Problem
+from nextstop_serve.keys import ADMIN
 from nextstop_serve.online.replica import Replica
 from nextstop_serve.online.traffic import counted
 from nextstop_serve.refusal import Refusal, answer, failed
@@ -26,9 +27,16 @@ from nextstop_serve.refusal import Refusal, answer, failed
 _PAGE = Path(__file__).parents[1] / "page"
 
 
-def create_app(replica: Replica, key_digest: str | None, local: Collection[str] | None = ()) -> ASGIApp:
-    """Return a replica's application. `key_digest` and `local` are as for `Guard`."""
-    app = _fastapi(replica, key_digest)
+def create_app(replica: Replica, key_digest: str | None, local: Collection[str] | None = (), run: str = "") -> ASGIApp:
+    """Return a replica's application. `key_digest` is an admin's, `local` is `Guard`'s, and `run` is for /docs."""
+    app, fixed = (
+        _fastapi(replica, bool(key_digest) or replica.keys is not None),
+        {key_digest: ADMIN} if key_digest else {},
+    )
+    app.openapi()["components"]["schemas"]["ModelChoice"]["examples"] = [{"run": run}]
+
+    def roles() -> Mapping[str, str] | None:
+        return fixed or None if replica.keys is None else {**fixed, **replica.keys}
 
     async def route(scope: Scope, receive: Receive, send: Send) -> None:
         # The busiest route goes round FastAPI, whose layers cost about as much as choosing the candidates.
@@ -40,10 +48,10 @@ def create_app(replica: Replica, key_digest: str | None, local: Collection[str] 
         routes = (each for each in app.routes if isinstance(each, Route | Mount) and each.path_regex.match(path))
         return path if path == RECOMMENDATIONS else next((each.path_format for each in routes), "other")
 
-    return counted(Guard(Admission(route), key_digest, local), replica.traffic, route_of)
+    return counted(Guard(Admission(route), roles, local), replica.traffic, route_of)
 
 
-def _fastapi(replica: Replica, key_digest: str | None) -> FastAPI:
+def _fastapi(replica: Replica, has_keys: bool) -> FastAPI:
     app = FastAPIOffline(
         title="Nextstop",
         version=importlib.metadata.version("nextstop"),
@@ -71,7 +79,7 @@ def _fastapi(replica: Replica, key_digest: str | None) -> FastAPI:
         content = prometheus_client.generate_latest(ServiceCollector(await replica.graph.health()))
         return Response(content, media_type=prometheus_client.CONTENT_TYPE_LATEST)
 
-    if key_digest:  # the guard checks the key; this only gives /docs a box to type it in
+    if has_keys:  # the guard checks the key; this only gives /docs a box to type it in
         scheme = {"securitySchemes": {"key": {"type": "http", "scheme": "bearer"}}}
         app.openapi()["components"] |= scheme
         app.openapi()["security"] = [{"key": []}]
@@ -90,8 +98,6 @@ async def _invalid(request: Request, invalid: RequestValidationError) -> Respons
     """The first fault, without the input that FastAPI would echo."""
     error = invalid.errors()[0]
     match error["loc"]:
-        case ("body", str(batch), int(row), *within):
-            return answer(Refusal(422, f"{within[0] if within else 'the row'}: {error['msg']}.", row, batch))
         case ("body", str(name), *_) | (("query" | "path"), name, *_):
             return answer(Refusal(422, f"{name}: {error['msg']}."))
     return answer(Refusal(422, f"The body must be a JSON object, sent as application/json. {error['msg']}."))

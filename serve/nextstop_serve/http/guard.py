@@ -1,13 +1,11 @@
 """What every request passes before it reaches a route, and every answer after."""
 
 import functools
-import hashlib
-import hmac
 import ipaddress
 import logging
-import os
+import re
 import traceback
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Mapping
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
@@ -15,9 +13,13 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from nextstop.errors import NextstopError
 from nextstop_serve.http.deadlines import route_path
+from nextstop_serve.keys import APP, KEY_VARIABLE, digest
 from nextstop_serve.refusal import Refusal, answer, failed
 
-KEY_VARIABLE = "NEXTSTOP_API_KEY"
+ROLE = "nextstop.role"  # in the scope of a request that came with a key
+_OF_APPS = re.compile(
+    r"(?s)GET /v1/(recommendations|categories|places/.+)|POST /v1/(recommendations|checkins|feedback)"
+)
 _HEADERS = [
     (b"cache-control", b"no-store"),
     (b"x-content-type-options", b"nosniff"),
@@ -25,12 +27,6 @@ _HEADERS = [
     (b"cross-origin-resource-policy", b"same-origin"),
 ]
 _log = logging.getLogger(__name__)
-
-
-def key_digest() -> str | None:
-    """Return the digest of the API key in the environment. Ray gets only that, since it shows arguments."""
-    key = os.environ.get(KEY_VARIABLE, "").strip()
-    return hashlib.sha256(os.fsencode(key)).hexdigest() if key else None
 
 
 @functools.lru_cache(maxsize=64)
@@ -44,8 +40,11 @@ def is_loopback(host: str | None) -> bool:
 class Guard:
     """Without a key, it admits callers at loopback or a `local` address. With None for those, it admits nobody."""
 
-    def __init__(self, app: ASGIApp, key_digest: str | None, local: Collection[str] | None = ()) -> None:
-        self._app, self._key_digest, self._local = app, key_digest, local
+    def __init__(
+        self, app: ASGIApp, roles: Callable[[], Mapping[str, str] | None], local: Collection[str] | None = ()
+    ) -> None:
+        """`roles` gives each key's role by its digest, or None if the service has no keys."""
+        self._app, self._roles, self._local = app, roles, local
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -76,11 +75,13 @@ class Guard:
         return None
 
     def _admit(self, scope: Scope, headers: Headers) -> None:
-        if self._key_digest:
+        if (roles := self._roles()) is not None:
             scheme, _, key = headers.get("authorization", "").partition(" ")
-            given = hashlib.sha256(key.strip().encode("latin-1")).hexdigest()
-            if scheme.lower() != "bearer" or not hmac.compare_digest(given, self._key_digest):
+            scope[ROLE] = roles.get(digest(key.strip().encode("latin-1")))  # whose time tells nothing of a key
+            if scheme.lower() != "bearer" or not scope[ROLE]:
                 raise Refusal(401, "Send the API key as `Authorization: Bearer KEY`.")
+            if scope[ROLE] == APP and not _OF_APPS.fullmatch(f"{scope['method']} {route_path(scope)}"):
+                raise Refusal(403, "An app's key can only ask, check in and send feedback. This needs an admin's.")
             return
         # The Host header stops a page whose own name was pointed at this machine; the others stop all other pages.
         host = headers.get("host", "")
@@ -89,7 +90,7 @@ class Guard:
         if local is None or not (
             all(is_loopback(each) or each in local for each in callers) and is_loopback(_name_in(host))
         ):
-            raise Refusal(403, f"Without {KEY_VARIABLE}, this server answers only on localhost.")
+            raise Refusal(403, f"Without {KEY_VARIABLE} or --keys, this server answers only on localhost.")
         same_origin = headers.get("origin", f"//{host}").partition("//")[2] == host
         if not same_origin or headers.get("sec-fetch-site", "none") not in ("none", "same-origin"):
             raise Refusal(403, "A page from another origin may not use this server.")

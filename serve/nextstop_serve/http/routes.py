@@ -1,7 +1,7 @@
 """The routes under /v1: all that reads or writes personal data."""
 
 import heapq
-from typing import Annotated, Any, TypeVar, cast
+from typing import Annotated, Any, TypeVar
 
 import fastapi
 from fastapi import Depends, FastAPI, Path, Query, Response
@@ -16,7 +16,9 @@ from nextstop.checkins.records import Checkin
 from nextstop.checkins.validation.rules import MAX_ID_CHARS
 from nextstop.checkins.validation.values import make_id
 from nextstop_serve.http import schemas
+from nextstop_serve.http.guard import ROLE
 from nextstop_serve.http.queries import read_query
+from nextstop_serve.keys import APP
 from nextstop_serve.online.experiment import Results
 from nextstop_serve.online.messages import Status
 from nextstop_serve.online.replica import Replica
@@ -24,7 +26,8 @@ from nextstop_serve.refusal import Refusal
 
 RECOMMENDATIONS = "/v1/recommendations"
 _Result = TypeVar("_Result")
-_PathId = Annotated[str, Path(min_length=1, max_length=MAX_ID_CHARS)]
+_PathId = Annotated[str, Path(min_length=1, max_length=MAX_ID_CHARS, examples=["example-cafe"])]
+_UserId = Annotated[str, Path(min_length=1, max_length=MAX_ID_CHARS, examples=["example-user"])]
 
 
 class _IdConvertor(PathConvertor):
@@ -81,13 +84,16 @@ def add_routes(app: FastAPI, replica: Replica) -> None:
     async def similar(http: fastapi.Request, poi_id: _PathId, k: Annotated[int, Query(ge=1, le=MAX_K)] = 10) -> _Json:
         """Public places that are like this one, in kind and in crowd."""
         if not http.scope["raw_path"].endswith(b"/similar"):  # the slash was escaped, so it is part of an id
-            return _Json(await place(f"{poi_id}/similar"))
+            return _Json(await place(http, f"{poi_id}/similar"))
         return _Json(answers.similar(await replica.knowing(poi_id), poi_id, k))
 
     @app.get("/v1/places/{poi_id:id}", dependencies=_taking())
-    async def place(poi_id: _PathId) -> PlaceStatus:
+    async def place(http: fastapi.Request, poi_id: _PathId) -> PlaceStatus:
         """A place's columns, with whether it is offered to strangers, and if not then why."""
-        return answers.place_status((await replica.knowing(poi_id)).graph, poi_id)
+        status = answers.place_status((await replica.knowing(poi_id)).graph, poi_id)
+        if http.scope.get(ROLE) == APP and not status["offered"]:  # it may be a home
+            raise Refusal(403, "An app's key reads only the places that are offered. This needs an admin's.")
+        return status
 
     @app.post("/v1/checkins", dependencies=_taking())
     async def check_in(batch: schemas.CheckinBatch) -> schemas.Receipt:
@@ -95,16 +101,32 @@ def add_routes(app: FastAPI, replica: Replica) -> None:
         accepted = _granted(await replica.graph.check_in(batch.checkins))
         return schemas.Receipt(accepted=accepted, duplicates=len(batch.checkins) - accepted)
 
+    @app.post("/v1/checkins/remove", dependencies=_taking())
+    async def remove_check_ins(batch: schemas.RemovalBatch) -> schemas.Removed:
+        """Take back wrong check-ins, all or none. They stay out under any run, unless they are sent again."""
+        removed = _granted(await replica.graph.remove(batch.checkins))
+        return schemas.Removed(removed=removed, unknown=len(batch.checkins) - removed)
+
     @app.post("/v1/feedback", dependencies=_taking())
     async def feedback(batch: schemas.FeedbackBatch) -> schemas.Receipt:
         """Record what became of lists of suggestions, all or none. It may come in parts, and is safe to send again."""
-        accepted = _granted(await replica.graph.feedback(batch.model_dump()["feedback"]))
+        accepted = _granted(await replica.graph.feedback(batch.feedback))
         return schemas.Receipt(accepted=accepted, duplicates=len(batch.feedback) - accepted)
 
     @app.put("/v1/places/{poi_id:id}", dependencies=_taking())
-    async def edit_place(poi_id: _PathId, edit: schemas.PlaceEdit) -> schemas.PlaceDescription:
-        """Add or correct a place. `{"closed": true}` withdraws it."""
-        return cast(schemas.PlaceDescription, _granted(await replica.graph.edit(poi_id, edit))._asdict())
+    async def edit_place(poi_id: _PathId, edit: schemas.PlaceEdit) -> PlaceStatus:
+        """Add or correct a place. `{"closed": true}` withdraws it. The answer says if it is offered, or why not."""
+        if isinstance(result := await replica.graph.edit([{**edit, "poi_id": poi_id}]), Refusal):
+            raise Refusal(result.status, result.rows[0][1]) if result.rows else result
+        return result[0]
+
+    @app.post("/v1/places", response_model=schemas.PlaceReceipt, dependencies=_taking())
+    async def edit_places(batch: schemas.PlaceBatch) -> _Json:
+        """Add or correct many places, all or none. The answer says of each if it is offered, or why not."""
+        if isinstance(result := await replica.graph.edit(batch.places), Refusal):
+            raise Refusal(422, result.detail, result.rows) if result.rows else result
+        offers = [{"poi_id": each["poi_id"], "offered": each["offered"], "why": each["why"]} for each in result]
+        return _Json({"accepted": len(offers), "places": offers})
 
     @app.get("/v1/users", dependencies=_taking("prefix", "limit"))
     async def find_users(
@@ -115,7 +137,7 @@ def add_routes(app: FastAPI, replica: Replica) -> None:
         return schemas.Users(users=heapq.nsmallest(limit, (each for each in known if each.startswith(prefix))))
 
     @app.get("/v1/users/{user_id:id}", dependencies=_taking())
-    async def user(user_id: _PathId) -> schemas.User:
+    async def user(user_id: _UserId) -> schemas.User:
         """The check-ins in a user's window."""
         user_id = make_id("user_id", user_id)
         if not (checkins := (await replica.current()).graph.checkins_of(user_id)):
@@ -123,7 +145,7 @@ def add_routes(app: FastAPI, replica: Replica) -> None:
         return schemas.User(user_id=user_id, checkins=[_recent(each) for each in reversed(checkins)])
 
     @app.delete("/v1/users/{user_id:id}", dependencies=_taking())
-    async def erase(user_id: _PathId) -> schemas.Erased:
+    async def erase(user_id: _UserId) -> schemas.Erased:
         """Erase a person from the live state, on disk too, with the private places that only they visited."""
         user_id = make_id("user_id", user_id)
         return schemas.Erased(user_id=user_id, known_user=_granted(await replica.graph.erase(user_id)))

@@ -12,7 +12,7 @@ from nextstop.checkins.records import Checkin, Place
 from nextstop.discovery.atlas import Atlas
 from nextstop.feedback import GivenList
 from nextstop.graph.entities import Entity
-from nextstop.graph.events import Erasure, NewPlace
+from nextstop.graph.events import Erasure, NewPlace, Removal
 from nextstop.learning import Agent, Model
 from nextstop.learning.counting_baselines import MOST_VISITED, Tally
 from nextstop.policy import Experience, Weights
@@ -70,9 +70,9 @@ class OnlineLearner:
 
     def _take(self, event: LiveEvent, lesson: Lesson) -> Lesson:
         replica = self._agent.replica
-        if isinstance(event, Place | NewPlace | Erasure):
+        if isinstance(event, Place | NewPlace | Erasure | Removal):
             self._predict()  # while the places that were observed are all still there
-            if replica.apply(event) and isinstance(event, Erasure):
+            if replica.apply(event) and isinstance(event, Erasure | Removal):
                 self._count_anew()
             self.feedback_loop.replay.erase(event.user_ids if isinstance(event, Erasure) else ())
         elif isinstance(event, GivenList) and self._learn:

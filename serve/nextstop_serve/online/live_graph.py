@@ -10,13 +10,14 @@ from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-from nextstop.checkins.records import Checkin, Place
+from nextstop.answers import PlaceStatus, place_status
 from nextstop.checkins.validation.values import make_id
 from nextstop.errors import NextstopError
 from nextstop.feedback import GivenList
 from nextstop.files.atomic import CannotWriteError
 from nextstop.graph.intake import Intake
 from nextstop.learning import Model
+from nextstop_serve.keys import KeyFile
 from nextstop_serve.online.arm import Arm, knowing
 from nextstop_serve.online.experiment import NO_RESULTS, Results
 from nextstop_serve.online.lineup import Lineup
@@ -25,8 +26,9 @@ from nextstop_serve.online.live_model import LiveModel
 from nextstop_serve.online.messages import Cursor, Health, Lesson, News, Status
 from nextstop_serve.online.outcomes import Outcomes
 from nextstop_serve.online.pulse import Pulse
+from nextstop_serve.online.removing import Retention, take_back
 from nextstop_serve.online.traffic import Traffic
-from nextstop_serve.refusal import Refusal, refusal_of
+from nextstop_serve.refusal import Refusal, checked, refusal_of
 from nextstop_serve.state.erasing import erase_from_store
 from nextstop_serve.state.records import DamagedStateError
 from nextstop_serve.state.store import Store
@@ -43,8 +45,10 @@ class LiveGraph:
     A refusal is returned, not raised, because Ray may log what is raised and a refusal can quote someone's data.
     """
 
-    def __init__(self, run: Path, state: Path, folder: Path = Path()) -> None:
-        """The path of a run to switch to starts from `folder`."""
+    def __init__(
+        self, run: Path, state: Path, folder: Path = Path(), keys: Path | None = None, keep_days: float | None = None
+    ) -> None:
+        """The path of a run to switch to starts from `folder`. Replicas get the `keys` from here."""
         self._store, self._state, self._folder = Store(state), state, folder
         self._pulse = Pulse(state, is_writer=True)
         self._pulse.beat()
@@ -52,6 +56,7 @@ class LiveGraph:
         self._writing, self._switching = asyncio.Lock(), asyncio.Lock()
         self._lists = ListKeeper(self._store.lists, self._writing)
         self._outcomes = Outcomes(self._store, self._lineup, self._lists)
+        self._keys, self._retention = KeyFile(keys) if keys else None, Retention(self._store, keep_days)
         self._traffic: dict[str, Traffic] = {}  # by replica
         self._to_erase: set[str] = set()
         self._next_erasure: asyncio.Task[set[str] | Refusal] | None = None
@@ -78,7 +83,13 @@ class LiveGraph:
         if handover := self._lineup.handover:
             handover.hear(follower, cursors)
         arms = [arm.changes(follower, cursors, most) for arm in self._arms]
-        return News(arms, split, self._pulse.value, handover.start if handover else None)
+        return News(
+            arms,
+            split,
+            self._pulse.value,
+            handover.start if handover else None,
+            self._keys.roles if self._keys else None,
+        )
 
     async def incoming(self, start: Cursor) -> Model | None:
         """Return the run that the news has announced, unless that is over."""
@@ -135,12 +146,9 @@ class LiveGraph:
         """Store all or none, and return how many were new. Those dated before their user's erasure are not."""
 
         async def write() -> int:
-            intake, checkins = Intake(self._model.graph, self._model.tombstones), list[Checkin]()
-            for index, row in enumerate(rows):
-                try:
-                    checkins += filter(None, [intake.checkin(**self._with_challengers_place(row))])
-                except NextstopError as error:
-                    raise Refusal(422, str(error), row=index) from None
+            intake = Intake(self._model.graph, self._model.tombstones)
+            taken = checked(rows, lambda row: intake.checkin(**self._with_challengers_place(row)), "checkins")
+            self._retention.note(checkins := list(filter(None, taken)))
             in_graph = set(filter(self._model.graph.is_duplicate, checkins))
             stored = await asyncio.to_thread(self._store.add_checkins, checkins, in_graph or ())
             self._arms[0].publish_checkins(
@@ -181,16 +189,26 @@ class LiveGraph:
         said = {name: value for name, value in row.items() if value is not None}
         return {name: known[name] for name in ("latitude", "longitude", "category", "name")} | said
 
-    async def edit(self, poi_id: str, columns: Mapping[str, Any]) -> Place | Refusal:
-        """Add or correct a place, and return its whole description."""
+    async def remove(self, rows: Sequence[Mapping[str, Any]]) -> int | Refusal:
+        """Take back all or none, and return how many were known."""
 
-        async def write() -> Place:
-            graph = knowing(poi_id, [arm.model for arm in self._arms]).graph
-            edit = Intake(graph, self._model.tombstones).edit(poi_id, **columns)
-            await asyncio.to_thread(self._store.add_edit, edit)
+        async def write() -> int:
+            intake = Intake(self._model.graph, self._model.tombstones)
+            return await take_back(self._store, self._arms, checked(rows, lambda row: intake.named(**row), "checkins"))
+
+        return await self._exclusively(write)
+
+    async def edit(self, rows: Sequence[Mapping[str, Any]]) -> list[PlaceStatus] | Refusal:
+        """Add or correct places, all or none, and return each as it then is."""
+
+        async def write() -> list[PlaceStatus]:
+            models = [arm.model for arm in self._arms]
+            intakes: dict[object, Intake] = {model: Intake(model.graph, model.tombstones) for model in models}
+            edits = checked(rows, lambda row: intakes[knowing(row["poi_id"], models)].edit(**row), "places")
+            await asyncio.to_thread(self._store.add_edits, edits)
             for arm in self._arms:
-                arm.publish(edit)
-            return graph.descriptions[graph.places.find(make_id("poi_id", poi_id))]
+                arm.publish(*edits)
+            return [place_status(knowing(row["poi_id"], models).graph, row["poi_id"]) for row in rows]
 
         return await self._exclusively(write)
 
@@ -241,9 +259,14 @@ class LiveGraph:
     async def keep_house(self, snapshot_now: bool = False) -> None:
         """Delete what has expired, and write the snapshots that are due. Call it every few seconds."""
         await self._lists.flush()
+        if self._retention.is_due:
+            async with self._lineup.erasing:
+                await self._exclusively(lambda: self._retention.expire(self._arms))
         async with self._writing:
             with contextlib.suppress(sqlite3.Error):
-                await asyncio.to_thread(self._store.lists.expire, self._model.config.feedback.open_lists)
+                await asyncio.to_thread(
+                    self._store.lists.expire, self._model.config.feedback.open_lists, self._retention.limit_s
+                )
             for arm in self._arms:
                 arm.model.reranker.engagement.expire(time.time())
                 if snapshot_now or arm.is_snapshot_due:

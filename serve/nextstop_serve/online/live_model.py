@@ -11,6 +11,7 @@ from nextstop.checkins.records import Checkin
 from nextstop.discovery.atlas import Atlas
 from nextstop.feedback import GivenList
 from nextstop.graph.entities import Entity
+from nextstop.graph.erasure.removals import RemovedCheckin
 from nextstop.graph.erasure.tombstones import Tombstone, TombstoneMatcher, Tombstones
 from nextstop.graph.places import km_between
 from nextstop.graph.schema import has_visited
@@ -70,7 +71,7 @@ class LiveModel(GraphReplica):
                 self.tombstones.extend(stones := list(events))
                 events, stones_left = matcher.events(stones), stones_left - len(stones)
             for event in events:
-                self.apply(event)
+                self.apply(self._event_of(event))
             if are_stones and not stones_left and (atlas := self.relinked()):  # only the last erasure's still shows
                 self.apply(atlas)
         for place in () if after else store.places():  # what erased users said of places that remain
@@ -84,8 +85,8 @@ class LiveModel(GraphReplica):
         for record in itertools.chain(store.since(after), store.lists.reported(after_report)):
             assert not isinstance(record, Tombstone)
             if not (isinstance(record, Checkin) and self.would_refuse(record, self.tombstones, moved)):
-                self.apply(record)
-                events.append(record)
+                self.apply(event := self._event_of(record))
+                events.append(event)
         return events
 
     def take_feedback(self, lists: Iterable[GivenList]) -> None:
@@ -98,6 +99,9 @@ class LiveModel(GraphReplica):
         """Return whether a stored check-in would have been dropped or refused, had this run been served then."""
         is_erased = checkin.time_s <= tombstones.until_s(checkin.user_id)
         return is_erased or (checkin.place.poi_id not in moved and self._is_elsewhere(checkin))
+
+    def _event_of(self, record: Any) -> Event:
+        return record.in_graph(self.graph) if isinstance(record, RemovedCheckin) else record
 
     def _is_elsewhere(self, checkin: Checkin) -> bool:
         """Whether this run has someone else's private place under the id of a stored check-in's, and far from it."""

@@ -1,7 +1,7 @@
 """What the graph actor, its replicas and the learner tell each other."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -66,6 +66,7 @@ class News(NamedTuple):
     split: Split | None
     pulse: bytes | None  # as of this news
     incoming: Cursor | None  # the start of a run that is about to be served, and that replicas are to load
+    keys: Mapping[str, str] | None  # each one's role, by its digest
 
 
 class EmbeddingRound(NamedTuple):

@@ -4,11 +4,10 @@ import asyncio
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from nextstop.errors import NextstopError
 from nextstop.feedback import GivenList, UnknownListError, reported
 from nextstop_serve.online.lineup import Lineup
 from nextstop_serve.online.list_keeper import ListKeeper
-from nextstop_serve.refusal import refusal_of
+from nextstop_serve.refusal import checked
 from nextstop_serve.state.splits import Totals
 from nextstop_serve.state.store import Store
 
@@ -37,16 +36,17 @@ class Outcomes:
                 experiment.add(totals)
 
     def _checked(self, rows: Sequence[Mapping[str, Any]]) -> tuple[list[Change], int]:
-        model, changes, accepted = self._lineup.arms[0].model, dict[str, Change](), 0
-        for index, row in enumerate(rows):
-            try:
-                first, known = changes.get(row["list_id"]) or (found := self._find(row["list_id"]), found)
-                places = (row.get(name) for name in ("shown", "tapped", "dismissed"))
-                given = reported(known, model.graph, model.config.feedback, *places)
-            except NextstopError as error:
-                raise refusal_of(error, index, "feedback") from None
+        model, changes = self._lineup.arms[0].model, dict[str, Change]()
+
+        def has_news(row: Mapping[str, Any]) -> bool:
+            first, known = changes.get(row["list_id"]) or (found := self._find(row["list_id"]), found)
+            places = (row.get(name) for name in ("shown", "tapped", "dismissed"))
+            given = reported(known, model.graph, model.config.feedback, *places)
             if given.outcomes != known.outcomes:
-                changes[given.list_id], accepted = (first, given), accepted + 1
+                changes[given.list_id] = first, given
+            return given.outcomes != known.outcomes
+
+        accepted = sum(checked(rows, has_news, "feedback"))
         return list(changes.values()), accepted
 
     def _find(self, list_id: str) -> GivenList:

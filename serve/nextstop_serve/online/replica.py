@@ -11,7 +11,6 @@ from typing import Any, Self
 
 from nextstop.answers import Question, Recommendations, Request, answer, ask, model_version, warm_up
 from nextstop.checkins.validation.values import make_id
-from nextstop.errors import NextstopError
 from nextstop.feedback import GivenList
 from nextstop.learning import GraphReplica, Model
 from nextstop_serve.online.arm import knowing
@@ -20,7 +19,7 @@ from nextstop_serve.online.live_graph import LiveGraph
 from nextstop_serve.online.messages import Cursor, LiveEvent, NewWeights, in_blocks
 from nextstop_serve.online.pulse import Pulse
 from nextstop_serve.online.traffic import Traffic
-from nextstop_serve.refusal import Refusal, unavailable
+from nextstop_serve.refusal import Refusal, checked, unavailable
 from nextstop_serve.state.splits import CONTROL, Split
 
 _PATIENCE_S = 15.0  # of a request, while the graph actor restarts or another run is taken over
@@ -66,6 +65,7 @@ class Replica:
         self._reported = 0  # how many of its requests the graph actor knows of
         self._waiting: list[asyncio.Future[None]] = []
         self._asked: dict[asyncio.Future[tuple[Recommendations, asyncio.Task[None] | None]], _Asked] = {}
+        self.keys: Mapping[str, str] | None = None  # each one's role, by its digest, if there is a file of keys
         self._wanted = asyncio.Event()
         self.task: asyncio.Task[None]
 
@@ -112,15 +112,16 @@ class Replica:
         return recommendations
 
     async def recommend_many(self, requests: Sequence[Mapping[str, Any]]) -> list[Recommendations]:
-        """Answer a few at a time, so that other callers get their turn. Raise `Refusal` for the first bad one."""
+        """Answer a few at a time, so that other callers get their turn. Raise `Refusal` if any is bad."""
         answers: list[Recommendations] = []
         while len(answers) < len(requests):
             config, asked, places = (await self.current()).quotas, list[_Asked](), 0
             while places < _PLACES_AT_ONCE and (row := len(answers) + len(asked)) < len(requests):
                 try:
-                    asked.append(self._ask(Request.of(requests[row])))
-                except NextstopError as error:
-                    raise Refusal(422, str(error), row, "requests") from None
+                    asked += checked([requests[row]], lambda each: self._ask(Request.of(each)), "requests")
+                except Refusal:
+                    checked(requests, lambda each: self._ask(Request.of(each)), "requests")  # to name them all
+                    raise
                 places += sum(asked[-1][1].search.layout(config)) + 10 * asked[-1][1].k
             some, keeping = self._answer(asked)
             answers += some
@@ -178,7 +179,7 @@ class Replica:
             else:
                 self._loading = None  # to try again
         traffic = self.traffic if answered > self._reported else None
-        arms, split, pulse, incoming = await self.graph.changes(self._name, list(known), None, traffic)
+        arms, split, pulse, incoming, self.keys = await self.graph.changes(self._name, list(known), None, traffic)
         self._reported = 0 if any(changes.start_from for changes in arms) else answered  # the actor may be a new one
         by_life = {cursor.life: copy for cursor, copy in known.items()}
         copies = [await asyncio.to_thread(Copy, model) if model else by_life[cursor.life] for model, _, cursor in arms]

@@ -47,11 +47,13 @@ class ListTable:
             row = *each.to_row(), self.last_report
             self._db.execute(f"INSERT INTO lists VALUES ({_VALUES}) ON CONFLICT DO UPDATE SET {change}", row)
 
-    def expire(self, open_lists: int) -> None:
-        """Delete the expired lists, and all but the latest so many of those without feedback."""
+    def expire(self, open_lists: int, given_before_s: float = 0) -> None:
+        """Delete the expired lists, those given before a time, and all but the latest so many without feedback."""
         waiting = "SELECT rowid FROM lists WHERE report IS NULL ORDER BY rowid DESC LIMIT -1 OFFSET ?"
         with self._db:
             self._db.execute("DELETE FROM lists WHERE expires_s <= ?", [time.time()])
+            if given_before_s:
+                self._db.execute("DELETE FROM lists WHERE given_s < ?", [given_before_s])
             self._db.execute(f"DELETE FROM lists WHERE rowid IN ({waiting})", [open_lists])
 
     def _select(self, columns: str, which: str, value: object) -> Iterator[GivenList]:

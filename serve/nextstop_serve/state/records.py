@@ -2,6 +2,7 @@
 
 import contextlib
 import heapq
+import math
 import operator
 import sqlite3
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ from typing import Any, cast
 
 from nextstop.checkins.records import Checkin, Place
 from nextstop.errors import NextstopError
+from nextstop.graph.erasure.removals import RemovedCheckin
 from nextstop.graph.erasure.tombstones import HASH_BYTES, Tombstone
 from nextstop.graph.events import NewPlace
 from nextstop.graph.places import ruling_in
@@ -17,9 +19,9 @@ from nextstop_serve.state.lists import ListTable
 from nextstop_serve.state.splits import SplitTables
 
 DATABASE = "live.sqlite3"
-Record = Checkin | Place | NewPlace | Tombstone
+Record = Checkin | Place | NewPlace | Tombstone | RemovedCheckin
 
-# What brings a file from each format to the next. `number` orders check-ins, edits and erasures together. What
+# What brings a file from each format to the next. `number` orders all changes together. What
 # check-ins said of a place is kept apart from who said it, so it outlasts their erasure if the place does.
 _MIGRATIONS = (
     """
@@ -72,6 +74,12 @@ CREATE TABLE split_totals (
     PRIMARY KEY (user_id, arm, figure)
 ) WITHOUT ROWID;
 """,
+    """
+CREATE TABLE removals (
+    number INTEGER PRIMARY KEY, user_id TEXT NOT NULL, time_us INTEGER NOT NULL, salt BLOB NOT NULL,
+    place_hash BLOB NOT NULL, UNIQUE (user_id, time_us, place_hash)
+);
+""",
 )
 FORMAT_VERSION = len(_MIGRATIONS)
 
@@ -100,18 +108,32 @@ class Records:
         self.lists, self.split = ListTable(database), SplitTables(database)
         self.salt: bytes = self._value("SELECT salt FROM facts")
         self.checkins: int = self._value("SELECT count(*) FROM checkins WHERE accepted")
-        tables = "checkins", "place_edits", "erasures"
+        tables = "checkins", "place_edits", "erasures", "removals"
         self.last: int = max(self._value(f"SELECT coalesce(max(number), 0) FROM {table}") for table in tables)
 
     def since(self, number: int) -> Iterator[Record]:
         """Yield all that was stored after that number, in order."""
         visits = self._rows(number, "user_id, time_us, utc_offset_s, places.*", "checkins JOIN places USING (poi_id)")
         checkins = ((n, Checkin(user, _place(*at), us / 1e6, offset)) for n, user, us, offset, *at in visits)
-        numbered = heapq.merge(checkins, self._edits(number), self._tombstones(number), key=operator.itemgetter(0))
+        others = self._edits(number), self._tombstones(number), self._removals(number)
+        numbered = heapq.merge(checkins, *others, key=operator.itemgetter(0))
         return (record for _, record in numbered)
 
     def tombstones(self, after: int = 0) -> list[Tombstone]:
         return [stone for _, stone in self._tombstones(after)]
+
+    def removals(self) -> list[RemovedCheckin]:
+        """Return the check-ins that were taken back, and have not been sent again since."""
+        return [each for _, each in self._removals(0) if not self._rows_of(each)]
+
+    def oldest_s(self) -> float:
+        """Return the time of the earliest check-in, or infinity."""
+        return (self._value("SELECT min(time_us) FROM checkins") or math.inf) / 1e6
+
+    def checkins_before(self, time_s: float) -> list[Checkin]:
+        """Return the check-ins up to a time, the earliest first, with the bare ids of their places."""
+        query = "SELECT user_id, poi_id, time_us FROM checkins WHERE time_us < ? ORDER BY time_us, number"
+        return [Checkin(user, Place(at), us / 1e6, 0) for user, at, us in self._db.execute(query, [time_s * 1e6])]
 
     def places(self) -> Iterator[Place]:
         """Yield what check-ins said of each place, those of erased users too."""
@@ -149,6 +171,17 @@ class Records:
         for number, salt, user, us, places in self._rows(after, "salt, user_hash, time_us, place_hashes", "erasures"):
             hashes = tuple(places[start : start + HASH_BYTES] for start in range(0, len(places), HASH_BYTES))
             yield number, Tombstone(salt, user, us / 1e6, hashes)
+
+    def _removals(self, after: int) -> Iterator[tuple[int, Any]]:
+        rows = self._rows(after, ", ".join(RemovedCheckin._fields), "removals")
+        return ((number, RemovedCheckin(*values)) for number, *values in rows)
+
+    def _rows_of(self, removed: RemovedCheckin) -> list[tuple[int, int]]:
+        """Return `number` and `accepted` of the stored check-in that a removal is about, if there is one."""
+        query = "SELECT number, accepted, poi_id FROM checkins WHERE user_id = ? AND time_us = ?"
+        return [
+            (number, accepted) for number, accepted, at in self._db.execute(query, removed[:2]) if removed.is_at(at)
+        ]
 
     def _rows(self, after: int, columns: str, table: str) -> sqlite3.Cursor:
         return self._db.execute(f"SELECT number, {columns} FROM {table} WHERE number > ? ORDER BY number", [after])

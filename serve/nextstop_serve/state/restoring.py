@@ -13,6 +13,7 @@ from nextstop.errors import NextstopError
 from nextstop.files.atomic import staged
 from nextstop.files.checksums import CHECKSUMS
 from nextstop.graph import snapshot
+from nextstop.graph.erasure.removals import RemovedCheckin
 from nextstop.graph.erasure.tombstones import Tombstone, Tombstones
 from nextstop.storage import read_model
 from nextstop_serve.state.records import DATABASE, DamagedStateError, Records, copy_of, database_copy, explained
@@ -33,6 +34,7 @@ class _Replaced(NamedTuple):
     places: Sequence[Place] = ()  # as check-ins described them, and so as private as they have become
     described: Set[str] = frozenset()
     salt: bytes | None = None  # which its backups share
+    removals: Sequence[RemovedCheckin] = ()
 
 
 def restore(backup: Path, state: Path) -> Restored:
@@ -54,8 +56,8 @@ def restore(backup: Path, state: Path) -> Restored:
 def _read_replaced(state: Path) -> _Replaced:
     if (state / DATABASE).exists():
         with contextlib.suppress(DamagedStateError), copy_of(state) as records:
-            places = list(records.places())
-            return _Replaced(records.tombstones(), _privacy_rulings(records), places, records.described(), records.salt)
+            places = list(records.places()), records.described()
+            return _Replaced(records.tombstones(), _privacy_rulings(records), *places, records.salt, records.removals())
     elif not (state / SNAPSHOT).exists():
         return _Replaced()
     # Every erasure writes a snapshot before it is acknowledged. One without checksums is too old to have tombstones.
@@ -88,8 +90,9 @@ def _catch_up(backup: Writes, replaced: _Replaced) -> Restored:
     backup.erase(erased, list(missed), gone, private)
     backup.split.replace(None)  # it may have been ended since, and its figures would have a gap
     backup.describe(replaced.places if replaced.salt == backup.salt else ())
-    for poi_id, is_private in sorted(replaced.privacy_rulings - _privacy_rulings(backup)):
-        backup.add_edit(Place(poi_id, private=is_private))
+    rulings = sorted(replaced.privacy_rulings - _privacy_rulings(backup))
+    backup.add_edits([Place(poi_id, private=is_private) for poi_id, is_private in rulings])
+    backup.remove(replaced.removals)
     return Restored(backup.checkins, sum(bool(stone.user_hash) for stone in missed))
 
 

@@ -9,6 +9,7 @@ import pyarrow as pa
 from nextstop.checkins.places.privacy import PrivacyConfig
 from nextstop.checkins.stream import Checkins
 from nextstop.feedback.lists import GivenList
+from nextstop.graph.erasure.removals import without_removed
 from nextstop.graph.erasure.rows import without_erased
 from nextstop.graph.erasure.tombstones import Tombstones
 from nextstop_serve.state.exporting import live_table
@@ -24,6 +25,8 @@ def read_with_state(
     """
     with copy_of(state) as records:
         live, edits, tombstones = live_table(records), tuple(records.edits()), Tombstones(records.tombstones())
+        removed = records.removals()
         lists = sorted(records.lists.reported(with_inputs=True), key=lambda each: each.given_s)
-    checkins = without_erased(read([*data, live] if len(live) else [*data]), tombstones, privacy)
+    checkins = without_removed(read([*data, live] if len(live) else [*data]), removed)
+    checkins = without_erased(checkins, tombstones, privacy)
     return replace(checkins, catalogue=checkins.catalogue + edits), lists

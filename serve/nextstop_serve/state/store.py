@@ -11,6 +11,7 @@ from nextstop.checkins.records import Checkin, Place
 from nextstop.errors import NextstopError
 from nextstop.feedback.lists import GivenList
 from nextstop.files.atomic import recover, staged
+from nextstop.graph.erasure.removals import RemovedCheckin
 from nextstop.graph.erasure.tombstones import Tombstone
 from nextstop.graph.events import NewPlace
 from nextstop_serve.state.records import DATABASE, DamagedStateError, Records, explained, migrate
@@ -19,7 +20,7 @@ from nextstop_serve.state.splits import Totals
 SNAPSHOT, CHALLENGER_SNAPSHOT = "snapshot", "challenger"
 _LOCK_WAIT_S = 4  # long enough for the processes of a killed server to go
 _READER_WAIT_S = 60  # of an erasure, for an export or a backup to take its copy
-_OF_USERS = "checkins", "lists", "split_totals"  # the tables that name them
+_OF_USERS = "checkins", "removals", "lists", "split_totals"  # the tables that name them
 _MEET_PLACE = """
 INSERT INTO places VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (poi_id) DO UPDATE SET
     category = coalesce(category, excluded.category), name = coalesce(name, excluded.name),
@@ -81,11 +82,41 @@ class Writes(Records):
             self.lists.report(lists)
             self.split.add(totals)
 
-    def add_edit(self, edit: Place | NewPlace) -> None:
-        row = (*edit.place, True) if isinstance(edit, NewPlace) else (*edit, False)
+    def add_edits(self, edits: Sequence[Place | NewPlace]) -> None:
+        rows = ((*edit.place, True) if isinstance(edit, NewPlace) else (*edit, False) for edit in edits)
         with self._db:
-            self._db.execute(_ADD_EDIT, (self.last + 1, *row))
-        self.last += 1
+            self._db.executemany(_ADD_EDIT, ((number, *row) for number, row in enumerate(rows, self.last + 1)))
+        self.last += len(edits)
+
+    def remove(self, removed: Sequence[RemovedCheckin]) -> list[bool]:
+        """Note check-ins as taken back, and delete them. Return whether each was stored."""
+        with self._db:
+            found = [self._rows_of(each) for each in removed]
+            rows = dict(row for each in found for row in each)
+            self._db.executemany("DELETE FROM checkins WHERE number = ?", zip(rows))
+            numbered = ((number, *each) for number, each in enumerate(removed, self.last + 1))
+            self._db.executemany("REPLACE INTO removals VALUES (?, ?, ?, ?, ?)", numbered)
+        self.last, self.checkins = self.last + len(removed), self.checkins - sum(rows.values())
+        return list(map(bool, found))
+
+    def drop_places(self, poi_ids: Collection[str]) -> None:
+        """Delete what check-ins said of places, but for those that a stored check-in is at."""
+        with self._db:
+            self._choose(poi_ids)
+            self._db.execute("DELETE FROM chosen WHERE id IN (SELECT poi_id FROM checkins WHERE poi_id IN chosen)")
+            self._db.execute("DELETE FROM places WHERE poi_id IN chosen")
+
+    def expire(self, before_s: float) -> None:
+        """Delete the check-ins from before a time. The bytes remain in the file until it is scrubbed."""
+        with self._db:
+            accepted = self._db.execute(
+                "DELETE FROM checkins WHERE time_us < ? AND accepted", [before_s * 1e6]
+            ).rowcount
+            self._db.execute("DELETE FROM checkins WHERE time_us < ?", [before_s * 1e6])
+            # A blank erasure keeps the numbers going, and has the file scrubbed.
+            self._db.execute("DELETE FROM erasures WHERE user_hash = x'' AND place_hashes = x''")
+            self._db.execute("INSERT INTO erasures VALUES (?, x'', 0, x'', ?)", (self.last + 1, self.salt))
+        self.last, self.checkins = self.last + 1, self.checkins - accepted
 
     def describe(self, places: Iterable[Place]) -> None:
         """Replace what check-ins said of some places."""

@@ -28,7 +28,7 @@ def test_all_that_was_stored_comes_back_in_order(state):
     first, edit = checkin("u", place("a", name="Café '; --", private=True), 0.123, -5), Place("a", closed=False)
     with opened(state) as store:
         store.add_checkins([first, checkin("gone", "a", 1)])
-        store.add_edit(edit)
+        store.add_edits([edit])
         erase(store, "gone")
         store.add_checkins([checkin("gone", "b", 2)])
         assert {stat.S_IMODE(path.stat().st_mode) for path in (state, *state.iterdir())} == {0o600, 0o700}
