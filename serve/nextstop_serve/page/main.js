@@ -1,103 +1,151 @@
 // Joins the form, the list and the map to the API.
 
+import { aboutCategories, usersLike } from "./advice.js";
 import * as api from "./api.js";
-import { NOW, hourAfter, inWords, startingTime, timestampOf } from "./clock.js";
+import { NOW, hourAfter, inWords, startingTime } from "./clock.js";
 import { byId, say } from "./dom.js";
 import * as form from "./form.js";
-import { placeName, plural } from "./format.js";
+import { plural } from "./format.js";
 import * as list from "./list.js";
 import * as map from "./map.js";
+import { notify } from "./notice.js";
 import { watchStatus } from "./status.js";
+import * as writes from "./writes.js";
 
 const PATH_LENGTH = 6;
-const takeTurn = api.turns();
+const [takeTurn, takeSimilarTurn] = [api.turns(), api.turns()];
 let userId = null; // the one chosen, whose answer may still be on its way
-let shownUserId = null;
-let listed = null; // the query that the list answers; null while that is not what the form says
+let shown = {}; // `userId`, `checkins`, `query` and `answer` of the list, and `failed` if the server was not to be had
+let isSettled = false; // false while the list is not an answer to what the form says, or a write is under way
+let served = null; // what was last heard of the runs and the places
 let timeFrom = null; // sets the time from the user's last check-in, as soon as that is known
 
 function chooseUser(id) {
-  if (id === userId && listed) return;
+  if (id === userId && isSettled) return;
   if (id !== userId) [userId, timeFrom] = [id, startingTime];
-  form.fill({ user: id, near: "" });
+  form.fill({ user: id, near: "", near_km: "" });
   refresh();
 }
 
-function settle(query) {
-  listed = query;
-  list.setBusy(!query);
+function settle(value) {
+  isSettled = value;
+  list.setBusy(!value);
 }
 
-async function refresh({ waitMs = 0, receipt = null } = {}) {
+/** With `byItself`, it follows a change on the server, and leaves standing what the page has said of a write. */
+async function refresh({ waitMs = 0, notice = {}, byItself = false } = {}) {
   if (userId === null) return;
   const isNewest = takeTurn();
-  settle(null);
+  settle(false);
   await new Promise((resolve) => setTimeout(resolve, waitMs));
   if (!isNewest()) return;
-  let [checkins, query, answer, problem] = [[], null, null, null];
+  const next = { userId, checkins: [] };
+  let problem = null;
   try {
-    checkins = await api.checkinsOf(userId);
+    next.checkins = await api.checkinsOf(userId);
     if (!isNewest()) return;
-    if (timeFrom) form.fill({ at: timeFrom(checkins[0]) });
+    if (timeFrom) form.fill({ at: timeFrom(next.checkins[0]) });
     timeFrom = null;
-    query = { user_id: userId, ...form.filters() };
-    answer = await api.recommendations(query);
+    next.query = { user_id: userId, ...form.filters() };
+    next.answer = await api.recommendations(next.query);
   } catch (error) {
-    problem = error.message;
+    next.failed = error.status === 0 || error.status >= 500;
+    problem = { error: error.message };
   }
+  if (next.query && !next.failed && !next.answer?.recommendations.length) problem = (await aboutCategories(refresh)) ?? problem;
+  const choices = next.answer?.known_user === false ? await usersLike(userId, chooseUser) : [];
   if (!isNewest()) return;
-  say(byId("error"), problem);
-  say(byId("receipt"), receipt);
-  show(checkins, query, answer);
+  form.remember(userId);
+  if (!byItself || problem || !shown.answer) notify({ choices, ...problem, ...notice });
+  show(next, byItself);
+  if (byItself || notice.receipt) list.steady();
 }
 
 /** Without an answer the list is emptied: the old one would pass for an answer to what the form says. */
-function show(checkins, query, answer) {
+function show(next, byItself) {
+  const { checkins, query, answer } = next;
   const recommendations = answer?.recommendations ?? [];
   const [path, earlier] = [checkins.slice(0, PATH_LENGTH), checkins.slice(PATH_LENGTH)];
   const [latitude, longitude] = answer && query.near ? query.near.split(",").map(Number) : [];
   const origin = Number.isFinite(latitude + longitude) ? { latitude, longitude } : checkins[0];
-  const radiusKm = answer && Number(query.radius_km);
+  const handlers = { onPoint: highlight, onLocate: map.centreOn, onCheckIn: checkIn, onSimilar: showSimilar };
   say(byId("results-title"), `Where next for ${userId}`);
   say(byId("summary"), answer && summary(query, answer));
-  list.showRecommendations(recommendations, { onPoint: highlight, onLocate: map.centreOn, onCheckIn: checkIn });
+  takeSimilarTurn();
+  list.showRecommendations(recommendations, { ...handlers, onFeedback: answer?.list_id && feedback }, { byItself });
   list.showPath(path);
-  map.show({ path, earlier, origin, radiusKm, recommendations }, { refit: userId !== shownUserId });
-  shownUserId = userId;
-  settle(answer && query);
-  list.setBusy(false);
+  const scene = { path, earlier, origin, radiusKm: answer && query.radius_km, recommendations, similar: [] };
+  map.show(scene, { refit: userId !== shown.userId });
+  highlight(null);
+  shown = next;
+  settle(true);
 }
 
-function summary(query, { known_user: known, recommendations: { length } }) {
-  const when = query.at === NOW ? "right now" : `on ${inWords(query.at, { year: true })}`;
+function summary(query, { known_user: known, model_version: model, recommendations: { length } }) {
+  const when = `${query.at === NOW ? "right now" : `on ${inWords(query.at, { year: true })}`}, by ${model}`;
   if (!length) return "No place passes these filters.";
   if (!known) return `An unknown user, so these are popular places ${when}.`;
   if (query.suggest) return `${plural(length, "suggestion")} ${when}.`;
   return `The likeliest ${plural(length, "place")} ${when}.`;
 }
 
-async function checkIn(place) {
-  if (!listed) return;
-  const [query, isNewest] = [listed, takeTurn()];
-  settle(null);
+/** Ask again if the server is back, or has news of the runs, the places or this user. Others' check-ins matter little. */
+async function follow({ run, challenger, places }) {
+  if (userId === null) return start();
+  const [before, now] = [shown, JSON.stringify([run, challenger, places])];
+  const checkins = isSettled && (await api.checkinsOf(userId).catch(() => null));
+  if (!checkins || !isSettled || shown !== before) return;
+  const hasMoved = JSON.stringify(checkins) !== JSON.stringify(shown.checkins);
+  const isOvertaken = shown.query?.at && checkins[0]?.timestamp.slice(0, 16) >= shown.query.at;
+  if (hasMoved && isOvertaken) timeFrom = startingTime;
+  if (hasMoved || shown.failed || now !== (served ?? now)) refresh({ byItself: true });
+  served = now;
+}
+
+async function checkIn(place, isNewUser = false) {
+  if (!isSettled) return;
+  const { query, answer } = shown;
   byId("results-head").focus(); // the button is about to go, and the outcome appears here
-  const checkin = { user_id: query.user_id, poi_id: place.poi_id, timestamp: timestampOf(query.at) };
-  const outcome = await api.checkIn(checkin).catch((error) => error);
-  if (outcome instanceof Error) {
-    // With no answer, there is no telling whether it reached the disk.
-    const verdict = outcome.status < 500 ? "was not recorded" : "may not have been recorded";
-    say(byId("receipt"), null);
-    say(byId("error"), `The check-in ${verdict}. ${outcome.message}`);
-    if (isNewest()) settle(query);
-    return;
+  if (!answer.known_user && !isNewUser) {
+    const choices = [...(await usersLike(query.user_id, chooseUser)), ["Check in as a new user", () => checkIn(place, true)]];
+    return notify({ error: `There is no user “${query.user_id}” yet. Whom do you mean?`, choices });
   }
-  if (isNewest()) {
-    timeFrom = (lastCheckin) => hourAfter(query.at, lastCheckin);
-    form.fill({ near: "" }); // the user is at that place now
+  await writing(() => writes.checkIn(query, place, (notice, moved) => afterWrite(query, notice, moved)));
+}
+
+async function feedback(place, outcome, button) {
+  const { query, answer } = shown;
+  if (!isSettled) return;
+  const isStored = await writing(() => writes.feedback(answer, place, outcome, (notice) => afterWrite(query, notice)));
+  if (isStored) button?.setAttribute("aria-pressed", true);
+}
+
+async function writing(write) {
+  const isNewest = takeTurn();
+  settle(false);
+  const outcome = await write();
+  if (isNewest()) settle(true);
+  return outcome;
+}
+
+/** The time moves on `after` a check-in, and `back` when that is undone, unless the form has changed meanwhile. */
+function afterWrite(query, notice, { after, back } = {}) {
+  if (query.user_id === userId && back !== undefined) form.fill({ at: back });
+  if (query.user_id === userId && after !== undefined && byId("at").value === query.at) {
+    timeFrom = (lastCheckin) => hourAfter(after, lastCheckin);
+    form.fill({ near: "", near_km: "" }); // the user is at that place now
   }
-  const what = `${query.user_id} at ${placeName(place)}, ${query.at === NOW ? "just now" : inWords(query.at)}`;
-  refresh({ receipt: `${outcome.accepted ? "Recorded" : "Already recorded"}: ${what}.` });
+  refresh({ notice });
   watchStatus();
+}
+
+async function showSimilar(index, place) {
+  const isNewest = takeSimilarTurn();
+  const found = index === null ? [] : await api.similar(place.poi_id).catch((error) => error);
+  if (!isNewest()) return;
+  const similar = found instanceof Error ? [] : found;
+  list.showSimilar(index, similar, found.message);
+  map.show({ similar });
 }
 
 function highlight(index) {
@@ -105,11 +153,15 @@ function highlight(index) {
   map.highlight(index);
 }
 
+/** Show the view that the URL names, or else the first user. */
 async function start() {
-  const ids = await api.findUsers("").catch(() => []); // the request that follows reports what is wrong
-  if (userId !== null) return;
+  const [named, hasTime] = form.recall();
+  const ids = named ? [named] : await api.findUsers("").catch(() => null); // the next status tries again
+  if (!ids || (!named && userId !== null)) return;
+  [userId, timeFrom] = [ids[0] ?? "guest", hasTime ? null : startingTime];
   form.offerUsers(ids);
-  chooseUser(ids[0] ?? "guest");
+  form.fill({ user: userId });
+  refresh();
 }
 
 form.listen({
@@ -125,5 +177,8 @@ map.listen({
     refresh();
   },
 });
-watchStatus();
-start();
+addEventListener("hashchange", () => {
+  userId = null;
+  start();
+});
+watchStatus(follow);

@@ -1,82 +1,61 @@
-// A user's path, position and recommendations, as SVG.
+// A user's path, position and recommendations, as Leaflet's layers.
 
 import { inWords } from "./clock.js";
-import { svg } from "./dom.js";
+import { html } from "./dom.js";
 import { placeName } from "./format.js";
-import { MARKER_PX, placeLabels, spread } from "./spacing.js";
-import { ring } from "./view.js";
+import { MARKER_PX, labelSides, spread } from "./spacing.js";
 
 const LABEL_LETTERS = 32;
 const ARROW_NEEDS_PX = 50;
 
-const dot = (kind, { x, y }, r, ...children) => svg("circle", { class: kind, cx: x, cy: y, r }, ...children);
-const line = (kind, from, to) => svg("line", { class: kind, x1: from.x, y1: from.y, x2: to.x, y2: to.y });
-const tooltip = (text) => svg("title", {}, text);
+const line = (className, points, options) => L.polyline(points, { className, interactive: false, ...options });
+const dot = (className, point, radius, text) =>
+  text ? L.circleMarker(point, { className, radius }).bindTooltip(html("span", {}, text)) : L.circleMarker(point, { className, radius, interactive: false });
+const icon = (element, side) => L.divIcon({ html: element, className: "", iconSize: [side, side] });
 
 /** From the bottom up. */
-export function shapesOf({ path, earlier, origin, radiusKm, recommendations }, view) {
-  const visit = (kind, r) => (checkin) =>
-    dot(kind, view.pixelOf(checkin), r, tooltip(`${placeName(checkin)}, ${inWords(checkin.timestamp)}`));
-  const user = origin ? [view.pixelOf(origin)] : [];
+export function layersOf({ path, earlier, origin, radiusKm, recommendations, similar }, map, pointOf, handlers) {
+  const visit = (kind, radius) => (each) => dot(kind, pointOf(each), radius, `${placeName(each)}, ${inWords(each.timestamp)}`);
+  const user = origin ? [pointOf(origin)] : [];
   return [
-    ...(origin && radiusKm ? [radius(origin, radiusKm, view)] : []),
+    ...(radiusKm ? user.map((point) => L.circle(point, { className: "radius", radius: 1000 * radiusKm, interactive: false })) : []),
     ...earlier.map(visit("earlier", 3)),
-    ...legs(path, view),
+    ...legs(path.map(pointOf), map),
     ...path.map(visit("stop", 4)),
-    ...user.map((pixel) => dot("halo", pixel, 15)),
-    ...markers(recommendations, user, view),
-    ...user.map((pixel) => dot("origin", pixel, 7, tooltip("Where the user is"))),
+    ...similar.map((place) => dot("alike", pointOf(place), 6, placeName(place))),
+    ...user.map((point) => dot("halo", point, 15)),
+    ...markers(recommendations, recommendations.map(pointOf), user, map, handlers),
+    ...user.map((point) => dot("origin", point, 7, "Where the user is")),
   ];
 }
 
-/** The copy of a pixel, in the repeating world, that is nearest to another. */
-const beside = (other, { x, y }, view) => ({ x: x - Math.round((x - other.x) / view.worldPx) * view.worldPx, y });
-
-function radius(origin, radiusKm, view) {
-  const pixels = ring(origin, radiusKm).map((each) => beside(view.pixelOf(origin), view.pixelOf(each), view));
-  return svg("polygon", { class: "radius", points: pixels.map(({ x, y }) => `${x},${y}`).join(" ") });
-}
-
-function legs(path, view) {
-  const pixels = path.map((checkin) => view.pixelOf(checkin));
-  return pixels.slice(1).map((from, age) => {
-    const to = pixels[age];
-    const shortWay = beside(from, to, view);
-    // A leg that leaves by one side of the world comes back by the other.
-    const rest = shortWay.x === to.x ? [] : arrow(beside(to, from, view), to);
-    return svg("g", { opacity: 1 - (0.7 * age) / pixels.length }, ...arrow(from, shortWay), ...rest);
+function legs(points, map) {
+  return points.slice(1).flatMap((start, age) => {
+    const opacity = 1 - (0.7 * age) / points.length;
+    const [from, to] = [start, points[age]].map((point) => map.project(point));
+    const [length, leg] = [from.distanceTo(to), line("leg", [start, points[age]], { opacity })];
+    if (length < ARROW_NEEDS_PX) return [leg];
+    // Past the middle, so that the heads of a trip there and back do not meet.
+    const [along, tip] = [to.subtract(from).divideBy(length), from.add(to.subtract(from).multiplyBy(0.6))];
+    const barb = (side) => tip.add([-6 * along.x - side * along.y, -6 * along.y + side * along.x]);
+    return [leg, line("arrow", [barb(4), tip, barb(-4)].map((pixel) => map.unproject(pixel)), { opacity })];
   });
 }
 
-function arrow(from, to) {
-  const [dx, dy] = [to.x - from.x, to.y - from.y];
-  // Past the middle, so that the heads of a trip there and back do not meet.
-  const transform = `translate(${from.x + 0.6 * dx} ${from.y + 0.6 * dy}) rotate(${(Math.atan2(dy, dx) * 180) / Math.PI})`;
-  const head = Math.hypot(dx, dy) < ARROW_NEEDS_PX ? [] : [svg("path", { class: "arrow", d: "M-6 -4L0 0L-6 4", transform })];
-  return [line("leg", from, to), ...head];
-}
-
-function markers(places, obstacles, view) {
-  const spots = places.map((place) => view.pixelOf(place));
-  const pixels = spread(spots, obstacles);
+function markers(places, spots, obstacles, map, { onPoint, onMarker, onLeave }) {
+  const pixelOf = (point) => map.latLngToContainerPoint(point);
+  const pixels = spread(spots.map(pixelOf), obstacles.map(pixelOf));
   const texts = places.map((place) => shortened(placeName(place)));
-  const labels = placeLabels(pixels, texts, obstacles, view);
-  return [
-    ...spots.flatMap((spot, index) => [line("leader", spot, pixels[index]), dot("spot", spot, 2)]),
-    ...labels.flatMap((label, index) => (label ? [svg("text", { class: "label", ...label }, texts[index])] : [])),
-    ...places.map((place, index) => marker(place, index, pixels[index])),
-  ];
-}
-
-function marker(place, index, { x, y }) {
-  const kind = place.visited ? "marker" : "marker new";
-  return svg(
-    "g",
-    { class: kind, transform: `translate(${x} ${y})`, "data-index": index, "data-poi-id": place.poi_id },
-    tooltip(placeName(place)),
-    svg("circle", { r: MARKER_PX }),
-    svg("text", {}, index + 1),
-  );
+  const sides = labelSides(pixels, texts, obstacles.map(pixelOf), map.getSize().x);
+  return places.flatMap((place, index) => {
+    const point = map.containerPointToLatLng(pixels[index]);
+    const kind = { class: place.visited ? "marker" : "marker new", "data-poi-id": place.poi_id };
+    const label = sides[index] ? [html("span", { class: `label ${sides[index]}` }, texts[index])] : [];
+    const element = html("div", kind, html("b", {}, index + 1), ...label);
+    const marker = L.marker(point, { icon: icon(element, 2 * MARKER_PX), title: placeName(place), keyboard: false });
+    marker.on({ click: () => onMarker(index), mouseover: () => onPoint(index), mouseout: () => onLeave(index) });
+    return [line("leader", [spots[index], point]), dot("spot", spots[index], 2), marker];
+  });
 }
 
 function shortened(text) {

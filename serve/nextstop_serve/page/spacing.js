@@ -26,18 +26,18 @@ export function spread(pixels, obstacles) {
   });
 }
 
-/** For each marker, where its text goes, or null if neither side has room. */
-export function placeLabels(markers, texts, obstacles, view) {
-  const buttons = { x: view.width - BUTTONS_PX.width, y: 0, ...BUTTONS_PX };
+/** For each marker, the side that its text goes on, or null if neither has room. */
+export function labelSides(markers, texts, obstacles, mapWidth) {
+  const buttons = { x: mapWidth - BUTTONS_PX.width, y: 0, ...BUTTONS_PX };
   const taken = [LEGEND, buttons, ...[...markers, ...obstacles].map(squareAround)];
   return markers.map((marker, index) => {
     const [width, y] = [texts[index].length * LETTER_PX, marker.y - LABEL_HEIGHT_PX / 2];
     for (const side of [1, -1]) {
       const x = marker.x + side * (MARKER_PX + 4);
       const box = { x: side > 0 ? x : x - width, y, width, height: LABEL_HEIGHT_PX };
-      if (box.x > 0 && box.x + width < view.width && !taken.some((other) => overlap(box, other))) {
+      if (box.x > 0 && box.x + width < mapWidth && !taken.some((other) => overlap(box, other))) {
         taken.push(box);
-        return { x, y: marker.y, "text-anchor": side > 0 ? "start" : "end" };
+        return side > 0 ? "right" : "left";
       }
     }
     return null;

@@ -3,20 +3,23 @@
 import * as api from "./api.js";
 import { showCurve } from "./curve.js";
 import { byId, html, say } from "./dom.js";
+import { showExperiment } from "./experiment.js";
 import { count, percent, plural } from "./format.js";
 
 const POLL_MS = 2000;
 const takeTurn = api.turns();
 let timer;
+let listener;
 
-/** Show the figures now, and keep them fresh. */
-export async function watchStatus() {
+/** Show the figures now, and keep them fresh. The first call's `onStatus` gets each status that arrives. */
+export async function watchStatus(onStatus) {
+  listener ??= onStatus;
   const isNewest = takeTurn();
   clearTimeout(timer);
   const answer = await api.status().catch((error) => error);
   if (!isNewest()) return;
   const failed = answer instanceof Error;
-  if (!failed) show(answer);
+  if (!failed) for (const take of [show, showCurve, showExperiment, listener]) take(answer);
   byId("status").classList.toggle("stale", failed);
   say(byId("status-error"), failed ? `The live figures are out of date. ${answer.message}` : null);
   // A hidden tab gets no animation frames, so it stops asking until it is seen again.
@@ -28,7 +31,6 @@ function show(status) {
   say(byId("graph-size"), `${plural(status.users, "user")}, ${plural(status.places, "place")}`);
   say(byId("model-version"), status.model_version);
   byId("accuracy").replaceChildren(...accuracy(status.live_accuracy));
-  showCurve(status);
 }
 
 function accuracy({ scored, "acc@1": first, "acc@10": topTen }) {

@@ -132,7 +132,7 @@ def test_reads_that_may_lack_a_write_get_503_while_the_graph_actor_is_away_and_r
 def test_no_request_derived_from_the_spec_fails_the_server(client, mode):
     schema = schemathesis.openapi.from_dict(client.get("/openapi.json").json())
     operations = [result.ok() for result in schema.get_all_operations()]
-    assert len(operations) == 17
+    assert len(operations) == 19
 
     @settings(max_examples=150, suppress_health_check=list(HealthCheck))
     @given(st.one_of(each.as_strategy(mode) for each in operations if each.body or each.query or each.path_parameters))

@@ -35,7 +35,7 @@ def test_a_wrong_check_in_goes_with_its_place_and_can_be_sent_again(client, stat
     before, places, wrong = (
         client.recommended("user-1", at=LUNCH_S),
         client.status()["places"],
-        row(poi_id="x", **CLINIC),
+        row("user-1", "x", -900, **CLINIC),
     )
     client.check_in(wrong)
     assert client.remove(wrong, row(minute=5)) == {"removed": 1, "unknown": 1}
@@ -43,7 +43,7 @@ def test_a_wrong_check_in_goes_with_its_place_and_can_be_sent_again(client, stat
     assert client.recommended("user-1", at=LUNCH_S) == before
     assert (client.settled()["live_checkins"], client.status()["places"], stored(state)) == (0, places, [])
     assert client.check_in(wrong).json()["accepted"] == 1
-    assert history(client, "user-1")[0] == "x"
+    assert "x" in history(client, "user-1")
 
 
 @pytest.mark.parametrize("crash", [False, True])
@@ -86,15 +86,15 @@ def test_old_live_check_ins_leave_the_graph_and_every_file_but_the_runs_stay(sav
 
     with service(saved_run, state) as client:
         of_run = history(client, "user-1")
-        client.check_in(days_ago(31, "gone-user", "gone-place", **CLINIC), days_ago(31, "user-1", "place-2"))
-        client.check_in(days_ago(29, "user-1", "place-3"))
+        client.check_in(days_ago(31, "gone-user", "gone-place", **CLINIC), days_ago(31, "user-1", of_run[0]))
+        client.check_in(days_ago(29, "user-1", "kept", **CLINIC | {"name": "Kept"}))
     with service(saved_run, state, keep_days=30) as client:
-        assert (history(client, "gone-user"), history(client, "user-1")) == ([], ["place-3", *of_run])
-        assert (client.settled()["live_checkins"], stored(state)) == (1, ["place-3"])
+        assert (history(client, "gone-user"), history(client, "user-1")) == ([], ["kept", *of_run])
+        assert (client.settled()["live_checkins"], stored(state)) == (1, ["kept"])
         content = b"".join(path.read_bytes() for path in state.rglob("*") if path.is_file())
         assert not any(text in content for text in (b"gone-user", b"gone-place", b"Hidden Clinic"))
     shutil.rmtree(state / "snapshot")
     with service(saved_run, state, keep_days=30) as client:
-        client.check_in(days_ago(40, "late-user", "place-4"))
+        client.check_in(days_ago(40, "late-user", "place-1"))
         client.call(client.graph.keep_house())
-        assert (history(client, "late-user"), history(client, "user-1")) == ([], ["place-3", *of_run])
+        assert (history(client, "late-user"), history(client, "user-1")) == ([], ["kept", *of_run])

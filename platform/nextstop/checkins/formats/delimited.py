@@ -44,7 +44,7 @@ def split_delimited(text: Text, wanted: Headers) -> RawTable:
 
 
 def _by_arrow(block: str, dialect: Any, width: int) -> tuple[Batch, int] | None:
-    if '"' in block and ('\\"' in block or f'{dialect.delimiter} "' in block):
+    if "\ufeff" in block or ('"' in block and ('\\"' in block or f'{dialect.delimiter} "' in block)):
         return None
     names, ragged = list(map(str, range(width))), list[arrow_csv.InvalidRow]()
     content = block.encode() + b"\n"  # an open quote would swallow this last, empty row
@@ -87,7 +87,7 @@ def _by_python(name: str, first: int, block: str, blocks: Iterator[str], dialect
         yield csv.reader(map(_doubled, from_line(at)), dialect, skipinitialspace=False)
 
     while (at := starts[-1]) < len(lines):
-        found, longest = [], 0
+        found, longest, lines[at] = [], 0, lines[at].lstrip("\ufeff")  # a byte-order mark, where files were joined
         for reader in attempts(at):
             with suppress(csv.Error):
                 found.append((next(reader), reader.line_num))

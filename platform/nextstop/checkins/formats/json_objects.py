@@ -75,7 +75,7 @@ def _lines(text: Text) -> Iterator[pa.Table]:
     first = 1
     for block in text.blocks(rules.BLOCK_CHARS):
         block = _HALF_A_PAIR.sub(r"\\ufffd", block) if "\\" in block else block
-        lines = pc.ascii_trim_whitespace(pc.split_pattern(pa.array([block[:-1]]), "\n").flatten())
+        lines = pc.utf8_trim(pc.split_pattern(pa.array([block[:-1]]), "\n").flatten(), " \t\v\f\ufeff")
         yield pa.table({"json": lines, "line": pa.arange(first, first + len(lines))}).filter(pc.not_equal(lines, ""))
         first += len(lines)
 

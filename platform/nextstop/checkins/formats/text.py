@@ -70,7 +70,6 @@ class Text:
                 if len(block) - block.rfind("\n", 0, -1) > most:
                     where = self._first(lambda line: len(line) >= most)
                     raise NextstopError(f"{where} is longer than the limit of 1 MB. Text needs a row on each line.")
-                block = re.sub("(?m)^\ufeff+", "", block) if "\ufeff" in block else block  # where files were joined
                 yield block if block.endswith("\n") else block + "\n"
 
     def _first(self, is_wanted: Callable[[str], bool]) -> str:

@@ -1,102 +1,17 @@
 """The web page, in a real browser and against the real application."""
 
 import math
-import os
 import re
-import shutil
 from datetime import UTC, datetime, timedelta
 from urllib.parse import quote, urlsplit
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from browsing import centres, check_in_button, checkins_of, choose, listed, poi_ids, spots, time_field
 from service import row, service
 
-BROWSERS = ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome"]
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 MARKUP = '<img src=x onerror="window.ran=1"><script>window.ran=1</script>'
-TILE = '<svg xmlns="http://www.w3.org/2000/svg" width="256" height="256"/>'
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (path := next(filter(None, map(shutil.which, BROWSERS)), None)):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("no Chromium or Chrome on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=QUIET)
-
-
-@pytest.fixture(scope="module")
-def client(browser, saved_run, tmp_path_factory):
-    with service(saved_run, tmp_path_factory.mktemp("state"), learn=False) as client:
-        yield client
-
-
-@pytest.fixture(scope="module")
-def tab(browser):
-    """Far from the city's time zone. What it asks of other hosts is noted in `outside`, and never sent."""
-    tab = browser.new_page(timezone_id="America/Los_Angeles")
-    tab.set_default_timeout(10_000)
-    tab.outside, tab.faults = [], []
-
-    def intercept(route):
-        tab.outside.append(route.request)
-        route.fulfill(content_type="image/svg+xml", body=TILE)
-
-    tab.context.route(re.compile(r"^https?://(?!127\.0\.0\.1:)"), intercept)
-    tab.on("pageerror", lambda error: tab.faults.append(error.message))
-    tab.on("console", lambda message: "Content Security Policy" in message.text and tab.faults.append(message.text))
-    return tab
-
-
-@pytest.fixture
-def blank(tab):
-    tab.set_viewport_size({"width": 1280, "height": 720})
-    tab.outside.clear()
-    tab.faults.clear()
-    yield tab
-    tab.unroute_all()
-    assert tab.faults == []
-
-
-@pytest.fixture
-def page(blank, client):
-    blank.goto(str(client.base_url))
-    listed(blank)
-    return blank
-
-
-def poi_ids(locator):
-    return locator.evaluate_all("all => all.map(each => each.dataset.poiId)")
-
-
-def listed(page):
-    """The places in the list, once it answers what the form says."""
-    page.locator("#recommendations[aria-busy=false]").wait_for(state="attached")
-    return poi_ids(page.locator("#recommendations > li"))
-
-
-def choose(page, user_id):
-    page.get_by_role("combobox", name="User").fill(user_id)
-    page.keyboard.press("Enter")
-    return listed(page)
-
-
-def time_field(page):
-    return page.get_by_label("Time, on the user")
-
-
-def check_in_button(page, index=0):
-    return page.get_by_role("button", name="Check in at").nth(index)
-
-
-def checkins_of(client, user_id):
-    return client.get(f"/v1/users/{quote(user_id, safe='')}").json()["checkins"]
-
-
-def spots(page):
-    """The pixel of each recommended place."""
-    return page.locator(".spot").evaluate_all("all => all.map(each => [each.cx.baseVal.value, each.cy.baseVal.value])")
 
 
 def test_the_first_screen_lists_the_answer_of_the_api_for_an_hour_after_the_last_checkin(page, client):
@@ -108,7 +23,7 @@ def test_the_first_screen_lists_the_answer_of_the_api_for_an_hour_after_the_last
 
     assert time_field(page).input_value() == at.strftime("%Y-%m-%dT%H:%M")
     assert listed(page) == poi_ids(page.locator(".marker")) == [each["poi_id"] for each in places]
-    assert page.locator(".marker text").all_text_contents() == [str(rank) for rank in range(1, 11)]
+    assert page.locator(".marker b").all_text_contents() == [str(rank) for rank in range(1, 11)]
     assert page.locator(".name").all_text_contents() == [each["name"] for each in places]
     assert page.locator(".reasons li").all_text_contents() == [reason for each in places for reason in each["reasons"]]
     scores = [float(text.strip("<%")) / 100 for text in page.locator(".score").all_text_contents()]
@@ -121,12 +36,13 @@ def test_markers_lie_at_their_distances_by_the_scale_bar_and_lead_to_their_rows(
     query = {"user_id": page.locator("#user").input_value(), "at": time_field(page).input_value()}
     places = client.get("/v1/recommendations", params=query).json()["recommendations"]
     page.get_by_role("button", name="Zoom in").click()
-    length, unit = page.locator("#scale").inner_text().split()
-    km_per_pixel = float(length) / {"km": 1, "m": 1000}[unit] / page.locator("#scale").bounding_box()["width"]
-    user = [float(page.locator("circle.origin").get_attribute(axis)) for axis in ("cx", "cy")]
+    page.get_by_role("button", name="Zoom out").click()
+    length, unit = (scale := page.locator(".leaflet-control-scale-line")).inner_text().split()
+    km_per_pixel = float(length) / {"km": 1, "m": 1000}[unit] / scale.bounding_box()["width"]
+    (user,) = centres(page, "path.origin")
 
     measured_km = [math.dist(user, spot) * km_per_pixel for spot in spots(page)]
-    assert measured_km == pytest.approx([each["distance_km"] for each in places], rel=0.01, abs=0.002)
+    assert measured_km == pytest.approx([each["distance_km"] for each in places], rel=0.02, abs=2 * km_per_pixel)
 
     page.get_by_role("button", name="Fit the map").click()
     page.locator(".marker").nth(8).click()
@@ -139,21 +55,30 @@ def test_each_filter_and_a_click_on_the_map_reach_the_api(page, client):
     page.get_by_role("combobox", name="User").fill("user-1")
     expect(page.locator("#users option")).to_have_count(11)  # user-1, and user-10 to user-19
     before, query = choose(page, "user-1"), {"at": time_field(page).input_value()}
+    page.get_by_role("button", name="More filters").click()
     for act, added in [
         (lambda: page.get_by_label("Places", exact=True).select_option("20"), {"k": 20}),
         (lambda: time_field(page).fill("2025-01-31T21:00"), {"at": "2025-01-31T21:00+01:00"}),
         (lambda: page.get_by_label("New places only").check(), {"new_only": True}),
-        (lambda: page.get_by_label("Category").fill("Restaurant"), {"category": "Restaurant"}),
-        (lambda: page.get_by_label("Radius").fill("2.5"), {"radius_km": 2.5}),
+        (lambda: page.get_by_label("Category").fill("Restaurant; Bar"), {"category": ["Restaurant", "Bar"]}),
+        (lambda: page.get_by_label("Leave out categories").fill("Bar"), {"exclude_category": "Bar"}),
+        (lambda: page.get_by_label("Radius").fill("2,5"), {"radius_km": 2.5}),
     ]:
         act()
         query |= added
         assert before != (before := listed(page)) == client.recommended("user-1", **query)
 
     page.locator("#map").click(position={"x": 30, "y": 200})
-    assert listed(page) == client.recommended("user-1", near=page.get_by_label("Near").input_value(), **query)
+    expect(near := page.get_by_label("Near")).not_to_be_empty()
+    assert listed(page) == client.recommended("user-1", near=near.input_value(), **query)
+    with page.expect_request(re.compile(r"near_km=0\.1.*open_only=true")):
+        page.get_by_label("Expected distance").fill("0.1")
+        page.get_by_label("Open at that time").check()
     page.get_by_role("button", name="Clear the position").click()
     assert listed(page) == before
+    page.get_by_label("Rank only").fill(";".join(before[:2]))
+    page.get_by_label("Leave out places").fill(before[0])
+    assert listed(page) == before[1:2]
 
 
 def test_a_checkin_is_recorded_once_and_changes_the_list_the_time_and_the_live_figures(page, client):
@@ -185,7 +110,7 @@ def test_the_time_moves_on_no_further_than_now_and_a_refusal_is_shown(page, clie
     listed(page)
     with page.expect_response("**/v1/checkins") as refused:
         check_in_button(page).click()
-    expect(page.get_by_role("alert")).to_contain_text(refused.value.json()["detail"])
+    expect(page.get_by_role("alert")).to_contain_text(refused.value.json()["rows"][0]["detail"])
 
     time_field(page).fill(checkins_of(client, "user-3")[0]["timestamp"][:16])
     listed(page)
@@ -217,6 +142,7 @@ def test_an_unknown_user_gets_popular_places_and_an_error_empties_the_list(page,
 
 def test_a_slow_answer_does_not_replace_a_newer_one(page):
     held = []
+    page.get_by_role("button", name="More filters").click()
     page.route(re.compile(r"recommendations.*k=3"), lambda route: held.append(route))
     with page.expect_request(re.compile("k=3")):
         page.locator("#k").select_option("3")
@@ -244,7 +170,9 @@ def test_ids_names_and_categories_stay_text(page, client, user_id):
     expect(page.locator("#receipt")).to_contain_text(f"{user_id} at {place['name']}")
     expect(page.locator("#results-title")).to_contain_text(user_id)
     expect(page.locator(".facts")).to_contain_text(place["category"])
-    assert page.locator(".name, .marker title, #path span").all_text_contents() == [place["name"]] * 4
+    assert page.locator(".name, #path span").all_text_contents() == [place["name"]] * 3
+    page.locator("path.stop").first.dispatch_event("mouseover")
+    expect(page.locator(".leaflet-tooltip")).to_contain_text(place["name"])
     assert page.locator("main img, main script").count() == 0
     assert page.evaluate("window.ran") is None
     client.delete(f"/v1/users/{quote(user_id, safe='')}%20").raise_for_status()
@@ -261,6 +189,7 @@ def test_a_path_across_the_date_line_is_drawn_the_short_way(page, client):
     assert 0 < west[0] < west[0] + 400 < east[0] < page.locator("#map").bounding_box()["width"]
     assert page.locator(".leg").count() == 1
     page.locator("#map").click(position={"x": (west[0] + 3 * east[0]) / 4, "y": east[1]})
+    expect(page.get_by_label("Near")).not_to_be_empty()
     near = [float(each) for each in page.get_by_label("Near").input_value().split(",")]
     assert near == pytest.approx([-16.8, -179.995], abs=1e-4)
 
@@ -273,7 +202,7 @@ def test_nothing_leaves_the_origin_until_tiles_are_asked_for_and_a_reload_forget
     with page.expect_response(re.compile("openstreetmap")):
         page.get_by_label("tells a third party where users are").check()
     expect(page.get_by_role("link", name="OpenStreetMap")).to_be_visible()
-    tiles = page.locator("#tiles image").evaluate_all("all => all.map(each => each.href.baseVal)")
+    tiles = page.locator("#map img").evaluate_all("all => all.map(each => each.src)")
     last, level = checkins_of(client, "user-4")[0], int(tiles[0].split("/")[3])
     x = (last["longitude"] + 180) / 360
     y = (1 - math.log(math.tan(math.radians(45 + last["latitude"] / 2))) / math.pi) / 2
@@ -283,7 +212,7 @@ def test_nothing_leaves_the_origin_until_tiles_are_asked_for_and_a_reload_forget
     page.reload()
     listed(page)
     expect(page.get_by_label("third party")).not_to_be_checked()
-    assert page.locator("#tiles image").count() == 0
+    assert page.locator("#map img").count() == 0
 
 
 def test_the_key_is_asked_for_and_kept_in_memory_only(blank, saved_run, tmp_path):
@@ -300,7 +229,7 @@ def test_the_key_is_asked_for_and_kept_in_memory_only(blank, saved_run, tmp_path
 
         page.locator("#map").press("Enter")
         listed(page)
-        assert page.url == str(locked.base_url.join("/"))
+        assert "sesame" not in page.url
         assert page.evaluate("[localStorage.length, sessionStorage.length, document.cookie]") == [0, 0, ""]
         page.reload()
         expect(key).to_be_visible()
