@@ -23,13 +23,18 @@ file_mounts:
   ~/nextstop/README.md: README.md
   ~/nextstop/LICENSE: LICENSE
 rsync_exclude: [__pycache__, "*.egg-info"]
+cluster_synced_files: [~/nextstop/versions.txt]  # the head's, so that a worker installs the same ones weeks later
 
 initialization_commands: []
-setup_commands:
-  - cd ~/nextstop && python3 -m venv .venv && .venv/bin/pip install --constraint constraints.txt --editable .
-  - grep -qs nextstop/.venv ~/.bashrc || echo 'source ~/nextstop/.venv/bin/activate' >> ~/.bashrc
-head_setup_commands: []
-worker_setup_commands: []
+setup_commands: []
+head_setup_commands:
+  - truncate --size 0 ~/nextstop/versions.txt
+  - &install >-
+    cd ~/nextstop && python3 -m venv .venv &&
+    .venv/bin/pip install --constraint constraints.txt --constraint versions.txt --editable .
+  - &activate grep -qs nextstop/.venv ~/.bashrc || echo 'source ~/nextstop/.venv/bin/activate' >> ~/.bashrc
+  - cd ~/nextstop && .venv/bin/pip list --format freeze --exclude-editable | cut -d + -f 1 > versions.txt
+worker_setup_commands: [*install, *activate]
 
 # Ray's defaults begin with `ray stop`, which would end every other Ray on these machines.
 # Its second autoscaler, the default, never starts the workers of a local provider.

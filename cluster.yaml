@@ -17,10 +17,12 @@ auth:
 
 head_node_type: head
 available_node_types:
-  # The commands, and the service's graph actor and proxy. It offers no CPU, so that nothing else crowds them.
-  head:
-    resources: {CPU: 0}
-    node_config: &machine
+  # Runners, trials, the graph actor of a training run, and the service's replicas and learner.
+  cpu:
+    min_workers: 0
+    max_workers: 8
+    resources: {CPU: 8}
+    node_config: &machine  # what you add here goes to every node
       InstanceType: r6i.2xlarge  # 8 CPUs, 64 GiB
       ImageId: SET-ME  # Ubuntu 24.04 with NVIDIA's driver and the AWS CLI. One for all: Ray needs the same Python
       MetadataOptions: {HttpTokens: required}
@@ -28,12 +30,12 @@ available_node_types:
         - DeviceName: /dev/sda1
           Ebs: {VolumeSize: 150, VolumeType: gp3, Encrypted: true, DeleteOnTermination: true}
 
-  # Runners, trials, the graph actor of a training run, and the service's replicas and learner.
-  cpu:
-    min_workers: 0
-    max_workers: 8
-    resources: {CPU: 8}
-    node_config: *machine
+  # The commands, and the service's graph actor and proxy. It offers no CPU, so that nothing else crowds them.
+  head:
+    resources: {CPU: 0}
+    node_config:
+      <<: *machine
+      # IamInstanceProfile: {Name: your-profile}
 
   # Learners. A node type's setup commands replace the common ones.
   gpu:
@@ -47,10 +49,10 @@ available_node_types:
       - &install >-
         sudo apt-get update && sudo apt-get -o DPkg::Lock::Timeout=600 install -y python3-venv &&
         cd ~/nextstop && /usr/bin/python3 -m venv .venv &&
-        .venv/bin/pip install --constraint constraints.txt --editable '.[aws]'
+        .venv/bin/pip install --constraint constraints.txt --constraint versions.txt --editable '.[aws]'
       - &activate grep -qs nextstop/.venv ~/.bashrc || echo 'source ~/nextstop/.venv/bin/activate' >> ~/.bashrc
       # PyPI's torch is a CUDA build. A node whose driver is too old for it fails here, not in a run.
-      - python -c 'import torch; torch.zeros(1, device="cuda")'
+      - python -c 'import torch; torch.ones(1, device="cuda").add(1).item()'
 
 # Only what an installation needs. The checkout may also hold check-ins, runs and a live state.
 file_mounts:
@@ -63,12 +65,17 @@ file_mounts:
   ~/nextstop/README.md: README.md
   ~/nextstop/LICENSE: LICENSE
 rsync_exclude: [__pycache__, "*.egg-info"]
+cluster_synced_files: [~/nextstop/versions.txt]  # the head's, so that a worker installs the same ones weeks later
 
 # Every list is set, because Ray's defaults install a nightly Ray and put the dashboard on all interfaces.
 initialization_commands: []
-setup_commands: [*install, *activate]
-head_setup_commands: []
-worker_setup_commands: []
+setup_commands: []
+head_setup_commands:
+  - truncate --size 0 ~/nextstop/versions.txt
+  - *install
+  - *activate
+  - cd ~/nextstop && .venv/bin/pip list --format freeze --exclude-editable | cut -d + -f 1 > versions.txt
+worker_setup_commands: [*install, *activate]
 
 head_start_ray_commands:
   # /data outlives the head. It is a block device, since SQLite's write-ahead log does not work over a network share.
@@ -84,6 +91,13 @@ head_start_ray_commands:
       exit 1
     fi
     if [ ! -e $disk ]; then
+      # Ray passes over a head that was stopped and launches another, but the stopped one keeps the volume.
+      stopped=$(aws ec2 describe-instances --query 'Reservations[].Instances[].InstanceId' --output text \
+        --filters Name=block-device-mapping.volume-id,Values=$volume Name=instance-state-name,Values=stopping,stopped)
+      if [ -n "$stopped" ]; then
+        aws ec2 wait instance-stopped --instance-ids $stopped
+        aws ec2 detach-volume --volume-id $volume --instance-id $stopped --no-cli-pager
+      fi
       aws ec2 wait volume-available --volume-ids $volume
       aws ec2 attach-volume --volume-id $volume --instance-id $RAY_CLOUD_INSTANCE_ID --device /dev/sdf --no-cli-pager
       sudo udevadm wait --timeout 120 $disk

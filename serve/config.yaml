@@ -21,4 +21,7 @@ applications:
       run: /data/runs/city  # both on the head; replicas need neither
       state: /data/live
       replicas: 2
+      # replicas_per_node: 1  # with two nodes or more, so that the loss of one leaves a replica
       learn: true
+      # keys: /data/keys
+      # keep_days: 90

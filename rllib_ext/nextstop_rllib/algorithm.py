@@ -31,7 +31,7 @@ from nextstop_rllib.curves import CurveWriter, RunningScores
 from nextstop_rllib.environment import Distributed, OneProcess
 from nextstop_rllib.graph_actor import GraphState
 from nextstop_rllib.learner import CandidateLearner, Learners
-from nextstop_rllib.rendezvous import meeting_privately
+from nextstop_rllib.rendezvous import rendezvous
 from nextstop_rllib.replay_buffer import ColumnReplayBuffer
 
 _CHECKPOINT = "nextstop"  # its folder within RLlib's checkpoint, and its key in the state
@@ -83,7 +83,7 @@ class Nextstop(OptionalLogdir, Algorithm):
             os.umask(0o077)  # Tune copies checkpoints, which hold people's movements, and does not keep their modes
         # First, as it starts a process.
         self._environment = (Distributed if config.num_env_runners else OneProcess)(self)
-        with meeting_privately():
+        with rendezvous():
             super().setup(self.config)
         self.local_replay_buffer = ColumnReplayBuffer(settings.replay, with_next=settings.policy.gamma > 0)
         self.learners = Learners(self)

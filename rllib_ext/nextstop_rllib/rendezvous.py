@@ -1,30 +1,51 @@
-"""Where the learners of a local Ray find each other."""
+"""Where the learners find each other."""
 
 import contextlib
-import ipaddress
 import os
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import psutil
 import ray
 from ray.train.backend import Backend, BackendConfig
+from ray.train.torch import TorchConfig
 from torch import distributed
 
+from nextstop.cluster.capacity import is_local
 from nextstop.cluster.ray_internals import set_learner_backend
 
 
 @contextlib.contextmanager
-def meeting_privately() -> Iterator[None]:
-    """Make learners that start in this context on a local Ray meet through a file, and talk over loopback.
+def rendezvous() -> Iterator[None]:
+    """Make learners that start in this context talk over the network that Ray uses. RLlib has no setting for it.
 
-    PyTorch's usual meeting point listens on every interface and asks no password, and RLlib has no setting for it.
+    On a local Ray they meet through a file, as PyTorch's usual meeting point listens on every interface.
     """
     with contextlib.ExitStack() as stack:
-        if ipaddress.ip_address(ray.util.get_node_ip_address()).is_loopback:
-            set_learner_backend(stack, _ThroughFile())
+        set_learner_backend(stack, _ThroughFile() if is_local() else _OverRaysNetwork())
         yield
+
+
+@dataclass
+class _OverRaysNetwork(TorchConfig):
+    @property
+    def backend_cls(self) -> type:
+        class OnOneInterface(super().backend_cls):  # type: ignore[misc]
+            def on_start(self, worker_group: Any, backend_config: BackendConfig) -> None:
+                worker_group.execute(_choose_interface)
+                super().on_start(worker_group, backend_config)
+
+        return OnOneInterface
+
+
+def _choose_interface() -> None:
+    """Gloo would take the address of the host's name, which on Debian is 127.0.1.1."""
+    for name, addresses in psutil.net_if_addrs().items():
+        if any(each.address == ray.util.get_node_ip_address() for each in addresses):
+            os.environ.setdefault("GLOO_SOCKET_IFNAME", name)
+            os.environ.setdefault("NCCL_SOCKET_IFNAME", f"={name}")
 
 
 @dataclass

@@ -39,6 +39,7 @@ class Arguments(BaseModel):
     run: Path
     state: Path
     replicas: int = Field(default=1, ge=1)
+    replicas_per_node: int | None = Field(default=None, ge=1, le=100)
     learn: bool = True
     keys: Path | None = None
     keep_days: float | None = Field(default=None, gt=0)
@@ -48,7 +49,8 @@ def build(arguments: Arguments) -> serve.Application:
     keys = arguments.keys and arguments.keys.absolute()  # not resolved: a link may be pointed at new keys
     of_graph = arguments.run.resolve(), arguments.state.resolve(), Path.cwd(), keys, arguments.keep_days
     keeper = serve.deployment(Keeper, ray_actor_options=_ON_THE_HEAD, **_OPTIONS).bind(of_graph, arguments.learn)
-    api = serve.deployment(Api, num_replicas=arguments.replicas, **REPLICA_OPTIONS, **_OPTIONS)
+    spread = {"max_replicas_per_node": arguments.replicas_per_node} if arguments.replicas_per_node else {}
+    api = serve.deployment(Api, num_replicas=arguments.replicas, **spread, **REPLICA_OPTIONS, **_OPTIONS)
     return api.bind(keeper, arguments.state.resolve(), key_digest(), os.path.relpath(arguments.run))
 
 

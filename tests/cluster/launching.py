@@ -23,7 +23,7 @@ def guard(event, arguments):
         host = arguments[0]
     else:
         return
-    here = None, "", "localhost", "127.0.0.1", "0.0.0.0", "::", "::1", os.uname().nodename
+    here = None, "", "localhost", "127.0.0.1", "127.0.1.1", "0.0.0.0", "::", "::1", os.uname().nodename
     if host not in here and not str(host).startswith("{SUBNET}."):
         with open("{HOME}/outside.log", "a") as log:
             print(host, file=log)
@@ -34,7 +34,10 @@ sys.addaudithook(guard)
 # In place of a new virtual environment: the one that runs the tests, with the code of this checkout.
 _SOURCES = ":".join([f"{HOME}/guard", *(str(CHECKOUT / each) for each in ("platform", "rllib_ext", "serve"))])
 _ACTIVATE = f"export PATH={shlex.quote(str(Path(sys.executable).parent))}:$PATH PYTHONPATH={shlex.quote(_SOURCES)}"
-_INSTALL = f"mkdir -p ~/nextstop/.venv/bin && echo {shlex.quote(_ACTIVATE)} > ~/nextstop/.venv/bin/activate"
+_INSTALL = (
+    f"mkdir -p ~/nextstop/.venv/bin && cd ~/nextstop && echo {shlex.quote(_ACTIVATE)} > .venv/bin/activate && "
+    f"ln -sf {shlex.quote(str(Path(sys.executable).with_name('pip')))} .venv/bin && cp versions.txt installed-with.txt"
+)
 
 
 class Cluster(NamedTuple):
@@ -69,7 +72,8 @@ def launched():
         config = yaml.safe_load((CHECKOUT / "cluster-local.yaml").read_text())
         config["provider"] |= {"head_ip": head.address, "worker_ips": [worker.address]}
         config["auth"] = {"ssh_user": USER, "ssh_private_key": "~/key"}
-        config["setup_commands"] = [_INSTALL if "pip install" in each else each for each in config["setup_commands"]]
+        for commands in "head_setup_commands", "worker_setup_commands":
+            config[commands] = [_INSTALL if "pip install" in each else each for each in config[commands]]
         assert "ray stop" not in json.dumps(prepare_config(config))
         (laptop.home / "cluster.yaml").write_text(yaml.safe_dump(config))
 

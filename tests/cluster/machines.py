@@ -24,14 +24,14 @@ _NEW_MACHINE = "unshare", *_NAMESPACES, "--kill-child", "--mount-proc"
 # The first process. When its input closes, even by the death of pytest, it ends, and the kernel ends all the others.
 _BOOT = f"""
 set -e
-name=$1 address=$2; shift 2
+name=$1; shift
 mount -t tmpfs -o mode=755 tmpfs /run
 mount -t tmpfs tmpfs /dev/shm
 mkdir /run/sshd /run/tmp {HOME}
 for kept; do mkdir -p "/run$kept"; mount --bind "$kept" "/run$kept"; done
 mount --rbind /run/tmp /tmp
 echo '{USER}:*:0:0::{HOME}:/bin/bash' | cat - /etc/passwd > /run/passwd
-printf '127.0.0.1 localhost\\n%s %s\\n' $address $name > /run/hosts
+printf '127.0.0.1 localhost\\n127.0.1.1 %s\\n' $name > /run/hosts  # as Debian writes it
 mount --bind /run/passwd /etc/passwd
 mount --bind /run/hosts /etc/hosts
 hostname $name
@@ -58,7 +58,7 @@ class Machine:
         needed = {Path(each).resolve() for each in (CHECKOUT, sys.prefix, sys.base_prefix)}
         kept = sorted(each for each in needed if each.is_relative_to("/tmp"))
         self._unshare = psutil.Popen(
-            [*_NEW_MACHINE, "bash", "-c", _BOOT, "boot", name, self.address, *kept],
+            [*_NEW_MACHINE, "bash", "-c", _BOOT, "boot", name, *kept],
             env={"PATH": PATH},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,

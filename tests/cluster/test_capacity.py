@@ -1,7 +1,9 @@
 import pytest
+import torch
 
 from nextstop import NextstopError, load_config
-from nextstop.cluster.capacity import Demand, Node, cpu_share, largest_cluster
+from nextstop.cluster.capacity import Demand, Node, cpu_share, largest_cluster, most_on_one_node
+from nextstop.cluster.gpus import gpu_fault
 
 LAUNCHED_WITH = {
     "max_workers": 5,
@@ -44,3 +46,16 @@ def test_a_cluster_file_that_does_not_know_its_machines_says_nothing():
 def test_what_can_never_be_placed_is_refused(nodes, settings, message):
     with pytest.raises(NextstopError, match=message):
         share(nodes, **settings)
+
+
+@pytest.mark.parametrize(
+    ("replicas", "cpus", "most"),
+    [(4, [0, 8, 8], 2), (5, [8, 8, 8], 3), (4, [0, 8], None), (4, [8, 1], None), (4, [8, 2], 3)],
+)
+def test_replicas_are_spread_over_nodes_where_they_are_sure_to_fit(replicas, cpus, most):
+    assert most_on_one_node(replicas, [Node(each, 0) for each in cpus]) == most
+
+
+def test_a_gpu_counts_only_if_a_kernel_runs_on_it():
+    fault = gpu_fault()
+    assert fault is None if torch.cuda.is_available() else "Error: " in fault

@@ -54,7 +54,7 @@ def test_every_kind_of_node_installs_this_checkout_and_so_its_ray(either):
     for commands in autoscaler.get_head_setup_commands(), *setups:
         (install,) = (each for each in commands if "pip install" in each)
         assert "cd ~/nextstop " in install
-        assert "pip install --constraint constraints.txt --editable " in install
+        assert "pip install --constraint constraints.txt --constraint versions.txt --editable " in install
     assert f"ray[rllib,serve,tune]=={importlib.metadata.version('ray')}" in PROJECT["project"]["dependencies"]
 
 
@@ -87,16 +87,23 @@ def test_cpu_and_gpu_workers_come_on_demand_and_go_when_idle(aws):
     assert aws["provider"]["cache_stopped_nodes"] is False
 
 
+def test_a_profile_for_the_head_goes_to_no_worker():
+    text = (CHECKOUT / "cluster.yaml").read_text().replace("# IamInstanceProfile", "IamInstanceProfile")
+    kinds = prepare_config(yaml.safe_load(text))["available_node_types"]
+    assert [name for name, kind in kinds.items() if "IamInstanceProfile" in kind["node_config"]] == ["head"]
+
+
 def test_every_disk_is_encrypted(aws):
     for kind in aws["available_node_types"].values():
         assert [disk["Ebs"]["Encrypted"] for disk in kind["node_config"]["BlockDeviceMappings"]] == [True]
 
 
-def mounting(aws, volumes="vol-0a1", blkid=0, mounted=False):
+def mounting(aws, volumes="vol-0a1", blkid=0, mounted=False, stopped=""):
     """The exit status of the head's first command, and what it asks of stand-ins for `aws` and `sudo`."""
     stand_ins = f"""
         mountpoint() {{ return {int(not mounted)}; }}
-        aws() {{ echo "aws $*" >&2; [ $2 != describe-volumes ] || echo '{volumes}'; }}
+        aws() {{ echo "aws $*" >&2; [ $2 != describe-volumes ] || echo '{volumes}'
+            [ $2 != describe-instances ] || echo {stopped}; }}
         sudo() {{ echo "$*" >&2; [ $1 != blkid ] || return {blkid}; }}
     """
     script = f"{stand_ins}\ntrue && ({aws['head_start_ray_commands'][0]})"  # as Ray wraps it
@@ -121,6 +128,13 @@ def test_the_head_mounts_an_encrypted_private_volume_where_the_service_keeps_its
 def test_only_a_blank_volume_is_formatted(aws, blkid, is_formatted, is_mounted):
     status, calls = mounting(aws, blkid=blkid)
     assert ("mkfs" in calls, "\nmount " in calls, status == 0) == (is_formatted, is_mounted, is_mounted)
+
+
+def test_the_volume_is_taken_from_a_head_that_was_stopped_and_from_no_other(aws):
+    status, calls = mounting(aws, stopped="i-0c3")
+    assert status == 0
+    assert calls.index("detach-volume --volume-id vol-0a1 --instance-id i-0c3") < calls.index("wait volume-available")
+    assert "detach" not in mounting(aws)[1]
 
 
 @pytest.mark.parametrize("volumes", ["", "vol-0a1\tvol-0a2"])

@@ -25,6 +25,7 @@ from nextstop.cluster import ray_internals
         ("ray._private.ray_constants", "GLOBAL_GRPC_OPTIONS ="),
         ("ray._private.worker:init", '"_temp_dir"'),
         ("ray._private.worker", "print_to_stdstream, ignore_prefix="),
+        ("ray.autoscaler.v2.sdk:get_cluster_status", "gcs_address: str, timeout: int"),
         ("ray._private.node:Node", "self.all_processes"),
         ("ray._common.constants", '"__internal_head__"'),
         ("ray.rllib.core.learner.learner_group:LearnerGroup.__init__", "_get_backend_config(learner_class)"),

@@ -6,6 +6,7 @@ import os
 import shlex
 
 import httpx
+import numpy as np
 import psutil
 import pytest
 
@@ -28,6 +29,17 @@ with _cluster_session("auto", "127.0.0.1", 8000, Path("/tmp")):
 
     neighbour = serve.deployment(lambda: "still here", name="neighbour")
     serve.run(neighbour.bind(), name="neighbour", route_prefix="/neighbour")
+"""
+# Each learner takes so many CPUs that no node has room for both.
+TWO_LEARNERS = """
+import nextstop_rllib, ray
+
+with nextstop_rllib.ray_session("auto"):
+    config = nextstop_rllib.NextstopConfig().checkins("checkins.csv").settings({"block": 100})
+    algorithm = config.env_runners(num_env_runners=0).learners(num_learners=2, num_cpus_per_learner=2).build_algo()
+    algorithm.train()
+    for result in algorithm.learner_group.foreach_learner(lambda _: ray.util.get_node_ip_address()):
+        print("learner on", result.get())
 """
 
 
@@ -109,6 +121,10 @@ def test_the_source_and_only_the_source_reaches_the_worker(cluster):
     assert not [name for name in (".git", "tests", "runs", "platform/nextstop/__pycache__") if (copy / name).exists()]
 
 
+def test_the_worker_installs_the_heads_versions(cluster):
+    assert f"\nnumpy=={np.__version__}\n" in (cluster.worker.home / "nextstop/installed-with.txt").read_text()
+
+
 def test_a_runner_on_the_worker_trains_a_run_on_the_head(cluster, trained):
     assert (actors(trained[cluster.head], "Runner"), actors(trained[cluster.worker], "Runner")) == (set(), {"Runner"})
     assert json.loads((cluster.head.home / "runs/city/metrics.json").read_text())["queries"] == 80
@@ -155,6 +171,16 @@ def test_the_wrong_machine_or_token_gets_one_message(cluster):
     ):
         (message,) = machine.run(command, status=2).splitlines()
         assert remedy in message
+
+
+@pytest.mark.usefixtures("trained")
+def test_a_wait_for_a_node_is_shown_and_then_learners_on_two_nodes_meet(cluster):
+    training = cluster.head.start(f"python -c {shlex.quote(TWO_LEARNERS)}")
+    wait_for(lambda: "Waiting for room for 2 of 2 CPU" in training.output.read_text(), 120, training.output.read_text)
+    cluster.laptop.run(f"RAY_AUTH_MODE=token ray start --address {cluster.head.address}:6379 --num-cpus 2")
+    wait_for(lambda: training.poll() is not None, context=training.output.read_text)
+    assert training.returncode == 0, training.output.read_text()
+    assert all(f"learner on {node.address}" in training.output.read_text() for node in (cluster.laptop, cluster.worker))
 
 
 def test_nothing_asked_for_an_address_beyond_the_cluster(cluster):

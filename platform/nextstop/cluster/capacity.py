@@ -1,6 +1,8 @@
 """Whether a run's processes can ever be placed. Ray itself would wait for ever."""
 
 import contextlib
+import ipaddress
+import math
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -8,6 +10,7 @@ from typing import NamedTuple
 
 import yaml
 
+from nextstop.cluster.gpus import check_gpus
 from nextstop.cluster.ray_internals import ON_THE_HEAD, cpus_here
 from nextstop.cluster.session import cluster_address, ray_session
 from nextstop.config import Config
@@ -43,15 +46,24 @@ def session_for(demand: Demand, address: str | None, log: Path, all_cores: bool 
         cpu_share(demand, [here], "this machine has")
     with ray_session(address, cpus=None if all_cores else len(demand.gpus), log=log):
         cpus_each(demand)
+        if any(demand.gpus):
+            check_gpus()
         yield
 
 
 def cpus_each(demand: Demand) -> float:
     """Return what each process should ask of the running Ray. Nodes that its autoscaler may yet start count too."""
-    import ray
-
     if _fits(demand, _nodes(), demand.cpu_shares[0]):
         return demand.cpu_shares[0]
+    return cpu_share(demand, possible_nodes(), "the cluster can have")
+
+
+def possible_nodes() -> list[Node]:
+    """Return the nodes of the running Ray, with those that its autoscaler may yet start."""
+    import ray
+
+    if is_local():
+        return _nodes()
     on_head = ray.remote(_launched_with).options(num_cpus=0, resources=ON_THE_HEAD)
     launched_with = ray.get(on_head.remote())
     if not (possible := largest_cluster(launched_with)):
@@ -59,7 +71,26 @@ def cpus_each(demand: Demand) -> float:
         deadline = time.monotonic() + _JOINING_S
         while len(_nodes()) <= workers and time.monotonic() < deadline:
             time.sleep(1)
-    return cpu_share(demand, possible or _nodes(), "the cluster can have")
+    return possible or _nodes()
+
+
+def most_on_one_node(replicas: int, nodes: Sequence[Node]) -> int | None:
+    """Return how many replicas a node may have so that they outlast its loss, or None if there is no room to spread.
+
+    Each takes a CPU, and so does the learner, which may be on any node.
+    """
+    for most in range(math.ceil(replicas / 2), min(replicas, 101)):  # Serve takes no limit above 100
+        room = sum(min(most, int(node.cpus)) for node in nodes)
+        if room - any(1 <= node.cpus < most + 1 for node in nodes) >= replicas:
+            return most
+    return None
+
+
+def is_local() -> bool:
+    """Return whether the running Ray is a private one on this machine."""
+    import ray
+
+    return ipaddress.ip_address(ray.util.get_node_ip_address()).is_loopback
 
 
 def cpu_share(demand: Demand, nodes: Sequence[Node], having: str) -> float:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from nextstop.cluster import ray_internals
 from nextstop.cluster.quiet import init_silently, silenced
+from nextstop.cluster.waiting import reporting_waits
 from nextstop.cluster.watchdog import Watchdog
 from nextstop.errors import NextstopError
 
@@ -19,12 +20,12 @@ def joined(address: str, log: Path | None) -> Iterator[None]:
     import ray
 
     try:
-        init_silently(_reachable(address))
+        init_silently(head := _reachable(address))
     except (ConnectionError, RuntimeError) as error:  # a wrong token; another version of Ray or Python
         ray.shutdown()
         raise NextstopError(f"Cannot join Ray at {address}: {error}") from None
     try:
-        with Watchdog(_OUTAGE_PATIENCE_S, log).watching():
+        with Watchdog(_OUTAGE_PATIENCE_S, log).watching(), reporting_waits(head):
             yield
     finally:
         ray.shutdown()

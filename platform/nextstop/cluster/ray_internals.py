@@ -84,6 +84,13 @@ def check_head(address: str, patience_s: int) -> Callable[[], object]:
     return lambda: services.get_node_to_connect_for_driver(head, timeout_seconds=patience_s)
 
 
+def cluster_status(address: str, patience_s: int) -> Any:
+    """Return what is waiting for room, and the autoscaler's launches and failures. `ray status` gives only text."""
+    from ray.autoscaler.v2.sdk import get_cluster_status
+
+    return get_cluster_status(address, patience_s)
+
+
 def set_learner_backend(stack: contextlib.ExitStack, backend_config: object) -> None:
     """Until the stack closes, let new learners meet through that backend. RLlib has no setting for it."""
     from ray.rllib.core.learner import learner_group

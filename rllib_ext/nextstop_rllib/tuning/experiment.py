@@ -10,10 +10,10 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-import ray
 from ray import tune
 from ray.exceptions import RayActorError
 
+from nextstop.cluster.capacity import possible_nodes
 from nextstop.cluster.overrides import environment
 from nextstop.tuning.journal import Journal
 from nextstop.tuning.trials import Trial
@@ -55,10 +55,11 @@ def run_trials(material: Material, journal: Journal, out: Path, on_trial: Callab
 @contextlib.contextmanager
 def _contained(scratch: Path) -> Iterator[None]:
     """Keep Tune from printing, and from leaving anything behind."""
+    cpus = sum(node.cpus for node in possible_nodes())
     settings = {
         "RAY_AIR_NEW_OUTPUT": "0",  # the new one prints a banner even at verbosity 0
         "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
-        "TUNE_MAX_PENDING_TRIALS_PG": str(max(1, int(ray.cluster_resources().get("CPU", 1)))),  # workers start together
+        "TUNE_MAX_PENDING_TRIALS_PG": str(max(1, int(cpus))),  # so that workers, and the nodes for them, start together
     }
     with environment(**settings), contextlib.ExitStack() as stack:
         stack.callback(shutil.rmtree, scratch, ignore_errors=True)

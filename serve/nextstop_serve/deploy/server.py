@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from nextstop.cluster.capacity import Demand, cpus_each
+from nextstop.cluster.capacity import Demand, cpus_each, most_on_one_node, possible_nodes
 from nextstop.cluster.quiet import silenced
 from nextstop.cluster.session import cluster_address, ray_session
 from nextstop.cluster.watchdog import ray_is_lost
@@ -58,8 +58,17 @@ def run_server(
         from nextstop_serve.deployments import Arguments, build
 
         cpus_each(Demand([0] * (replicas + 1), "Lower --replicas", cpu_shares=(1,)))  # the learner takes one too
+        per_node = most_on_one_node(replicas, possible_nodes()) if cluster and replicas > 1 else None
         application = build(
-            Arguments(run=run, state=state, replicas=replicas, learn=learn, keys=keys, keep_days=keep_days)
+            Arguments(
+                run=run,
+                state=state,
+                replicas=replicas,
+                replicas_per_node=per_node,
+                learn=learn,
+                keys=keys,
+                keep_days=keep_days,
+            )
         )
         try:
             serve.run(application, name=_NAME, logging_config=logging_config(None if cluster else state))

@@ -44,7 +44,7 @@ function legs(points, map) {
 
 function markers(places, spots, obstacles, map, { onPoint, onMarker, onLeave }) {
   const pixelOf = (point) => map.latLngToContainerPoint(point);
-  const pixels = spread(spots.map(pixelOf), obstacles.map(pixelOf));
+  const pixels = spread(spots.map(pixelOf), obstacles.map(pixelOf), map.getSize());
   const texts = places.map((place) => shortened(placeName(place)));
   const sides = labelSides(pixels, texts, obstacles.map(pixelOf), map.getSize().x);
   return places.flatMap((place, index) => {

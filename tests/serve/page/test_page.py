@@ -66,7 +66,8 @@ def test_each_filter_and_a_click_on_the_map_reach_the_api(page, client):
     ]:
         act()
         query |= added
-        assert before != (before := listed(page)) == client.recommended("user-1", **query)
+        earlier, before = before, listed(page)
+        assert earlier != before == client.recommended("user-1", **query)
 
     page.locator("#map").click(position={"x": 30, "y": 200})
     expect(near := page.get_by_label("Near")).not_to_be_empty()
@@ -118,6 +119,7 @@ def test_the_time_moves_on_no_further_than_now_and_a_refusal_is_shown(page, clie
     expect(now).to_have_attribute("aria-pressed", "true")
 
     poi_id = listed(page)[2]
+    expect(check_in_button(page, 2)).to_be_enabled()
     check_in_button(page, 2).press("Enter")
     expect(page.locator("#receipt")).to_contain_text("just now")
     latest = checkins_of(client, "user-3")[0]
