@@ -33,7 +33,9 @@ head_setup_commands:
     cd ~/nextstop && python3 -m venv .venv &&
     .venv/bin/pip install --constraint constraints.txt --constraint versions.txt --editable .
   - &activate grep -qs nextstop/.venv ~/.bashrc || echo 'source ~/nextstop/.venv/bin/activate' >> ~/.bashrc
-  - cd ~/nextstop && .venv/bin/pip list --format freeze --exclude-editable | cut -d + -f 1 > versions.txt
+  - >-
+    cd ~/nextstop &&
+    .venv/bin/pip --disable-pip-version-check list --format freeze --exclude-editable | cut -d + -f 1 > versions.txt
 worker_setup_commands: [*install, *activate]
 
 # Ray's defaults begin with `ray stop`, which would end every other Ray on these machines.

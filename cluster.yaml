@@ -74,7 +74,9 @@ head_setup_commands:
   - truncate --size 0 ~/nextstop/versions.txt
   - *install
   - *activate
-  - cd ~/nextstop && .venv/bin/pip list --format freeze --exclude-editable | cut -d + -f 1 > versions.txt
+  - >-
+    cd ~/nextstop &&
+    .venv/bin/pip --disable-pip-version-check list --format freeze --exclude-editable | cut -d + -f 1 > versions.txt
 worker_setup_commands: [*install, *activate]
 
 head_start_ray_commands:

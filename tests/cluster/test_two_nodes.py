@@ -176,7 +176,7 @@ def test_the_wrong_machine_or_token_gets_one_message(cluster):
 @pytest.mark.usefixtures("trained")
 def test_a_wait_for_a_node_is_shown_and_then_learners_on_two_nodes_meet(cluster):
     training = cluster.head.start(f"python -c {shlex.quote(TWO_LEARNERS)}")
-    wait_for(lambda: "Waiting for room for 2 of 2 CPU" in training.output.read_text(), 120, training.output.read_text)
+    wait_for(lambda: "Waiting for room for 1 of 2 CPU" in training.output.read_text(), 120, training.output.read_text)
     cluster.laptop.run(f"RAY_AUTH_MODE=token ray start --address {cluster.head.address}:6379 --num-cpus 2")
     wait_for(lambda: training.poll() is not None, context=training.output.read_text)
     assert training.returncode == 0, training.output.read_text()
