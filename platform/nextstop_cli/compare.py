@@ -27,11 +27,11 @@ def compare(
         ),
     ] = None,
     test: Annotated[
-        Path | None,
+        list[Path] | None,
         typer.Option(
             metavar="FILE",
-            help="For unvisited: check-ins at the places to find.",
-            show_default="each user's latest 20% of places",
+            help="For trajectory and unvisited: the check-ins to score. If repeated, the earlier ones are history.",
+            show_default="a part of DATA",
         ),
     ] = None,
     seeds: Annotated[
@@ -48,17 +48,22 @@ def compare(
     """Score several methods on the same check-ins, and write a report."""
     check_free(out, COMPARISON_FILES, force)
 
+    from nextstop.checkins.reader import read_splits
     from nextstop.evaluation import task_for
     from nextstop.evaluation.methods import methods_named
-    from nextstop.evaluation.protocols.tasks import check_protocol
+    from nextstop.evaluation.protocols.tasks import check_protocol, published_task
 
-    check_protocol(protocol, has_test=test is not None)
+    check_protocol(protocol, has_test=bool(test))
     sys.path.append(str(Path.cwd()))  # for a user's own model; last, so that no file here hides a library
     names = [name.strip() for name in methods.split(",")] if methods else None
     chosen = methods_named(names, protocol, lambda name: replace(settings, preset=name).config(), settings.preset)
-    checkins = reader.read(data, chosen[0].config.privacy)
-    later = reader.read([test], chosen[0].config.privacy) if test else None
-    task = task_for(protocol, checkins, chosen[0].config.holdout, later)
+    config, test = chosen[0].config, test or []
+    if test and protocol == "trajectory":
+        task = published_task(read_splits(data, test, reader.places, config.privacy, **reader.options))
+        reading.tell(task.stream.findings)
+    else:
+        checkins = reader.read(data + test[:-1], config.privacy)
+        task = task_for(protocol, checkins, config.holdout, reader.read(test[-1:], config.privacy) if test else None)
     print(task.description, file=sys.stderr)
 
     import nextstop_rllib

@@ -1,6 +1,10 @@
 """Files and tables in, validated check-ins in stream order out."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from nextstop.checkins.formats.files import Data
 from nextstop.checkins.places.privacy import PrivacyConfig
@@ -43,3 +47,20 @@ def read_checkins(
     del rows, order
     release_memory()
     return Checkins(table, catalogue, findings)
+
+
+class Splits(NamedTuple):
+    checkins: Checkins  # the data, and then each test file
+    trained_on: int  # how many are the data's
+    scored: NDArray[np.bool_]  # those of the last test file whose `scored` is true, or all if it has no such column
+
+
+def read_splits(
+    data: Data, tests: Sequence[Data], places: Data | None, privacy: PrivacyConfig, **options: Any
+) -> Splits:
+    """Read the files of a published split as one stream. Rows that are far from a private place stay."""
+    rows, order, catalogue, findings = Reading(tests=tests, **options).read(data, places, privacy)
+    order = order[np.argsort(rows["split"][order], kind="stable")]
+    split, is_marked = rows["split"][order], rows["scored"][order] > 0
+    checkins = Checkins(stored_table(rows.as_batches(order), SCHEMA), catalogue, findings)
+    return Splits(checkins, int((split == 0).sum()), is_marked & (split == len(tests)))

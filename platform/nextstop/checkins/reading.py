@@ -29,7 +29,7 @@ from nextstop.checkins.validation.coordinates import read_positions
 from nextstop.checkins.validation.far_rows import find_misplaced
 from nextstop.checkins.validation.names import drop_names_of_users
 from nextstop.checkins.validation.rules import MAX_REJECTED_SHARE, Cause, quoted
-from nextstop.checkins.validation.source_file import SourceFile, reject_across, taken
+from nextstop.checkins.validation.source_file import SourceFile, mask, reject_across, taken
 from nextstop.errors import NextstopError
 
 
@@ -41,7 +41,7 @@ class CheckedRows(NamedTuple):
 
 
 class Reading:
-    """Takes the options of `read_checkins`."""
+    """Takes the options of `read_checkins`. With `tests`, rows also have `scored`, and a `split`: 0 for data."""
 
     def __init__(
         self,
@@ -51,11 +51,13 @@ class Reading:
         header: str | Sequence[str] | None = None,
         encoding: str | None = None,
         max_rejected: float = MAX_REJECTED_SHARE,
+        tests: Sequence[Data] = (),
     ) -> None:
         if not 0 <= max_rejected <= 1:
             raise NextstopError(f"--max-rejected is a share from 0 to 1, such as 0.05, and cannot be {max_rejected:g}.")
         names = header.split(",") if isinstance(header, str) else header or []
-        self.wanted, self.of_places = Headers(columns or {}, names), Headers(columns or {}, names, catalogue=True)
+        self.wanted, self.tests = Headers(columns or {}, names, scored=bool(tests)), tests
+        self.of_places = Headers(columns or {}, names, catalogue=True)
         self.encoding, self.date_order = check_encoding(encoding), check_date_order(date_order)
         self.zone, self.max_rejected = None if timezone is None else find_zone(timezone), max_rejected
 
@@ -69,14 +71,16 @@ class Reading:
         in_use = {part.resolve() for part in place_parts if isinstance(part, Path)}
         parts = [part for part in parts if not (isinstance(part, Path) and part.resolve() in in_use)] or parts
         sources: list[SourceFile] = []
-        checked = self._checked(parts, sources, bool(place_parts))
-        rows = Rows.of(stored_table(checked) if parts[1:] else next(checked))
+        splits = [(split, part) for split, each in enumerate([parts, *map(list_parts, self.tests)]) for part in each]
+        checked = self._checked(splits, sources, bool(place_parts))
+        rows = Rows.of(stored_table(checked) if splits[1:] else next(checked))
         self.wanted.require_chosen({pair for source in sources + listings for pair in source.headers.items()})
 
         placed = ~np.isnan(rows["latitude"])
         far = apply_catalogue(rows, listed) if listed else False
         order, duplicates = stream_order(sources, rows)
-        misplaced = find_misplaced(rows, order, far | far_from_first(rows, order), placed, catalogue, privacy)
+        far = (far | far_from_first(rows, order)) & (not self.tests)  # a published split is scored whole
+        misplaced = find_misplaced(rows, order, far, placed, catalogue, privacy)
         reject_across(sources, misplaced, Cause.FAR_FROM_PLACE, "poi_id")
         self._stop_if_too_many_are_bad(sources)
         if not len(order := order[~misplaced[order]]):
@@ -95,9 +99,11 @@ class Reading:
         )
         return CheckedRows(rows, order, catalogue, findings)
 
-    def _checked(self, parts: list[Part], sources: list[SourceFile], has_catalogue: bool) -> Iterator[pa.Table]:
+    def _checked(
+        self, parts: list[tuple[int, Part]], sources: list[SourceFile], has_catalogue: bool
+    ) -> Iterator[pa.Table]:
         """Yield the rows of each part that has any, bad ones among them, and add its account to `sources`."""
-        for part in parts:
+        for split, part in parts:
             source = read_part(part, self.wanted, self.encoding)
             if not has_catalogue and not source.headers.keys() & {"latitude", "position"}:
                 raise NextstopError(
@@ -106,12 +112,12 @@ class Reading:
                 )
             if len(source.good):
                 sources.append(source)
-                yield self._check(source)
+                yield self._check(source, split)
         if not sources:
             where = source.name if len(parts) == 1 else "the data"
             raise NextstopError(f"There are no check-ins in {where}. Give data with at least one row.")
 
-    def _check(self, source: SourceFile) -> pa.Table:
+    def _check(self, source: SourceFile, split: int) -> pa.Table:
         checks = dict.fromkeys(["user_id", "poi_id"], read_ids) | dict.fromkeys(
             ["category", "name", "zone"], read_texts
         )
@@ -121,6 +127,9 @@ class Reading:
             columns["latitude"], columns["longitude"] = read_positions(source, are_chosen=self._are_positions_chosen)
             columns |= {each.column: checks[each.column](each) for each in distinct}
         columns["private"] = read_flags(Distinct(source, "private"))
+        if self.tests:
+            is_scored = mask(read_flags(Distinct(source, "scored"))) | ("scored" not in source.headers)
+            columns |= {"split": np.full(len(is_scored), split, np.int16), "scored": is_scored.astype(np.int8)}
         source.table = pa.table({name: taken(source.table[name], source.sample) for name in source.rivals})
         source.stop_if_over(self.max_rejected)
         return pa.table(columns)

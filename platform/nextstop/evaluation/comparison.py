@@ -117,7 +117,7 @@ def _run(task: Task, method: Method, train: Train, words: WordVectors, path: Pat
     baseline = method.baseline.from_config(config) if method.baseline else None
 
     def rank(checkin: Checkin) -> Iterable[str]:
-        asked_at = checkin if config.query_time else graph.checkins_of(checkin.user_id)[-1]
+        asked_at = checkin if config.query_time else [checkin, *graph.checkins_of(checkin.user_id)][-1]
         return cast(Baseline, baseline).rank(checkin.user_id, asked_at.time_s)
 
     def learn(checkin: Checkin, position: int) -> None:

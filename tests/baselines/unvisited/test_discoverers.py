@@ -47,7 +47,7 @@ def test_it_finds_the_places_of_a_users_crowd_and_a_stranger_gets_popular_ones(n
     assert list(baseline.rank("stranger", 0)) == list(fitted("popular", density_map).rank("0", 0))
 
 
-@pytest.mark.parametrize("name", ["geo-alm", "rank-geofm", "ease", "als", "popular"])
+@pytest.mark.parametrize("name", ["geo-alm", "rank-geofm", "irenmf", "pace", "geoie", "ease", "als", "popular"])
 def test_the_seed_alone_decides_and_next_to_nothing_will_do(name, density_map):
     baselines = [fitted(name, density_map[:90], seed) for seed in (1, 1, 2)]
     first, again, other = (list(baseline.rank("0", 0)) for baseline in baselines)

@@ -39,6 +39,7 @@ _OF_CATALOGUES = _OF_PLACES | {
     "opening_hours": "openinghours",
     "suggest": "suggest",
 }
+_OF_TESTS = {"scored": "scored"}
 _WRAPPERS = re.compile(
     r"(?<![^.])(properties|data|payload|fields|_source|location|geo|geometry|position|coordinates)\.|\.\$\w+"
 )
@@ -53,13 +54,15 @@ _NOT_OF_THE_VISIT = re.compile(
 class Headers:
     """The columns wanted of check-ins or of a catalogue, and the user's own names for them (`--column`, `--header`)."""
 
-    def __init__(self, chosen: Mapping[str, str | None], given: Sequence[str], *, catalogue: bool = False) -> None:
+    def __init__(
+        self, chosen: Mapping[str, str | None], given: Sequence[str], *, catalogue: bool = False, scored: bool = False
+    ) -> None:
         self.catalogue, self.chosen = catalogue, {column: header or "" for column, header in chosen.items()}
-        known = list(_OF_CHECKINS | _OF_CATALOGUES)
+        known = list(_OF_CHECKINS | _OF_CATALOGUES | _OF_TESTS)
         for column in self.chosen.keys() - set(known):
             hint = "".join(f" Did you mean {near}?" for near in get_close_matches(column, known, n=1))
             raise NextstopError(f"--column: there is no column {quoted(column)}.{hint} Use one of {', '.join(known)}.")
-        usual = _OF_CATALOGUES if catalogue else _OF_CHECKINS
+        usual = _OF_CATALOGUES if catalogue else _OF_CHECKINS | _OF_TESTS if scored else _OF_CHECKINS
         mine = {column: key_of(header) for column, header in self.chosen.items() if column in usual}
         self._spellings = {
             column: [key for key in [mine.get(column), *(k for k in keys.split() if k not in mine.values())] if key]

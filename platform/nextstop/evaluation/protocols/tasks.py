@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nextstop.checkins.held_out import split_latest_places
+from nextstop.checkins.reader import Splits
 from nextstop.checkins.stream import Checkins
 from nextstop.errors import NextstopError
 from nextstop.graph.schema import DAY_S
@@ -50,14 +51,18 @@ def first_held_out(length: int, holdout: float) -> int:
 def check_protocol(protocol: str, has_test: bool = False) -> None:
     if protocol not in PROTOCOLS:
         raise NextstopError(f"There is no protocol {protocol!r}. Choose from: {', '.join(PROTOCOLS)}.")
-    if has_test and protocol != "unvisited":
-        raise NextstopError(f"The {protocol} protocol takes no --test. Give that file as DATA, or use `unvisited`.")
+    if has_test and protocol not in ("trajectory", "unvisited"):
+        raise NextstopError(
+            f"The {protocol} protocol takes no --test. Give that file as DATA, or use `trajectory` or `unvisited`."
+        )
 
 
 def task_for(protocol: str, checkins: Checkins, holdout: float = 0.2, test: Checkins | None = None) -> Task:
     check_protocol(protocol, test is not None)
     if protocol == "unvisited":
         return _unvisited(checkins, holdout, test)
+    if test is not None:
+        raise NextstopError("Under `trajectory`, test files are read with the data: use `read_splits`.")
     if checkins.findings.stand_in_calendar:
         raise NextstopError(
             "These check-ins have no real dates, so there is no next one to score. "
@@ -74,6 +79,19 @@ def task_for(protocol: str, checkins: Checkins, holdout: float = 0.2, test: Chec
     if not (task.trained_on and task.scored.any()):
         raise NextstopError(f"The {protocol} protocol leaves nothing to train on or to score. Give more check-ins.")
     return task
+
+
+def published_task(splits: Splits) -> Task:
+    """Return `trajectory` on files that say themselves what is trained on and what is scored."""
+    checkins, trained_on, scored = splits
+    if checkins.findings.stand_in_calendar or not (trained_on and scored.any()):
+        raise NextstopError("There is nothing to score. Give dated check-ins, and a last test file with `scored` rows.")
+    description = (
+        f"The weights learn from {trained_on:,} check-ins, and {len(checkins) - trained_on:,} more follow as history. "
+        f"{scored.sum():,} of the last test file's are predicted, so a standard error of acc@1 is "
+        f"{0.5 / math.sqrt(scored.sum()):.3f} at most."
+    )
+    return Task("trajectory", description, _RANKS, checkins, trained_on, scored, frozen=True)
 
 
 def _stream(checkins: Checkins, holdout: float) -> Task:
