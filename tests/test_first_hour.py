@@ -90,6 +90,27 @@ def test_the_readme_serves_the_page_and_the_examples_of_the_api(folder, readme):
     assert [page.status_code for page in pages] == [200] * 3
 
 
+def test_the_tutorial_leads_from_an_export_to_a_home_screen_and_a_split(tmp_path):
+    (header, _), port = examples("docs/tutorial.md", "csv")[0].splitlines(), free_port()
+    city = synthetic_city(users=30, places=80, days=14).replace({"user_id": {"user-1": "470"}})
+    export = city[["user_id", "poi_id", "timestamp", "latitude", "longitude", "name", "category"]].assign(
+        at="2025-02-01"
+    )
+    export.to_csv(tmp_path / "export.csv", header=header.split(","), index=False)
+    (tmp_path / ".venv").symlink_to(ENVIRONMENT)
+    inspect, train, serve, again, app = (
+        each.replace(":8000", f":{port}") for kind in ("sh", "python") for each in examples("docs/tutorial.md", kind)
+    )
+    assert re.search(r"(?s)Users +30.*Europe/Rome.*acc@1.*Score", output(tmp_path, inspect + train))
+    with shell(tmp_path, f"{serve.replace('nextstop', 'exec nextstop').strip()} --port {port}") as server:
+        try:
+            assert server.stdout.readline().startswith("Serving")
+            assert output(tmp_path, "no_proxy=localhost python -", app).endswith("The next list has neither: True\n")
+            assert re.search(r'"arm":"challenger".*second', output(tmp_path, f"export no_proxy=localhost\n{again}"))
+        finally:
+            server.terminate()
+
+
 @pytest.mark.usefixtures("readme")
 @pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
 def test_the_python_examples_run(folder, page):

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import math
 import os
 import re
 import time
@@ -11,7 +12,7 @@ from nextstop.errors import NextstopError
 
 KEY_VARIABLE = "NEXTSTOP_API_KEY"
 ADMIN, APP = "admin", "app"
-_LINE = re.compile(rb"(admin|app)(?:\s*[:=]\s*|\s+)([!-~]+)(?:\s+#.*)?")
+_LINE = re.compile(rb"(admin|app)(?:\s*[:=]\s*|\s+)((?![:=#])[!-~]+)(?:\s+#.*)?")
 _HOW = "Write a role and a key on each line, such as `app 6f1c...` or `admin 90ab...`."
 _READ_EVERY_S = 0.5
 _log = logging.getLogger(__name__)
@@ -38,8 +39,8 @@ class KeyFile:
     """A file that may change at any time. A key works while it is on a good line, and no longer."""
 
     def __init__(self, path: Path) -> None:
-        self._path, self._read_s = path, time.monotonic()
-        self._roles, self._fault = _read(path)
+        self._path, self._read_s, self._roles = path, -math.inf, dict[str, str]()
+        self._fault: str | None = None
 
     @property
     def roles(self) -> dict[str, str]:

@@ -173,6 +173,20 @@ def test_a_mistake_gives_one_message_and_status_2(nextstop, tmp_path, line, mess
     assert not (tmp_path / "new").exists()
 
 
+def test_a_published_split_scores_the_marked_rows_of_its_last_file(nextstop, tmp_path):
+    header = "user_id,poi_id,timestamp,latitude,longitude,scored\n"
+    (tmp_path / "history.csv").write_text(
+        f"{header}u,q,2024-05-07T07:00Z,40,-74,true\nu,q,2024-05-08T07:00Z,40,-74,true\n"
+    )
+    (tmp_path / "test.csv").write_text(
+        f"{header}u,q,2024-05-09T07:00Z,40,-74,true\nu,p,2024-05-10T07:00Z,40,-74,false\n"
+    )
+    line = "compare one.csv --test history.csv --test test.csv --protocol trajectory --methods most-visited --out new"
+    assert nextstop(line)[0] == 0
+    metrics = json.loads((tmp_path / "new" / "metrics.json").read_text())
+    assert (metrics["queries"], metrics["methods"]["most-visited"]["acc@1"]) == (1, 1)
+
+
 def test_a_missing_extra_names_the_command_that_installs_it(nextstop, monkeypatch):
     monkeypatch.setitem(sys.modules, "nextstop.baselines.next_place.light_fm", None)
     status, _, err = nextstop("compare one.csv --out new --methods lightfm")

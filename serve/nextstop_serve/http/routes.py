@@ -123,7 +123,7 @@ def add_routes(app: FastAPI, replica: Replica) -> None:
     @app.post("/v1/places", response_model=schemas.PlaceReceipt, dependencies=_taking())
     async def edit_places(batch: schemas.PlaceBatch) -> _Json:
         """Add or correct many places, all or none. The answer says of each if it is offered, or why not."""
-        if isinstance(result := await replica.graph.edit(batch.places), Refusal):
+        if isinstance(result := await replica.graph.edit(batch.places, True), Refusal):
             raise Refusal(422, result.detail, result.rows) if result.rows else result
         offers = [{"poi_id": each["poi_id"], "offered": each["offered"], "why": each["why"]} for each in result]
         return _Json({"accepted": len(offers), "places": offers})

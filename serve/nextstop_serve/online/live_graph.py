@@ -11,10 +11,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from nextstop.answers import PlaceStatus, place_status
+from nextstop.checkins.records import Place
 from nextstop.checkins.validation.values import make_id
 from nextstop.errors import NextstopError
 from nextstop.feedback import GivenList
 from nextstop.files.atomic import CannotWriteError
+from nextstop.graph.events import NewPlace
 from nextstop.graph.intake import Intake
 from nextstop.learning import Model
 from nextstop_serve.keys import KeyFile
@@ -198,13 +200,17 @@ class LiveGraph:
 
         return await self._exclusively(write)
 
-    async def edit(self, rows: Sequence[Mapping[str, Any]]) -> list[PlaceStatus] | Refusal:
-        """Add or correct places, all or none, and return each as it then is."""
+    async def edit(self, rows: Sequence[Mapping[str, Any]], is_catalogue: bool = False) -> list[PlaceStatus] | Refusal:
+        """Add or correct places, all or none, and return each as it then is. A catalogue's outlast their visitors."""
 
         async def write() -> list[PlaceStatus]:
             models = [arm.model for arm in self._arms]
             intakes: dict[object, Intake] = {model: Intake(model.graph, model.tombstones) for model in models}
             edits = checked(rows, lambda row: intakes[knowing(row["poi_id"], models)].edit(**row), "places")
+            if is_catalogue:  # also those that a check-in brought first
+                edits = [
+                    NewPlace(each) if isinstance(each, Place) and each.latitude is not None else each for each in edits
+                ]
             await asyncio.to_thread(self._store.add_edits, edits)
             for arm in self._arms:
                 arm.publish(*edits)
@@ -259,8 +265,8 @@ class LiveGraph:
     async def keep_house(self, snapshot_now: bool = False) -> None:
         """Delete what has expired, and write the snapshots that are due. Call it every few seconds."""
         await self._lists.flush()
-        if self._retention.is_due:
-            async with self._lineup.erasing:
+        if self._retention.is_due and not self._switching.locked():  # a run that is loading has the old ones
+            async with self._switching:
                 await self._exclusively(lambda: self._retention.expire(self._arms))
         async with self._writing:
             with contextlib.suppress(sqlite3.Error):

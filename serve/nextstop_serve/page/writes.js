@@ -9,14 +9,14 @@ const RETRY_MS = 600_000;
 const unanswered = new Map(); // check-ins that may have been stored. Sent again with the same time, each counts once
 
 /** Returns whether the server has it. */
-export async function checkIn(query, place, onDone) {
+export async function checkIn(query, place, onDone, again = null) {
   const key = JSON.stringify([query.user_id, place.poi_id]);
-  const earlier = unanswered.get(key)?.until > Date.now() && unanswered.get(key);
+  const earlier = again ?? (unanswered.get(key)?.until > Date.now() && unanswered.get(key));
   const { at, timestamp } = earlier || { at: query.at, timestamp: timestampOf(query.at) };
   const checkin = { user_id: query.user_id, poi_id: place.poi_id, timestamp };
   const what = `${query.user_id} at ${placeName(place)}, ${at === NOW ? "just now" : inWords(at)}`;
   unanswered.set(key, { at, timestamp, until: Date.now() + RETRY_MS });
-  const outcome = await attempt("The check-in", () => api.checkIn(checkin), () => checkIn(query, place, onDone));
+  const outcome = await attempt("The check-in", () => api.checkIn(checkin), () => checkIn(query, place, onDone, { at, timestamp }));
   if (outcome !== undefined) unanswered.delete(key);
   if (!outcome) return false;
   // One that was there before the page sent it is not the page's to take back.
@@ -26,9 +26,8 @@ export async function checkIn(query, place, onDone) {
 }
 
 async function undo(checkin, what, at, onDone) {
-  if (await attempt("The undoing", () => api.remove(checkin), () => undo(checkin, what, at, onDone))) {
-    onDone({ receipt: `Taken back: ${what}.` }, { back: at });
-  }
+  const outcome = await attempt("The undoing", () => api.remove(checkin), () => undo(checkin, what, at, onDone));
+  if (outcome) onDone({ receipt: `${outcome.removed ? "Taken back" : "Already gone"}: ${what}.` }, { back: at });
 }
 
 /** `outcome` is "tapped" or "dismissed". Returns whether the server has it. */

@@ -131,8 +131,8 @@ class Records:
         return (self._value("SELECT min(time_us) FROM checkins") or math.inf) / 1e6
 
     def checkins_before(self, time_s: float) -> list[Checkin]:
-        """Return the check-ins up to a time, the earliest first, with the bare ids of their places."""
-        query = "SELECT user_id, poi_id, time_us FROM checkins WHERE time_us < ? ORDER BY time_us, number"
+        """Return the check-ins before a time that were new to their run, the earliest first, with bare places."""
+        query = "SELECT user_id, poi_id, time_us FROM checkins WHERE time_us < ? AND accepted ORDER BY time_us, number"
         return [Checkin(user, Place(at), us / 1e6, 0) for user, at, us in self._db.execute(query, [time_s * 1e6])]
 
     def places(self) -> Iterator[Place]:

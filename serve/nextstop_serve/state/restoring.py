@@ -93,6 +93,7 @@ def _catch_up(backup: Writes, replaced: _Replaced) -> Restored:
     rulings = sorted(replaced.privacy_rulings - _privacy_rulings(backup))
     backup.add_edits([Place(poi_id, private=is_private) for poi_id, is_private in rulings])
     backup.remove(replaced.removals)
+    backup.drop_places(backup.described() - replaced.described if replaced.salt == backup.salt else ())
     return Restored(backup.checkins, sum(bool(stone.user_hash) for stone in missed))
 
 

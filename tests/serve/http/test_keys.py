@@ -66,7 +66,10 @@ def test_keys_rotate_while_it_runs_and_a_broken_file_opens_nothing(saved_run, st
         comes_to([401, 401, 401])
 
 
-@pytest.mark.parametrize(("content", "message"), [("app a\nroot secret", "line 2 of"), ("# none", "has no key")])
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [("app a\nroot secret", "line 2 of"), ("# none", "has no key"), ("admin = ", "line 1"), ("admin #old", "line 1")],
+)
 def test_a_bad_file_is_refused_at_the_start_without_showing_a_key(tmp_path, content, message):
     (tmp_path / "keys").write_text(content)
     with pytest.raises(NextstopError, match=message) as refusal:

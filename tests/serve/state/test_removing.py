@@ -98,3 +98,52 @@ def test_old_live_check_ins_leave_the_graph_and_every_file_but_the_runs_stay(sav
         client.check_in(days_ago(40, "late-user", "place-1"))
         client.call(client.graph.keep_house())
         assert (history(client, "late-user"), history(client, "user-1")) == ([], ["kept", *of_run])
+
+
+@pytest.mark.parametrize("how", ["removed", "expired"])
+def test_a_home_stays_private_in_a_graph_that_is_built_without_its_regulars_visits(saved_run, state, how):
+    here, now_s = {"poi_id": "flat", "latitude": 45.07, "longitude": 9.36}, round(time.time())
+    own = [{"user_id": "resident", "timestamp": now_s - days * DAY_S, **here} for days in (33, 32, 31)]
+    with service(saved_run, state) as client:
+        client.check_in(*own, *({"user_id": f"guest-{n}", "timestamp": now_s - DAY_S, **here} for n in range(5)))
+        client.remove(*own if how == "removed" else ())
+    for _ in range(2):
+        with service(saved_run, state, keep_days=30) as client:
+            assert (client.status()["live_checkins"], client.get("/v1/places/flat").json()["offered"]) == (5, False)
+        shutil.rmtree(state / "snapshot")
+
+
+def test_a_catalogues_place_outlasts_the_check_in_that_brought_it_and_so_does_the_runs_history(city, saved_run, state):
+    with service(saved_run, state) as client:
+        before = history(client, latest_of(city)["user_id"])
+        client.check_in(row("stranger", "cafe", **CLINIC), latest_of(city))
+        client.post("/v1/places", json={"places": [{"poi_id": "cafe", "private": False, **CLINIC}]}).raise_for_status()
+    with service(saved_run, state, keep_days=30) as client:
+        assert (stored(state), client.get("/v1/places/cafe").json()["offered"]) == ([], True)
+        assert history(client, latest_of(city)["user_id"]) == before
+
+
+def test_nothing_expires_while_a_run_is_being_switched_to(saved_run, state):
+    async def keep_house_during_a_switch():
+        async with client.graph._switching:
+            await client.graph.keep_house()
+
+    with service(saved_run, state, keep_days=30) as client:
+        client.check_in(row())
+        client.call(keep_house_during_a_switch())
+        assert stored(state) == ["place-1"]
+        client.call(client.graph.keep_house())
+        assert stored(state) == []
+
+
+def test_neither_a_restore_nor_a_crash_brings_back_the_place_of_a_removed_check_in(saved_run, state, tmp_path):
+    wrong = row("ann", "x", private=False, **CLINIC)
+    with service(saved_run, state) as client:
+        client.check_in(wrong, *(row("ann", minute=minute) for minute in range(1, 202)))
+    back_up(state, tmp_path / "backup")
+    with service(saved_run, state, crash=True) as client:
+        assert client.remove(wrong)["removed"] == 1
+    for _ in range(2):
+        with service(saved_run, state) as client:
+            assert client.get("/v1/places/x").status_code == 404
+        restore(tmp_path / "backup", state)

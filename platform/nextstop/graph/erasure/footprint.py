@@ -17,20 +17,25 @@ class Footprint(NamedTuple):
     private: list[str]  # those, personal or not, that must stay private although the reason goes with the users
 
 
+def may_be_their_home(graph: "Graph", user: int, place: int) -> bool:
+    """Return whether a user is a regular at a place that nothing vouches for."""
+    record = graph.arrays.places[place]
+    is_vouched_for = record["shared"] or record["plainly_public"] or record["kept"]
+    return not is_vouched_for and schema.is_regular(graph.arrays, user, place, graph.window(user))
+
+
 def footprint(graph: "Graph", user_ids: Collection[str], private_places: Collection[str] = ()) -> Footprint:
     """Work out what erasing some users would do to places, without changing the graph.
 
     A place is personal if it is not public and has no other visitors. That includes the places that expired users
     left behind, as those may be the same people. `private_places` count as private places of these users.
     """
-    arrays, records = graph.arrays, graph.arrays.places
+    records = graph.arrays.places
     their_visitors, private = np.zeros(len(records), np.int32), np.zeros(len(records), bool)
     for user in set(map(graph.users.find, user_ids)) - {NONE}:
         their_visitors[places := graph.places_of(user)] += 1
         for place in places:
-            record = records[place]
-            may_be_a_home = not (record["shared"] or record["plainly_public"] or record["kept"])
-            private[place] |= may_be_a_home and schema.is_regular(arrays, user, place, graph.window(user))
+            private[place] |= may_be_their_home(graph, user, place)
     private[[place for place in map(graph.places.find, private_places) if place != NONE]] = True
     private &= ~((records["privacy"] == schema.PUBLIC) & records["privacy_catalogued"])
     abandoned = (records["visitors"] == 0) & ~records["catalogued"]

@@ -18,7 +18,7 @@ from nextstop.graph.graph import Graph
 
 
 class RemovedCheckin(NamedTuple):
-    """What is remembered of a removal, so that no run brings the check-in back. It does not say where that was."""
+    """What is remembered of a removal, so that no run brings the check-in back. Of its place it has only a hash."""
 
     user_id: str
     time_us: int
