@@ -43,6 +43,10 @@ def test_json_goes_to_standard_output_and_notes_to_standard_error(inspect):
         "last": "2012-12-02T04:00:00Z",
         "by_hour": [{13: 1, 14: 2, 23: 1}.get(hour, 0) for hour in range(24)],
         "top_categories": {"Bar": 3, "Home": 1},
+        "top_areas": [
+            {"time_zone": "America/New_York", "places": 2, "south": 40.7, "north": 40.8, "west": -74.0, "east": -74.0}
+        ],
+        "unused_columns": [],
     }
     assert "Times in UTC" in result.stderr
 

@@ -54,6 +54,7 @@ function markers(places, spots, obstacles, map, { onPoint, onMarker, onLeave }) 
     const element = html("div", kind, html("b", {}, index + 1), ...label);
     const marker = L.marker(point, { icon: icon(element, 2 * MARKER_PX), title: placeName(place), keyboard: false });
     marker.on({ click: () => onMarker(index), mouseover: () => onPoint(index), mouseout: () => onLeave(index) });
+    marker.on("dblclick", L.DomEvent.stop); // or two quick taps would zoom the map
     return [line("leader", [spots[index], point]), dot("spot", spots[index], 2), marker];
   });
 }

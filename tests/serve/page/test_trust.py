@@ -159,3 +159,10 @@ def test_a_suggestion_is_tapped_or_dismissed_and_has_similar_places(page, client
     expect(page.locator("#receipt")).to_contain_text("user-11 dismissed")
     assert second not in listed(page)
     assert client.status()["lists_with_feedback"] == 1
+
+
+def test_two_quick_taps_on_markers_leave_the_map_as_it_is(page):
+    scale = page.locator(".leaflet-control-scale-line")
+    before = scale.inner_text(), scale.bounding_box()["width"]
+    page.locator(".marker b").first.dblclick()
+    assert (scale.inner_text(), scale.bounding_box()["width"]) == before
