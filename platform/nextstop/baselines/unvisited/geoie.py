@@ -9,8 +9,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from nextstop.baselines.unvisited.discoverer import Discoverer, Fit, Scores
-from nextstop.baselines.unvisited.gradients import batches, descend, seeded, table, visited
+from nextstop.baselines.unvisited.gradients import batches, descend, table, visited
 from nextstop.discovery.pairs import Pairs
+from nextstop.numerics.determinism import seeded
 
 DIMENSIONS = 32
 PLACES_DRAWN, NEGATIVES = 24, 96  # of a user, in a step

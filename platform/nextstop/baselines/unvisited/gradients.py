@@ -1,21 +1,12 @@
 """What the discoverers that are written in PyTorch share."""
 
-import contextlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from nextstop.discovery.pairs import Pairs
-
-
-@contextlib.contextmanager
-def seeded(seed: int) -> Iterator[None]:
-    """Seed PyTorch, and give the caller's random state back afterwards."""
-    with torch.random.fork_rng([]):
-        torch.manual_seed(seed)
-        yield
 
 
 def table(rows: int, dimensions: int, scale: float = 0.01) -> Tensor:

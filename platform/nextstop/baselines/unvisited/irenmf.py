@@ -11,9 +11,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from nextstop.baselines.unvisited.discoverer import Discoverer, Fit, Scores, by_factors
-from nextstop.baselines.unvisited.gradients import descend, seeded, table, visited
+from nextstop.baselines.unvisited.gradients import descend, table, visited
 from nextstop.baselines.unvisited.rank_geofm import influence
 from nextstop.discovery.pairs import Factors, Pairs
+from nextstop.numerics.determinism import seeded
 
 DIMENSIONS, NEIGHBOURS, REGIONS = 32, 10, 50
 OWN_SHARE = 0.6  # of a place's vector; the rest is its neighbours'

@@ -8,9 +8,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from nextstop.baselines.unvisited.discoverer import Discoverer, Fit, Scores
-from nextstop.baselines.unvisited.gradients import batches, descend, seeded, table, visited
+from nextstop.baselines.unvisited.gradients import batches, descend, table, visited
 from nextstop.discovery.geo_alm.geography import nearest
 from nextstop.discovery.pairs import Pairs
+from nextstop.numerics.determinism import seeded
 
 DIMENSIONS, LAYERS = 32, (64, 16)
 NEGATIVES, NEIGHBOURS = 5, 50
@@ -22,6 +23,7 @@ def fit_pace(pairs: Pairs, seed: int, l2: float) -> Scores:
     """A place's context is two steps away among its nearest. A user's is another visitor of one of their places."""
     (owners, at, _), (user_count, place_count) = visited(pairs), pairs.visits.shape
     near, by_place, visitors = torch.from_numpy(nearest(pairs.points, NEIGHBOURS)).long(), at.argsort(), at.bincount()
+    first_visitor = visitors.cumsum(0) - visitors  # of each place, in `by_place`
     with seeded(seed):
         users, user_contexts, places, place_contexts = (
             table(rows, DIMENSIONS, 0.1) for rows in (user_count, user_count, place_count, place_count)
@@ -40,7 +42,7 @@ def fit_pace(pairs: Pairs, seed: int, l2: float) -> Scores:
                     user.square().mean() + choices.square().mean()
                 )
                 some = (torch.rand(len(rows)) * visitors[at[rows]]).long()
-                fellow, walk = owners[by_place[(visitors.cumsum(0) - visitors)[at[rows]] + some]], at[rows]
+                fellow, walk = owners[by_place[first_visitor[at[rows]] + some]], at[rows]
                 for _ in range(2 if near.shape[1] else 0):
                     walk = near[walk, torch.randint(near.shape[1], walk.shape)]
                 for own, met, contexts in (user, fellow, user_contexts), (place, walk, place_contexts):
