@@ -3,6 +3,7 @@ import signal
 from pathlib import Path
 
 import pytest
+import torch
 from hypothesis import Phase, settings
 
 from builders import experience_of, quick_config
@@ -14,6 +15,7 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=60, phases=[Phase.generate]
 )
 settings.load_profile("seeded")
+torch.set_num_threads(1)  # as the commands do. Threads that share busy cores can be thirty times as slow
 os.environ.pop("RAY_ADDRESS", None)  # or the tests would join that cluster
 signal.signal(signal.SIGINT, signal.default_int_handler)  # in a background job, commands would ignore Ctrl-C
 

@@ -41,7 +41,8 @@ class CandidateLearner(TorchLearner):
 
     def configure_optimizers_for_module(self, module_id: str, config: Any = None) -> None:
         optimizer = self.policy.optimizer()
-        self.register_optimizer(module_id=module_id, optimizer=optimizer, params=optimizer.param_groups[0]["params"])
+        trained = [each for group in optimizer.param_groups for each in group["params"]]
+        self.register_optimizer(module_id=module_id, optimizer=optimizer, params=trained)
 
     def compute_loss_for_module(self, *, module_id: str, config: Any, batch: Any, fwd_out: dict[str, Tensor]) -> Tensor:
         self.metrics.log_value((module_id, TD_ERROR_KEY), fwd_out["td_errors"].cpu().numpy(), reduce="item")

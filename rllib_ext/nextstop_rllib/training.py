@@ -52,7 +52,8 @@ def train(
     words = read_word_vectors(word_vectors, checkins.categories) if word_vectors else {}
     scored_from, name = first_held_out(len(checkins), config.holdout), out.resolve().name
     with _explained(out), open_checkpoints(out, checkins.digest(), config.checkpoint_s, resume, force) as checkpoints:
-        start = checkpoints.latest(config, words)
+        if start := checkpoints.latest(config, words):
+            config = config.model_copy(update={"policy": start.model.config.policy})
         with (
             one_thread(),
             StreamProtocol(checkins, scored_from, config.preset, words) as scores,

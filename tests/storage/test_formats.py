@@ -110,8 +110,10 @@ def test_a_live_state_of_format_2_has_its_choice_of_run(tmp_path):
 
 @pytest.mark.parametrize("run", ["unfinished-1", "unfinished-2"])
 def test_a_checkpoint_can_be_gone_on_from(city, run):
-    config = read_model(next((FORMATS / run).glob("*/at-*"))).config
-    start = Checkpoints(FORMATS / run, "digest", None).latest(config, {})
+    stored = read_model(next((FORMATS / run).glob("*/at-*"))).config
+    todays = stored.policy.model_copy(update={"activation": "silu", "weight_decay": 0.2})
+    start = Checkpoints(FORMATS / run, "digest", None).latest(stored.model_copy(update={"policy": todays}), {})
+    assert (start.model.config.policy.activation, start.model.config.policy.weight_decay) == ("relu", 0)
     agent = Agent.of(start.model)
     agent.loop.set_state(part_of(start.learning, "replay"))
     agent.replica.representation.restore_moments(part_of(start.learning, "graph"))

@@ -8,6 +8,7 @@ from pydantic import Field, PositiveInt
 from nextstop.features.embedding import Inputs
 from nextstop.settings import Settings
 
+Activation = Literal["silu", "relu"]
 _SLOWEST = 64
 
 
@@ -24,8 +25,14 @@ class PolicyConfig(Settings):
     hidden: tuple[PositiveInt, ...] = Field(default=(64, 32), min_length=1)
     """The widths of the Q-head's layers."""
 
+    activation: Activation = "silu"
+    """Of those layers. A plain DQN always has `relu`."""
+
     learning_rate: float = Field(default=0.003, gt=0)
-    """Of Adam."""
+    """Of AdamW."""
+
+    weight_decay: float = Field(default=0.2, ge=0)
+    """Of AdamW."""
 
     gamma: float = Field(default=0.0, ge=0, lt=1)
     """The discount. A logged stream goes on whatever is recommended, so by default the future counts for nothing."""

@@ -12,11 +12,13 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn.functional import linear, pad
 
-from nextstop.policy.layers import dots, masked, rectified
+from nextstop.policy.config import Activation
+from nextstop.policy.layers import activated, dots, masked
 
 Layer = tuple[Tensor, Tensor]  # weight and bias
 
 TRACKED_ROWS = 16  # of each batch, for the statistics of the features
+_SILU_GAIN = 2  # on a hidden unit's input. At 1, a new head is almost linear, and learns more slowly
 
 
 class ScaledLinear(nn.Linear):
@@ -87,9 +89,8 @@ class _ScaledHead(QHead):
     @abstractmethod
     def folded(self) -> list[Layer]: ...
 
-    @staticmethod
     @abstractmethod
-    def logits(layers: list[Layer], state: Tensor, features: Tensor, mask: Tensor) -> Tensor: ...
+    def logits(self, layers: list[Layer], state: Tensor, features: Tensor, mask: Tensor) -> Tensor: ...
 
     def forward(self, state: Tensor, features: Tensor, mask: Tensor) -> Tensor:
         return self.logits(self.folded(), state, features, mask)
@@ -101,20 +102,22 @@ class _ScaledHead(QHead):
 class PairHead(_ScaledHead):
     """Scores each (state, candidate) pair on its own, so the number of candidates is free to vary (DRPR figure 5)."""
 
-    def __init__(self, state_width: int, feature_width: int, hidden: tuple[int, ...]) -> None:
+    def __init__(self, state_width: int, feature_width: int, hidden: tuple[int, ...], activation: Activation) -> None:
         super().__init__(state_width, hidden)
-        self.features = ScaledLinear(feature_width, hidden[0])
+        self.features, self._activation = ScaledLinear(feature_width, hidden[0]), activation
         self.layers = nn.ModuleList(nn.Linear(*widths) for widths in itertools.pairwise((*hidden, 1)))
 
     def folded(self) -> list[Layer]:
-        return [self.state.folded(), self.features.folded(), *_unscaled(self.layers)]
+        layers = [self.state.folded(), self.features.folded(), *_unscaled(self.layers)]
+        if self._activation == "silu":
+            layers[:-1] = [(_SILU_GAIN * weight, _SILU_GAIN * bias) for weight, bias in layers[:-1]]
+        return layers
 
-    @staticmethod
-    def logits(layers: list[Any], state: Any, features: Any, mask: Any) -> Any:
+    def logits(self, layers: list[Any], state: Any, features: Any, mask: Any) -> Any:
         (of_state, bias), (of_features, other_bias), *later, (of_units, last_bias) = layers
-        units = rectified(features, of_features, dots(state, of_state) + (bias + other_bias))
+        units = activated(features, of_features, dots(state, of_state) + (bias + other_bias), self._activation)
         for weight, bias in later:
-            units = rectified(units, weight, bias[None])
+            units = activated(units, weight, bias[None], self._activation)
         return masked(dots(units, of_units)[..., 0] + last_bias, mask)
 
     @torch.no_grad()
@@ -142,8 +145,7 @@ class PlaceHead(_ScaledHead):
     def folded(self) -> list[Layer]:
         return [self.state.folded(), *_unscaled(self.layers)]
 
-    @staticmethod
-    def logits(layers: list[Layer], state: Tensor, features: Tensor, mask: Tensor) -> Tensor:
+    def logits(self, layers: list[Layer], state: Tensor, features: Tensor, mask: Tensor) -> Tensor:
         (first, *later, (weight, bias)), width = layers, mask.shape[1]
         logits = _through([*later, (weight[:width], bias[:width])], linear(state, *first))
         return pad(logits, (0, width - logits.shape[1])).where(mask, -torch.inf)

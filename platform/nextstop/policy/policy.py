@@ -139,8 +139,11 @@ class Policy(Trainable):
         return self.settings.gamma * best.where(batch["next_mask"].any(1), 0.0)
 
     def optimizer(self) -> torch.optim.Optimizer:
-        trained = (each for each in (*self.online.parameters(), *self.miss.parameters()) if each.requires_grad)
-        return torch.optim.Adam(trained, self.settings.learning_rate, fused=True)
+        groups = [
+            {"params": [each for each in head.parameters() if each.requires_grad], "weight_decay": decay}
+            for head, decay in ((self.online, self.settings.weight_decay), (self.miss, 0.0))
+        ]
+        return torch.optim.AdamW(groups, self.settings.learning_rate, fused=True)
 
     @torch.no_grad()
     def after_update(self) -> None:
@@ -159,9 +162,9 @@ def _new_head(config: PolicyConfig, widths: Widths, head: Any) -> QHead:
         if not (isinstance(head, type) and issubclass(head, QHead)):
             raise NextstopError(f"The Q-head {config.head} must be a subclass of nextstop.QHead.")
         return head(*widths, config.hidden)
-    return (
-        PlaceHead(widths.state, config.outputs, config.hidden) if config.outputs else PairHead(*widths, config.hidden)
-    )
+    if config.outputs:
+        return PlaceHead(widths.state, config.outputs, config.hidden)
+    return PairHead(*widths, config.hidden, config.activation)
 
 
 def _of_action(features: Tensor, action: Tensor) -> Tensor:

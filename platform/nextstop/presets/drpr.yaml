@@ -23,7 +23,9 @@ representation:
   feedback_rate: 0.001
 policy:
   inputs: graph
+  activation: relu
   learning_rate: 0.001
+  weight_decay: 0
   gamma: 0.9
   imitation_weight: 0
   average_over: 1

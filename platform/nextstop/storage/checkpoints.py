@@ -20,7 +20,7 @@ from nextstop.files.result_folders import CHECKPOINTS, check_run_folder, checkpo
 from nextstop.files.tensors import Tensors, write_tensors
 from nextstop.learning import Model
 from nextstop.policy import WordVectors
-from nextstop.storage.migrations import current_learning, with_current_replay
+from nextstop.storage.migrations import EARLIER_HEAD, current_learning, with_current_replay
 from nextstop.storage.model_files import read_model, write_model
 
 FORMAT_VERSION = 2
@@ -77,9 +77,13 @@ class Checkpoints:
         self._saved_at, self._took_s = time.monotonic(), 0.0
 
     def latest(self, config: Config, word_vectors: WordVectors) -> Checkpoint | None:
-        """Return the latest checkpoint, if there is one."""
-        saved = checkpoints_in(self._out)
-        return read_checkpoint(saved[-1], self._digest, config, word_vectors, _REMEDY) if saved else None
+        """Return the latest checkpoint, if there is one. Go on with its model's `policy` settings."""
+        if not (saved := checkpoints_in(self._out)):
+            return None
+        with contextlib.suppress(OSError, KeyError, ValueError):  # `read_checkpoint` says what is wrong
+            if "activation" not in _model_manifest(saved[-1])["config"]["policy"]:
+                config = config.model_copy(update={"policy": config.policy.model_copy(update=EARLIER_HEAD)})
+        return read_checkpoint(saved[-1], self._digest, config, word_vectors, _REMEDY)
 
     @property
     def is_due(self) -> bool:
@@ -131,8 +135,12 @@ def open_checkpoints(out: Path, digest: str, every_s: float | None, resume: bool
 
 def _learning(checkpoint: Path) -> Tensors:
     learning = load_file(checkpoint / "learning.safetensors")
-    inputs = json.loads((checkpoint / "model" / "manifest.json").read_bytes())["inputs"]
+    inputs = _model_manifest(checkpoint)["inputs"]
     return current_learning(learning, inputs) if inputs else learning
+
+
+def _model_manifest(checkpoint: Path) -> dict[str, Any]:
+    return json.loads((checkpoint / "model" / "manifest.json").read_bytes())
 
 
 def _are_alike(a: WordVectors, b: WordVectors) -> bool:

@@ -17,8 +17,10 @@ from nextstop.policy import Weights
 from nextstop.policy.candidate_sample import sample_candidates
 
 INPUTS = {"state": list(STATE_NAMES), "features": list(FEATURE_NAMES)}
+EARLIER_HEAD = {"activation": "relu", "weight_decay": 0.0}  # of a policy that was stored without these settings
 _ADDED_SINCE_JOURNALS = (
     *("privacy.min_visitors_other", "privacy.min_visitors_with_regular", "privacy.kinds"),
+    *("policy.activation", "policy.weight_decay"),
     *("policy.head", "reward.function", "suggest.leave_out", "suggest.per_category"),
     *("replay.candidates", "replay.slow_after", "representation.sample_after", "schedule.grow_after"),
     *(f"feedback.{name}" for name in FeedbackConfig.model_fields),
@@ -29,21 +31,22 @@ def current_settings(config: dict[str, Any], format_version: int) -> dict[str, A
     """Return stored settings as today's, with what older models did wherever a new default differs."""
     if format_version < 2:
         config = config | {"discovery": {"enabled": False}, "candidates": config["candidates"] | {"discovery": 0}}
-    return config | {section: values | config.get(section, {}) for section, values in _unsampled(config).items()}
+    earlier = _as_in_the_papers(config) | {"policy": EARLIER_HEAD}
+    return config | {section: values | config.get(section, {}) for section, values in earlier.items()}
 
 
-def _unsampled(config: dict[str, Any]) -> dict[str, dict[str, None]]:
-    """The later settings in which the papers' presets differ from the default: they learn from everything."""
+def _as_in_the_papers(config: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """The later settings in which the papers' presets differ from the default."""
     if config["policy"].get("inputs", "paths") == "paths":
         return {}
     unsampled = {"replay": {"candidates": None, "slow_after": None}, "representation": {"sample_after": None}}
-    return unsampled | {"schedule": {"grow_after": None}}
+    return unsampled | {"schedule": {"grow_after": None}, "policy": EARLIER_HEAD}
 
 
 def settings_text(config: Config) -> str:
     """Return settings as text that stays the same from release to release, for the digest in a study's journal."""
     tree, defaults = config.model_dump(mode="json"), Config().model_dump(mode="json")
-    defaults |= {section: defaults[section] | values for section, values in _unsampled(tree).items()}
+    defaults |= {section: defaults[section] | values for section, values in _as_in_the_papers(tree).items()}
     for section, name in (key.split(".") for key in _ADDED_SINCE_JOURNALS):
         if tree[section][name] == defaults[section][name]:
             del tree[section][name]
