@@ -11,7 +11,7 @@ from rich.table import Column, Table
 if TYPE_CHECKING:
     from nextstop.evaluation import Metrics
     from nextstop.evaluation.intervals import Interval
-    from nextstop.tuning.report import Outcome
+    from nextstop.tuning.report import StudyOutcome
 
 _SEARCH_ROWS = 5  # of a search, the rest are in its report
 
@@ -77,7 +77,7 @@ def show_comparison(metrics: "Metrics", names: Sequence[str]) -> None:
     console().print(table)
 
 
-def show_study(outcome: "Outcome") -> None:
+def show_study(outcome: "StudyOutcome") -> None:
     from nextstop.tuning.trials import described
 
     is_search = bool(outcome.study.file.search)

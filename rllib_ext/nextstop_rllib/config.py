@@ -113,8 +113,8 @@ class NextstopConfig(AlgorithmConfig):
         """Set RLlib's options of training, and `epsilon`, `replay_buffer_config`, `q_head` and `reward`."""
         for name in {"epsilon", "replay_buffer_config", "q_head", "reward"} & options.keys():
             setattr(self, name, options.pop(name))
-        for name in options.keys() - AlgorithmConfig.training.__code__.co_varnames:
-            raise _refusal(name)
+        if unknown := options.keys() - AlgorithmConfig.training.__code__.co_varnames:
+            raise _refusal(min(unknown))
         return super().training(**options)
 
     def reporting(self, *, tensorboard: bool | None = None, **options: Any) -> Self:

@@ -32,10 +32,8 @@ class RunningScores:
 
     def report(self) -> dict[str, float]:
         """Return the means, each NaN if there is nothing to take it of."""
-        self._is_reported, counts = (
-            True,
-            dict.fromkeys(CURVES, self.totals["rows"]) | {"reward": self.totals["rewards"]},
-        )
+        self._is_reported = True
+        counts = dict.fromkeys(CURVES, self.totals["rows"]) | {"reward": self.totals["rewards"]}
         return {name: self.totals[name] / count if count else float("nan") for name, count in counts.items()}
 
 

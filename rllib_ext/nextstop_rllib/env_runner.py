@@ -14,7 +14,7 @@ from ray.rllib.env.env_runner import EnvRunner
 from nextstop.candidates.choice import Layout
 from nextstop.features.observations import Observations
 from nextstop.learning import Event, GraphReplica, Rollout, RolloutBuffer, Snapshot
-from nextstop.learning.counting_baselines import Tally
+from nextstop.learning.counting_baselines import BaselineCounter
 from nextstop.learning.observing import Share
 from nextstop.learning.schedule import Round
 from nextstop.policy import Weights
@@ -35,12 +35,12 @@ class ShardEnvRunner(EnvRunner):
         self.module = config.get_rl_module_spec(spaces=self.get_spaces()).build()
         self._rollouts: RolloutBuffer | None = None
 
-    def begin(self, snapshot: Snapshot, tally: Tally) -> None:
+    def begin(self, snapshot: Snapshot, counter: BaselineCounter) -> None:
         """Start from the graph actor's graph, and the baselines' counts."""
         settings, self._rollouts = self._plan.settings, None
         share = Share(self.worker_index - 1, settings.runners)
         self._rollouts = RolloutBuffer(GraphReplica(settings, snapshot), self._plan.new_reward(), self, share)
-        self._rollouts.tally = tally
+        self._rollouts.counter = counter
 
     def sample(self, *, round_: Round, weights: Weights, learned: Sequence[Event]) -> Rollout | None:
         """Return this runner's rows of the next round, or None if it has been restarted and must `begin` again."""

@@ -10,7 +10,7 @@ from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 
 from nextstop.checkins.stream import Checkins
 from nextstop.learning import Event, Rollout, RolloutBuffer, StreamEnvironment
-from nextstop.learning.environment import tally_at
+from nextstop.learning.environment import counter_at
 from nextstop.learning.schedule import Round, rounds
 from nextstop.policy import Weights, merge
 from nextstop.representation.reward_gradients import RewardGradients
@@ -33,7 +33,7 @@ class OneProcess(StreamEnvironment):
         algorithm, plan = self._algorithm, self._algorithm.plan
         learning = begin_graph(plan.settings, stream.catalogue, start)
         rollouts = RolloutBuffer(learning.trainer, plan.new_reward(), algorithm.env_runner)
-        rollouts.tally = tally_at(plan.settings, stream, position, plan.scored_from)
+        rollouts.counter = counter_at(plan.settings, stream, position, plan.scored_from)
         rest = rounds(plan.settings, stream, position)
         super().__init__(learning, rollouts, rest, plan.scored_from, algorithm.learners.weights, earlier)
 
@@ -112,9 +112,9 @@ class Distributed:
 
     def _start(self, runners: list[Any], position: int) -> None:
         snapshot, plan = self._graph_actor.snapshot.remote(), self._plan
-        tally = ray.put(tally_at(plan.settings, self._stream, position, plan.scored_from))
+        counter = ray.put(counter_at(plan.settings, self._stream, position, plan.scored_from))
         for runner in runners:
-            runner.begin.remote(snapshot, tally)
+            runner.begin.remote(snapshot, counter)
 
     def _shard(self, index: int) -> Rollout:
         runner = self._runners[index]

@@ -52,10 +52,10 @@ def _choose_interface() -> None:
 class _ThroughFile(BackendConfig):
     @property
     def backend_cls(self) -> type:
-        return _Meeting
+        return _FileRendezvous
 
 
-class _Meeting(Backend):
+class _FileRendezvous(Backend):
     def on_start(self, worker_group: Any, backend_config: BackendConfig) -> None:
         backend = "nccl" if worker_group.get_resources_per_worker().get("GPU") else "gloo"
         self._folder, count = tempfile.TemporaryDirectory(), len(worker_group)

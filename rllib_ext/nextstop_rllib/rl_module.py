@@ -25,10 +25,8 @@ def spaces(config: Config) -> tuple[gym.Space, gym.Space]:
 
     Where every place is a candidate their number grows with the stream, and these give only the other sizes.
     """
-    width, (state, features) = (
-        config.candidates.total,
-        widths_of(config.policy.inputs, config.representation.dimensions),
-    )
+    width = config.candidates.total
+    state, features = widths_of(config.policy.inputs, config.representation.dimensions)
     observation: dict[str, gym.Space] = {
         "state": gym.spaces.Box(-np.inf, np.inf, (state,), np.float32),
         "features": gym.spaces.Box(-np.inf, np.inf, (width, features), np.float16),

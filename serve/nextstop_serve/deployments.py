@@ -16,16 +16,15 @@ from ray.exceptions import ActorUnavailableError, RayError, RayTaskError
 from starlette.types import ASGIApp
 
 from nextstop.cluster import ray_internals
-from nextstop_serve.deploy.actors import LearnerActor, LiveGraphActor, calm_the_collector, remote_graph
+from nextstop_serve.deploy.actors import LearnerActor, LiveGraphActor, collect_garbage_seldom, remote_graph
 from nextstop_serve.deploy.cluster_checks import is_on_the_head, local_addresses
 from nextstop_serve.http.app import create_app
 from nextstop_serve.keys import key_digest
 from nextstop_serve.online.replica import Replica
 
 REPLICA_OPTIONS: dict[str, Any] = {"max_ongoing_requests": 100_000}  # `Admission` has the limits, and answers in JSON
-_GRAPH_CALLS = (
-    100_000  # at once. The replicas bound their writes, and with Ray's 1,000 those could shut out the event log
-)
+# At once. The replicas bound their writes, and with Ray's 1,000 those could shut out the event log.
+_GRAPH_CALLS = 100_000
 _OPTIONS: dict[str, Any] = {"health_check_period_s": 1, "graceful_shutdown_wait_loop_s": 0.2}
 # The run and the state are on the head. The keeper and the graph actor ask for no CPU, since they can go nowhere else.
 _ON_THE_HEAD = {"num_cpus": 0, "resources": ray_internals.ON_THE_HEAD}
@@ -105,7 +104,7 @@ class Api(_Supervised):
             remote_graph(ray_internals.by_reference(keeper, "graph")), state if is_on_the_head() else None
         )
         self._app, self.task = create_app(replica, key, local_addresses(), run), replica.task
-        calm_the_collector()
+        collect_garbage_seldom()
 
     def __serve_build_asgi_app__(self) -> ASGIApp:
         return self._app

@@ -62,6 +62,7 @@ def test_local_means_local(trained):
     assert list(trained.home.iterdir()) == []
 
 
+@pytest.mark.long
 def test_a_run_that_is_stopped_in_every_way_goes_on_to_the_same_result(trained, tmp_path):
     def running_past(position, *options):
         command = Watched(tmp_path, *TRAIN, "--out", "city", "--resume", "--set", "checkpoint_s=0", *options)
@@ -98,6 +99,7 @@ def test_a_run_that_is_stopped_in_every_way_goes_on_to_the_same_result(trained, 
     assert not list(run.glob(".*"))
 
 
+@pytest.mark.long
 def test_two_learners_stay_local_and_a_terminated_run_leaves_no_process_and_no_half_result(tmp_path):
     synthetic_city(users=100).to_csv(tmp_path / "checkins.csv")
     command = Watched(tmp_path, "train", "checkins.csv", "--out", "run", "--learners", 2, "--set", "checkpoint_s=null")

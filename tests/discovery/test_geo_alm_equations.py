@@ -9,7 +9,7 @@ import torch
 from scipy import sparse
 
 from nextstop.discovery.geo_alm import losses
-from nextstop.discovery.geo_alm.batches import BARRED, Batch, Batches, pair_weights
+from nextstop.discovery.geo_alm.batches import BARRED, UserBatch, UserBatches, pair_weights
 from nextstop.discovery.geo_alm.config import GeoALMConfig
 from nextstop.discovery.geo_alm.game import Game
 from nextstop.discovery.geo_alm.geography import geography_of, nearest
@@ -19,7 +19,7 @@ from nextstop.graph.geometry import point
 
 # One user, who has been to place 0. Places 0 and 1 share a region, and 2 and 3 another.
 POINTS = np.array([point(0.001, longitude) for longitude in (0.001, 0.002, 1.001, 1.002)])
-BATCH = Batch(*map(torch.tensor, ([0], [0], [0], [1.0], [0, 1, 2, 3], [[BARRED, 0, 0, 0]])))
+BATCH = UserBatch(*map(torch.tensor, ([0], [0], [0], [1.0], [0, 1, 2, 3], [[BARRED, 0, 0, 0]])))
 
 
 def game_of(**settings):
@@ -139,7 +139,7 @@ def test_a_pool_has_each_place_by_its_chance_and_the_softmax_makes_up_for_it():
     assert chances == pytest.approx([1 / 6, 1, 1 / 2, 1 / 3])
     pools = np.array([draw_pool(chances, random) for _ in range(2000)])
     assert np.bincount(pools.ravel()) / 2000 == pytest.approx(chances, abs=0.03)
-    (batch,) = Batches(sparse.csr_array([[1.0, 0, 0, 0, 0]]), GeoALMConfig(pool=3), random, "cpu")
+    (batch,) = UserBatches(sparse.csr_array([[1.0, 0, 0, 0, 0]]), GeoALMConfig(pool=3), random, "cpu")
     offsets = dict(zip(batch.pool.tolist(), batch.offsets[0].tolist(), strict=True))
     assert (offsets.pop(0), list(offsets.values())) == (BARRED, pytest.approx([log(2)] * 2))
 

@@ -15,7 +15,7 @@ from oracle import Oracle
 
 
 def edges(graph, relation, owners, members):
-    """One relation of the tally, under the users' own ids."""
+    """One relation of the adjacency lists, under the users' own ids."""
     rows = np.column_stack(schema.edges(graph.arrays, relation)).tolist()
     return {(owners.ids[owner] if owners else None, members.ids[member]): count for owner, member, count in rows}
 

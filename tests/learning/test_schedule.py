@@ -2,7 +2,7 @@ import numpy as np
 
 from builders import experience_of, quick_config
 from nextstop.learning import Agent
-from nextstop.learning.environment import tally_at
+from nextstop.learning.environment import counter_at
 from nextstop.learning.schedule import rounds
 
 
@@ -28,8 +28,8 @@ def test_the_baselines_counts_are_found_again_from_the_stream_though_users_have_
     next(
         each
         for each in agent.run(city, scored_from=1000)
-        if agent.graph.position == 640 and (tally := agent.environment.rollouts.tally)
+        if agent.graph.position == 640 and (counter := agent.environment.rollouts.counter)
     )
-    found, users = tally_at(config, city, 640, 1000).__getstate__(), len(agent.graph.users.ids)
-    np.testing.assert_equal(found.lists, tally.__getstate__().lists)
-    np.testing.assert_equal(found.history[:users], tally.counts.history[:users])
+    found, users = counter_at(config, city, 640, 1000).__getstate__(), len(agent.graph.users.ids)
+    np.testing.assert_equal(found.lists, counter.__getstate__().lists)
+    np.testing.assert_equal(found.history[:users], counter.counts.history[:users])

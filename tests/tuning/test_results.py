@@ -9,7 +9,7 @@ from nextstop import load_config, read_checkins
 from nextstop.checkins.synthetic import synthetic_city
 from nextstop.evaluation import task_for
 from nextstop.tuning.leaderboard import ranked, standings
-from nextstop.tuning.report import Outcome, write_study
+from nextstop.tuning.report import StudyOutcome, write_study
 from nextstop.tuning.study import load_study
 from nextstop.tuning.study_file import study_names
 from nextstop.tuning.trials import trials_csv
@@ -45,7 +45,7 @@ def write(study, trials, city, folder):
     )
     city = read_checkins(synthetic_city(users=5, days=60)) if study.file.protocol == "feedback" else city
     write_study(
-        folder, Outcome(study, task_for(study.file.protocol, city), variants, ranked(study, variants)[0], held_out)
+        folder, StudyOutcome(study, task_for(study.file.protocol, city), variants, ranked(study, variants)[0], held_out)
     )
     return (folder / "report.html").read_text().partition("<body>")[2]
 

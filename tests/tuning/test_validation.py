@@ -22,7 +22,7 @@ from nextstop.tuning.validation import (
     unvisited_metrics,
     validation_task,
 )
-from nextstop_rllib.tuning.trainable import GeoALMWorker, Material
+from nextstop_rllib.tuning.trainable import GeoALMWorker, TrialInputs
 
 GRID = {"grid": {"block": [64]}}
 
@@ -86,7 +86,7 @@ def test_a_geo_trial_is_judged_on_places_that_neither_it_nor_the_held_out_part_h
     trial = validation_task(stream)
     assert not any(places & task.wanted.get(user, set()) for user, places in places_by_user(stream).items())
     worker = GeoALMWorker.__new__(GeoALMWorker)  # without Tune's folders
-    worker.setup({}, Material(study, [stream], {}))
+    worker.setup({}, TrialInputs(study, [stream], {}))
     worker.config = {"assignment": study.assignment(2)}
     config = study.config({"geo_alm.neighbours": 2}, seed=1)
     assert worker.step()["scores"] == unvisited_metrics(trial, config)["methods"]["geo-alm"]

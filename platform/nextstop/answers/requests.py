@@ -53,7 +53,8 @@ class Request(NamedTuple):
         """Return the request that a dict stands for, or raise `NextstopError` for a key that is unknown or missing."""
         if not (isinstance(options, (dict, Mapping)) and "user_id" in options):
             raise NextstopError('A request is a dict with a user_id, such as {"user_id": "470", "k": 5}.')
-        for name in options.keys() - cls._fields:
+        if unknown := options.keys() - cls._fields:
+            name = min(unknown, key=str)
             (nearest,) = difflib.get_close_matches(str(name), cls._fields, n=1, cutoff=0)
             raise NextstopError(f"There is no option {quoted(name)}. Did you mean `{nearest}`?")
         return cls(**options)

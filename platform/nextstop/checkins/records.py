@@ -23,6 +23,10 @@ class Place(NamedTuple):
     suggest: bool | None = None
 
 
+DESCRIBING = Place._fields.index("private")  # the fields before this say what a place is; the rest rule on it
+OF_CHECKINS = DESCRIBING + 1  # how many of the fields a check-in can give
+
+
 class Checkin(NamedTuple):
     """Who was where, when. `place` holds only what this check-in says, so nothing later can leak into it."""
 
@@ -32,8 +36,17 @@ class Checkin(NamedTuple):
     utc_offset_s: int  # local time minus UTC
 
     @property
+    def time_us(self) -> int:
+        return microseconds(self.time_s)
+
+    @property
     def local_time(self) -> datetime:
         return datetime.fromtimestamp(self.time_s, timezone(timedelta(seconds=self.utc_offset_s)))
+
+
+def microseconds(time_s: float) -> int:
+    """Return an instant as the whole number that is stored."""
+    return round(time_s * 1e6)
 
 
 def category_key(category: str) -> str:

@@ -45,9 +45,8 @@ def summarise(checked: CheckedRows, privacy: PrivacyConfig) -> Summary:
     rows.columns = {name: rows.columns.pop(name)[order] for name in _COUNTED}
     categories, is_private = judge_places(rows, catalogue, privacy)
     uses = np.bincount(rows["category"] + 1, minlength=len(rows.words["category"]) + 1)[1:]
-    spellings = {
-        category_key(name): name for name in rows.said("category", np.argsort(uses)).to_pylist()
-    }  # the commonest
+    by_rising_use = rows.said("category", np.argsort(uses)).to_pylist()
+    spellings = {category_key(name): name for name in by_rising_use}  # so the commonest wins
     at_places = np.bincount(rows["poi_id"], minlength=len(categories))
     visits: Counter[str] = Counter()
     for category, count in zip(categories, at_places.tolist(), strict=True):

@@ -116,9 +116,8 @@ class _Person:
                 yield random.normal(15, 0.8), (here := city.pick("Museum", here, 3.0, random))
         hour = random.normal(19.3, 0.4)
         if random.random() < (0.6 if weekday in (4, 5) else 0.12):
-            for category in ("Restaurant", "Cinema" if random.random() < 0.25 else "Bar", "Bar")[
-                : random.integers(1, 4)
-            ]:
+            night_out = "Restaurant", "Cinema" if random.random() < 0.25 else "Bar", "Bar"
+            for category in night_out[: random.integers(1, 4)]:
                 yield hour, (here := city.pick(category, here, 0.3, random))
                 hour += random.uniform(1, 2)
         yield hour + random.uniform(0, 0.5), self.home

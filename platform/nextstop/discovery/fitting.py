@@ -15,6 +15,7 @@ from nextstop.discovery.signals import SIGNAL, Profile, describe, profile_of, re
 from nextstop.discovery.visit_history import VisitHistory
 from nextstop.graph.schema import NONE
 from nextstop.numerics.feature_set import take_logs
+from nextstop.numerics.insertion import insert
 from nextstop.numerics.kernels import kernel
 
 _HIDDEN_SHARE = 0.15
@@ -97,12 +98,8 @@ def _describe_pool(
     for place in profile.places:
         sums[place]["pull"] = 0
     for place in profile.pool.places:
-        if sums[place]["pull"] > (sums[best[-1]]["pull"] if size == len(best) else 0):
-            size = min(size + 1, len(best))
-            at = size - 1
-            while at and sums[best[at - 1]]["pull"] < sums[place]["pull"]:
-                best[at], at = best[at - 1], at - 1
-            best[at] = place
+        if sums[place]["pull"] > 0:
+            size = insert(best, size, place, sums["pull"])
     for at in range(size):
         describe(atlas, records, profile, best[at], signals[at])
         take_logs(values[at], _UNITS)

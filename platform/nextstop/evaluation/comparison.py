@@ -17,7 +17,7 @@ from nextstop.baselines.feedback.counting import NoFeedback
 from nextstop.checkins.records import Checkin
 from nextstop.checkins.stream import Checkins
 from nextstop.config import Config
-from nextstop.evaluation.metrics import Metrics
+from nextstop.evaluation.metrics import Metrics, Scores
 from nextstop.evaluation.protocols.feedback import simulate
 from nextstop.evaluation.protocols.position import answers_of, rankers
 from nextstop.evaluation.protocols.tasks import Task
@@ -26,7 +26,6 @@ from nextstop.evaluation.scorer import Ranker, Scorer, graph_for_scoring
 from nextstop.learning import Agent, GraphReplica, Model, RolloutBuffer
 from nextstop.policy import Experience, Reward, WordVectors
 
-Scores = dict[str, float | None]
 _NOISE_SEED = 0  # of simulated positions, the same for every method and seed
 OnBlock = Callable[[Checkins, Experience | None], object]
 Train = Callable[[Checkins, Config, WordVectors, OnBlock], Model]  # tells `OnBlock` what it predicted as it goes

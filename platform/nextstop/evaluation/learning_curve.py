@@ -12,7 +12,7 @@ from nextstop.policy.experience import GraphSize
 _POINTS = 60  # at most, however long the stream
 
 
-class Point(NamedTuple):
+class CurvePoint(NamedTuple):
     position: int
     acc_at_1: float  # these three over the check-ins since the point before
     acc_at_10: float
@@ -25,7 +25,7 @@ class Point(NamedTuple):
 
 class LearningCurve:
     def __init__(self, length: int) -> None:
-        self.points: list[Point] = []
+        self.points: list[CurvePoint] = []
         self._length, self._size = length, GraphSize()
         self._sums, self._count = np.zeros(3), 0
 
@@ -39,15 +39,13 @@ class LearningCurve:
         stretch = position - (self.points[-1].position if self.points else 0)
         if position == self._length or (is_due and self._length - position >= stretch / 2):  # a sliver would be noise
             means = self._sums / self._count if self._count else np.full(3, np.nan)
-            self.points.append(Point._make([position, *means.tolist(), *self._size]))
+            self.points.append(CurvePoint._make([position, *means.tolist(), *self._size]))
             self._sums, self._count = np.zeros(3), 0
 
     def state(self) -> dict[str, Any]:
         return {"points": self.points, "sums": self._sums.tolist(), "count": self._count}
 
     def restore(self, state: dict[str, Any]) -> None:
-        self.points, self._sums, self._count = (
-            [*map(Point._make, state["points"])],
-            np.array(state["sums"]),
-            state["count"],
-        )
+        self.points = [*map(CurvePoint._make, state["points"])]
+        self._sums = np.array(state["sums"])
+        self._count = state["count"]

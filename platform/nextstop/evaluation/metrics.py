@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from nextstop.evaluation.intervals import Interval
 from nextstop.policy import CategorySimilarity, ScoredRows
 
+Scores = dict[str, float | None]  # one method's, by metric
 Earned = dict[str, NDArray[np.float64]]  # by metric: what each check-in earned, or NaN where it does not apply
 # The metrics that are a plain mean, each with its key in a checkpoint.
 _MEANS = {
@@ -25,7 +26,7 @@ class Metrics(TypedDict):
     """The content of `metrics.json`. A metric that does not apply is None."""
 
     queries: int
-    methods: dict[str, dict[str, float | None]]
+    methods: dict[str, Scores]
     difference: NotRequired[dict[str, Interval]]  # of an evaluation against another run
 
 
@@ -67,10 +68,8 @@ class Scoresheet:
         ranks, new_ranks = rows.ranks[:, method], rows.new_ranks[:, method]
         self._ranks.update(ranks.tolist())
         earned = rank_scores(ranks) | {name: np.full(len(ranks), np.nan) for name in (*_MEANS, "rec_cat")}
-        earned["candidate_recall"][:], earned["avg_dist_km"] = (
-            np.nan if was_candidate is None else was_candidate,
-            rows.km[:, method],
-        )
+        earned["candidate_recall"][:] = np.nan if was_candidate is None else was_candidate
+        earned["avg_dist_km"] = rows.km[:, method]
         is_first_visit, has_category = ~np.isnan(new_ranks), rows.categories[:, -1].astype(bool)
         earned["first_visit_acc@10"][is_first_visit] = ranks[is_first_visit] <= 10
         earned["new_only_acc@10"][is_first_visit] = new_ranks[is_first_visit] <= 10
@@ -83,7 +82,7 @@ class Scoresheet:
             mean.add(earned[name])
         return earned
 
-    def metrics(self) -> dict[str, float | None]:
+    def metrics(self) -> Scores:
         ranks, counts = np.array(sorted(self._ranks.items())).T
         precision, recall = self._category_precision_and_recall()
         return {

@@ -13,18 +13,18 @@ from nextstop.feedback.config import FeedbackConfig
 from nextstop.feedback.lists import GivenList, Outcome
 from nextstop.graph.erasure.tombstones import Tombstones
 
-Counts = tuple[int, int, int]  # shown, tapped, dismissed
-NOTHING: Counts = 0, 0, 0
+OutcomeCounts = tuple[int, int, int]  # shown, tapped, dismissed
+NOTHING: OutcomeCounts = 0, 0, 0
 PERSON = 1000  # one user's whole say in a count over users, which is in whole numbers so that it can be taken back
 EVERYTHING = None  # the key of the counts over all categories
 WINDOW, WITH_DISMISSALS = 100, 1000  # how many of a user's latest lists count: those without a dismissal, and with
 _FULL_SAY = 5  # places of a category that a user must have been shown
 
 
-class Tally(dict[str | None, Counts]):
+class OutcomeCounter(dict[str | None, OutcomeCounts]):
     """Counts by key, with no entry for a key that has none."""
 
-    def add(self, key: str | None, new: Counts, old: Counts) -> tuple[Counts, Counts]:
+    def add(self, key: str | None, new: OutcomeCounts, old: OutcomeCounts) -> tuple[OutcomeCounts, OutcomeCounts]:
         """Put `new` in the place of `old`, and return the key's counts after that and before."""
         before = self.get(key, NOTHING)
         after = self[key] = before[0] + new[0] - old[0], before[1] + new[1] - old[1], before[2] + new[2] - old[2]
@@ -41,8 +41,8 @@ class Tally(dict[str | None, Counts]):
 @dataclass
 class UserEngagement:
     lists: dict[str, GivenList] = field(default_factory=dict)
-    places: Tally = field(default_factory=Tally)
-    categories: Tally = field(default_factory=Tally)
+    places: OutcomeCounter = field(default_factory=OutcomeCounter)
+    categories: OutcomeCounter = field(default_factory=OutcomeCounter)
     last_shown_s: dict[str, float] = field(default_factory=dict)  # by place
 
 
@@ -50,7 +50,7 @@ class Engagement:
     """The sum of users' latest lists with feedback. In `places` and `categories` each user has one say at most."""
 
     def __init__(self, config: FeedbackConfig, lists: Iterable[GivenList] = ()) -> None:
-        self.users, self.places, self.categories = dict[str, UserEngagement](), Tally(), Tally()
+        self.users, self.places, self.categories = dict[str, UserEngagement](), OutcomeCounter(), OutcomeCounter()
         self._config = config
         self._expiries: list[tuple[float, str]] = []  # a heap, of lists that may have gone already
         self._owners: dict[str, str] = {}  # by list
@@ -148,10 +148,10 @@ def _note_time(user: UserEngagement, given: GivenList, poi_id: str, is_shown: bo
         last_s[poi_id] = max(each.at_s for each in others if each.outcomes[each.places.index(poi_id)])
 
 
-def _ever(counts: Counts) -> Counts:
+def _ever(counts: OutcomeCounts) -> OutcomeCounts:
     return PERSON * (counts[0] > 0), PERSON * (counts[1] > 0), PERSON * (counts[2] > 0)
 
 
-def _share(counts: Counts) -> Counts:
+def _share(counts: OutcomeCounts) -> OutcomeCounts:
     shown = max(counts[0], _FULL_SAY)
     return PERSON * counts[0] // shown, PERSON * counts[1] // shown, PERSON * counts[2] // shown

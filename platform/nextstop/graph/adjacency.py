@@ -1,6 +1,6 @@
 """Counted neighbour lists, each always sorted by count.
 
-One tally holds every relation of the graph. A list has an integer key; its members are rows of users, places or
+One structure holds every relation of the graph. A list has an integer key; its members are rows of users, places or
 categories. Looking up a count takes constant time, changing one by 1 takes logarithmic time, and the top members of
 a list are its first entries, so a reader that stops early pays the same at a hub as anywhere else.
 

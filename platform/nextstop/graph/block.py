@@ -88,10 +88,8 @@ class Block:
 
     def _look_up(self, start: int) -> None:
         rows, graph = self.rows[start:], self.graph
-        rows["user"], rows["place"] = (
-            graph.users.find_all(self.user_ids[start:]),
-            graph.places.find_all(self._poi_ids[start:]),
-        )
+        rows["user"] = graph.users.find_all(self.user_ids[start:])
+        rows["place"] = graph.places.find_all(self._poi_ids[start:])
         is_known = rows["place"] != NONE
         rows["is_single"] |= ~is_known | (rows["user"] == NONE)
         rows["is_single"][is_known] |= self._said[start:][is_known] & graph.blanks[rows["place"][is_known]] > 0

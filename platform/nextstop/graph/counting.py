@@ -15,7 +15,7 @@ from nextstop.graph.schema import DAY_S, FORMER, HALF_LIVES_DAYS, NONE, Arrays
 from nextstop.numerics.kernels import direct, kernel, routine
 
 LONGEST_SILENCE_DAYS = 3.0  # a longer pause of the whole stream ages popularity no more than this
-_MOVES_AT_ONCE = 12  # each may add five members to the tally, which has room for 64 between two checks
+_MOVES_AT_ONCE = 12  # each may add five members to the lists, which have room for 64 between two checks
 _EPOCH_DAYS = 256.0  # how far the clock may run ahead of the epoch; 2 ** 256 is well within a float
 
 

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from nextstop.checkins.places.privacy import FAR_KM
-from nextstop.checkins.records import Checkin, Place
+from nextstop.checkins.records import DESCRIBING, Checkin, Place, microseconds
 from nextstop.checkins.times.local_time import parse_moment
 from nextstop.checkins.validation.rules import Cause, quoted
 from nextstop.checkins.validation.values import checkin_at, make_checkin, make_id, make_place, make_position
@@ -16,7 +16,7 @@ from nextstop.graph.graph import Graph
 from nextstop.graph.schema import NONE
 
 ESTABLISHED_VISITORS = 3  # from this many on, a place is no longer its visitors' to describe
-_NOTHING_RULED = Place("")[6:]  # from `private` on
+_NOTHING_RULED = Place("")[DESCRIBING:]
 
 
 class Intake:
@@ -68,7 +68,7 @@ class Intake:
         user_id, said = make_id("user_id", user_id), make_place(poi_id, **columns)
         place = said if said.latitude is not None else self._graph.description(said.poi_id) or said
         time_s, utc_offset_s = parse_moment(timestamp, place.latitude, place.longitude)
-        return Checkin(user_id, Place(said.poi_id), round(time_s * 1e6) / 1e6, utc_offset_s)
+        return Checkin(user_id, Place(said.poi_id), microseconds(time_s) / 1e6, utc_offset_s)
 
     def _admitted(self, checkin: Checkin, known: Place) -> Place:
         """The part of what a check-in says of its place that is its user's to say."""
@@ -98,7 +98,9 @@ class Intake:
 
 def _passed_on(known: Place) -> Place:
     """What a check-in carries of its place. That a place is public is not passed on: a later run may know better."""
-    return known if known[6:] == _NOTHING_RULED else Place(*known[:6], known.private or None)
+    if known[DESCRIBING:] == _NOTHING_RULED:
+        return known
+    return Place._make(known[:DESCRIBING] + _NOTHING_RULED)._replace(private=known.private or None)
 
 
 def _repeats(columns: dict[str, Any], place: Place) -> bool:

@@ -11,9 +11,9 @@ from nextstop.feedback import LocalFeedback
 from nextstop.graph.erasure.footprint import footprint
 from nextstop.graph.erasure.tombstones import Tombstone, TombstoneMatcher, Tombstones, tombstones_for
 from nextstop.graph.events import Erasure, NewPlace, Removal
-from nextstop.learning.counting_baselines import NAMES, Tally
+from nextstop.learning.counting_baselines import BaselineCounter
 from nextstop.learning.embedding_trainer import EmbeddingTrainer
-from nextstop.learning.environment import LocalEnvironment, StreamEnvironment
+from nextstop.learning.environment import LocalEnvironment, StreamEnvironment, methods_to_count
 from nextstop.learning.lagged_learning import LaggedLearning
 from nextstop.learning.loop import Loop
 from nextstop.learning.model import Model, new_policy
@@ -62,8 +62,9 @@ class Agent:
         for place in checkins.catalogue:
             self.apply(place)
         self.loop.predict()
-        rollouts, tally = self.environment.rollouts, Tally.of(self.graph, len(NAMES) * (scored_from < len(checkins)))
-        rollouts.actor, rollouts.tally, stream = copy.deepcopy(self.policy), tally, rounds(self.config, checkins)
+        rollouts, stream = self.environment.rollouts, rounds(self.config, checkins)
+        rollouts.actor = copy.deepcopy(self.policy)
+        rollouts.counter = BaselineCounter.of(self.graph, methods_to_count(checkins, scored_from))
         training = StreamEnvironment(LaggedLearning(self.replica), rollouts, stream, scored_from, self.policy.weights)
         self.loop.environment, remaining = training, len(checkins)
         try:
@@ -73,7 +74,7 @@ class Agent:
                     self.feedback.credit(checkin)
                 yield block, experience
         finally:
-            self.loop.environment, rollouts.actor, rollouts.tally = self.environment, self.policy, Tally(0)
+            self.loop.environment, rollouts.actor, rollouts.counter = self.environment, self.policy, BaselineCounter(0)
 
     def observe(self, checkin: Checkin, is_scored: bool = False) -> bool:
         """Note what could have been recommended, then apply the check-in. Return whether it was news."""

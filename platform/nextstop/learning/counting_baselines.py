@@ -12,6 +12,7 @@ from nextstop.graph.entities import Entity
 from nextstop.graph.graph import Graph
 from nextstop.graph.id_index import with_row
 from nextstop.graph.schema import NONE, Arrays
+from nextstop.numerics.insertion import insert
 from nextstop.numerics.kernels import direct, inlined, kernel, routine
 
 NAMES = "popular", "most-visited", "markov"
@@ -32,7 +33,7 @@ class Counts(NamedTuple):
     own: NDArray[np.int32]  # room for one user's distinct places
 
 
-class Tally:
+class BaselineCounter:
     """Holds `counts`, and makes room in them."""
 
     def __init__(self, methods: int = len(NAMES)) -> None:
@@ -42,10 +43,10 @@ class Tally:
     @classmethod
     def of(cls, graph: Graph, methods: int = len(NAMES)) -> Self:
         """Return the counts of the visits in a graph's windows."""
-        tally = cls(methods)
+        counter = cls(methods)
         for user in graph.users.rows.values() if methods else ():
-            tally.add(np.full(len(places := graph.window(user)["place"].copy()), user, np.int32), places)
-        return tally
+            counter.add(np.full(len(places := graph.window(user)["place"].copy()), user, np.int32), places)
+        return counter
 
     def add(self, users: NDArray[np.int32], places: NDArray[np.int32]) -> None:
         """Count some check-ins, in order."""
@@ -117,14 +118,14 @@ def write_ranking(
         if len(moves):
             scores[place]["score"] += adjacency.count(counts.lists, own[0] + 2, place) / scores[own[0]]["moves"]
         if not new_only and _may_offer(graph, user, place, False):
-            size = _insert(scores, ranking, size, place)
+            size = insert(ranking, size, place, scores["score"])
     for entry in moves:  # by falling count, so none of these that is taken drops out again
         place, share = entry["member"], entry["count"] / scores[own[0]]["moves"]
         if size == len(ranking) and share <= scores[ranking[-1]]["score"]:
             break
         if not scores[place]["score"] and _may_offer(graph, user, place, new_only):
             scores[place]["score"] = share
-            size = _insert(scores, ranking, size, place)
+            size = insert(ranking, size, place, scores["score"])
     for entry in _listed(counts, _EVERYONE):
         if size == len(ranking):
             break
@@ -153,21 +154,6 @@ def _score_own(counts: Counts, method: int, user: int) -> int:
     for place in counts.own[:size]:
         counts.places[place]["score"] /= stop - start
     return size
-
-
-@kernel
-def _insert(scores: NDArray[np.void], ranking: NDArray[np.int32], size: int, place: int) -> int:
-    """Put a place in its rank, and return the new size."""
-    score = scores[place]["score"]
-    if size == len(ranking):
-        if score <= scores[ranking[-1]]["score"]:
-            return size
-        size -= 1
-    at = size
-    while at and scores[ranking[at - 1]]["score"] < score:
-        ranking[at], at = ranking[at - 1], at - 1
-    ranking[at] = place
-    return size + 1
 
 
 @kernel

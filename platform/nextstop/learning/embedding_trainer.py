@@ -29,10 +29,9 @@ class EmbeddingTrainer(GraphReplica):
         learned: dict[str, NDArray[np.float32]] | None = None,
         device: str = "cpu",
     ) -> None:
+        # These bring torch-geometric, which is slow to import.
         from nextstop.representation.gated import GatedModel
-        from nextstop.representation.translation import (
-            TranslationModel,
-        )  # with torch-geometric, which is slow to import
+        from nextstop.representation.translation import TranslationModel
 
         super().__init__(config, start)
         model = GatedModel if config.representation.model == "gated" else TranslationModel

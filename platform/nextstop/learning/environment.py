@@ -6,7 +6,7 @@ from nextstop.checkins.stream import Checkins
 from nextstop.config import Config
 from nextstop.graph.block import Block
 from nextstop.graph.graph import Graph
-from nextstop.learning.counting_baselines import NAMES, Tally
+from nextstop.learning.counting_baselines import NAMES, BaselineCounter
 from nextstop.learning.embedding_trainer import EmbeddingTrainer
 from nextstop.learning.events import Event
 from nextstop.learning.lagged_learning import LaggedLearning
@@ -62,12 +62,18 @@ class StreamEnvironment(LocalEnvironment):
         return self.learning.learn(self.round)
 
 
-def tally_at(config: Config, stream: Checkins, position: int, scored_from: float) -> Tally:
-    """Return the baselines' counts at a position of a stream. If nothing is to be scored, they count nothing."""
-    tally, graph = Tally(len(NAMES) * (scored_from < len(stream))), Graph(config.graph, config.privacy, has_paths=False)
-    if position and tally.counts.methods:
+def methods_to_count(stream: Checkins, scored_from: float) -> int:
+    """Return how many of the counting baselines a stream needs: none, if nothing is to be scored."""
+    return len(NAMES) if scored_from < len(stream) else 0
+
+
+def counter_at(config: Config, stream: Checkins, position: int, scored_from: float) -> BaselineCounter:
+    """Return the baselines' counts at a position of a stream."""
+    counter = BaselineCounter(methods_to_count(stream, scored_from))
+    graph = Graph(config.graph, config.privacy, has_paths=False)
+    if position and counter.counts.methods:
         for place in stream.catalogue:
             graph.edit(place)
         for checkins in stream[:position].blocks(8192):
-            tally.follow(Block(graph, checkins))
-    return tally
+            counter.follow(Block(graph, checkins))
+    return counter

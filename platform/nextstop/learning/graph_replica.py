@@ -25,7 +25,7 @@ from nextstop.graph.events import Erasure, NewPlace, Removal
 from nextstop.graph.graph import Graph
 from nextstop.graph.snapshot import GraphSnapshot
 from nextstop.learning.events import Event
-from nextstop.representation.embeddings import EmbeddingRows, Embeddings, EmbeddingUpdate
+from nextstop.representation.embeddings import Embeddings, EmbeddingUpdate
 
 _FEWEST_IN_A_BLOCK = 8
 
@@ -114,9 +114,9 @@ class GraphReplica:
         """A user who has left since it was learned may have given their row to another."""
         if update.position is None or not self._left_at or Entity.USER not in update.entities:
             return update
-        rows, values = update.entities[Entity.USER]
-        kept = np.array([self._left_at.get(row, -1) < update.position for row in rows.tolist()], bool)
-        return update._replace(entities=update.entities | {Entity.USER: EmbeddingRows(rows[kept], values[kept])})
+        users = update.entities[Entity.USER]
+        gone = [row for row in users.rows.tolist() if self._left_at.get(row, -1) >= update.position]
+        return update._replace(entities=update.entities | {Entity.USER: users.without(gone)})
 
     def _forget(self, kind: Entity, row: int) -> None:
         if kind == Entity.USER:

@@ -79,11 +79,9 @@ class Loop:
         self._reward.earlier = state["terms"]
 
     def _remember(self, experience: Experience) -> None:
-        seen, action, self.rewards = (
-            experience.observations,
-            experience.action,
-            self._reward.weigh(experience.reward_terms),
-        )
+        seen = experience.observations
+        action = experience.action
+        self.rewards = self._reward.weigh(experience.reward_terms)
         batch: Batch = {"state": seen.state, "features": seen.features, "mask": seen.mask, "table": seen.table}
         batch.update(user=experience.user, truth=experience.truth, action=action, reward=self.rewards)
         if experience.log_weights.size:

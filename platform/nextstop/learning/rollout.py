@@ -18,7 +18,7 @@ from nextstop.graph.entities import Entity
 from nextstop.graph.schema import NONE
 from nextstop.learning import counting_baselines
 from nextstop.learning.acting import Actor, act, new_places
-from nextstop.learning.counting_baselines import Tally
+from nextstop.learning.counting_baselines import BaselineCounter
 from nextstop.learning.graph_replica import GraphReplica
 from nextstop.learning.observing import NOTE, Chunk, Share, go_through
 from nextstop.policy import RANKED, Experience, Reward, merge
@@ -37,12 +37,13 @@ class Rollout(NamedTuple):
 class RolloutBuffer:
     """Applies check-ins to a graph, and keeps what `actor` predicted just before each until it is collected.
 
-    For those that are scored, the baselines of `tally` rank too; and with `asks_for_new`, all are also asked for new
-    places before a first visit. Change `actor`, `rival` and `tally` only just after `collect`.
+    For those that are scored, the baselines of `counter` rank too; and with `asks_for_new`, all are also asked for new
+    places before a first visit. Change `actor`, `rival` and `counter` only just after `collect`.
     """
 
     def __init__(self, replica: GraphReplica, reward: Reward, actor: Actor, share: Share = _ALONE) -> None:
-        self.replica, self.actor, self.tally, self._reward, self._share = replica, actor, Tally(0), reward, share
+        self.replica, self.actor, self._reward, self._share = replica, actor, reward, share
+        self.counter = BaselineCounter(0)
         self.rival: Actor | None = None
         self.asks_for_new = True
         config = replica.config.candidates
@@ -81,12 +82,13 @@ class RolloutBuffer:
                 () if is_compiled else zip(self._buffers, self._searches, chunk.sizes, strict=True)
             ):
                 if len(buffer) < size:
-                    buffer.add(self.replica.world, query_at(graph, checkin.user_id, *checkin[2:]), search)
+                    query = query_at(graph, checkin.user_id, checkin.time_s, checkin.utc_offset_s)
+                    buffer.add(self.replica.world, query, search)
             if block.add(at, checkin):
                 user, place, _ = graph.rows_of(checkin)
                 if chunk.sizes[0] and (note := chunk.notes[chunk.sizes[0] - 1])["position"] == position:
                     note["user"], note["place"] = user, place
-                if self.tally.counts.methods:
+                if self.counter.counts.methods:
                     counting_baselines.count(self._counts(), user, place)
         self._scored_users += [block.user_ids[at] for at in np.flatnonzero(is_scored).tolist()]
         self.replica.saw(visitors := block.visitors)
@@ -110,7 +112,7 @@ class RolloutBuffer:
         self._acted.append(acted)
         if len(rows := np.flatnonzero(notes["is_scored"])):
             lists[rows, 0, 0], lists[rows, 0, 1] = acted.ranking[rows], acted.new_ranking[rows]
-            self._scored.append((notes[rows], lists[rows, : 1 + self.tally.counts.methods]))
+            self._scored.append((notes[rows], lists[rows, : 1 + self.counter.counts.methods]))
         sizes[:] = 0
 
     def _completed(self, experience: Experience) -> Experience:
@@ -127,7 +129,7 @@ class RolloutBuffer:
         return experience._replace(scored=scored_rows(graph, notes, self._scored_users, lists))
 
     def _counts(self) -> counting_baselines.Counts:
-        return self.tally.with_room(len(self.replica.graph.users.ids), len(self.replica.graph.places.ids))
+        return self.counter.with_room(len(self.replica.graph.users.ids), len(self.replica.graph.places.ids))
 
     def _begin(self) -> None:
         self._acted: list[Experience] = []
@@ -138,4 +140,4 @@ class RolloutBuffer:
     def _note_departure(self, kind: Entity, row: int) -> None:
         if kind == Entity.USER:
             self._departures[row] = self.replica.graph.position
-            self.tally.forget(row)
+            self.counter.forget(row)

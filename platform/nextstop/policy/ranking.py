@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nextstop.graph.schema import NONE
+from nextstop.numerics.insertion import insert
 from nextstop.numerics.kernels import kernel
 
 RANKED = 20  # how many places a prediction lists
@@ -19,15 +20,9 @@ def ranking(candidates: NDArray[np.int32], scores: NDArray[np.floating], length:
 @kernel
 def write_best(scores: NDArray[np.float64], columns: NDArray[np.int64]) -> None:
     """Fill `columns` with those of the highest scores, best first, and the earlier of equals first."""
-    size, least = 0, -np.inf
-    for column, score in enumerate(scores):
-        if size < len(columns) or score > least:
-            size = min(size + 1, len(columns))
-            at = size - 1
-            while at and scores[columns[at - 1]] < score:
-                columns[at], at = columns[at - 1], at - 1
-            columns[at] = column
-            least = scores[columns[size - 1]]
+    size = 0
+    for column in range(len(scores)):
+        size = insert(columns, size, column, scores)
 
 
 @kernel

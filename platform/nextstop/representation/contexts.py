@@ -61,12 +61,12 @@ def contexts(graph: Graph, nodes: NDArray[np.int64], neighbours: int) -> NDArray
         visited = graph.window(rows[i])["place"][: -4 * neighbours : -1]
         latest = list(dict.fromkeys(visited[graph.arrays.places["shared"][visited]].tolist()))[:neighbours]
         found[i, 1 : 1 + len(latest)] = [node(Entity.PLACE, place) for place in latest]
-    _fill_from_tally(graph.arrays, found)
+    _fill_from_lists(graph.arrays, found)
     return found
 
 
 @kernel
-def _fill_from_tally(graph: Arrays, found: NDArray[np.int64]) -> None:
+def _fill_from_lists(graph: Arrays, found: NDArray[np.int64]) -> None:
     for context in found:
         row, kind = divmod(context[0], _KINDS)
         if kind == Entity.PLACE:

@@ -1,5 +1,6 @@
-"""The joint embeddings, as followers hold them."""
+"""The joint embeddings, as graph replicas hold them."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,10 @@ FITS = ("visit_fit", "also_visit_fit")
 class EmbeddingRows(NamedTuple):
     rows: NDArray[np.int64]
     values: NDArray[np.float32]  # (rows, width)
+
+    def without(self, gone: Sequence[int]) -> "EmbeddingRows":
+        is_kept = ~np.isin(self.rows, gone)
+        return EmbeddingRows(self.rows[is_kept], self.values[is_kept])
 
 
 class EmbeddingUpdate(NamedTuple):

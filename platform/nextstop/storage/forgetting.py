@@ -58,9 +58,8 @@ def _from_model(folder: Path, ids: Sequence[str], erased: Collection[Tombstone])
     known = agent.adopt(erased) + (agent.erase(ids) if ids else 0)
     if tuple(agent.tombstones) != model.tombstones:
         with staged(folder.parent, [folder.name]) as stage:
-            write_model(
-                replace(agent.to_model(), run_id=run_id), stage / folder.name
-            )  # a service goes on from what it learned
+            # Under the same id, so that a service goes on from what it has learned.
+            write_model(replace(agent.to_model(), run_id=run_id), stage / folder.name)
     return known
 
 

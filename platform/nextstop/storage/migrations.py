@@ -67,11 +67,11 @@ def current_snapshot(stored: Snapshot, config: Config) -> Snapshot:
     arrays |= {f"places.{field}": ~everywhere for field in ("kept", "plainly_public", "has_regular")}
     arrays |= {f"places.{field}": ~everywhere for field in ("kind", "suggest", "has_hours")}
     arrays["places.shared"] = np.asarray(arrays["places.point"].any(axis=1))  # every move was counted
-    follower = GraphReplica(config, stored)
-    follower.graph.apply_privacy_rule()
-    follower.atlas = follower.relinked() or follower.atlas
-    follower.release()
-    return follower.snapshot()
+    replica = GraphReplica(config, stored)
+    replica.graph.apply_privacy_rule()
+    replica.atlas = replica.relinked() or replica.atlas
+    replica.release()
+    return replica.snapshot()
 
 
 def check_finite(*parts: Tensors) -> None:

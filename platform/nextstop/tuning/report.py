@@ -16,7 +16,7 @@ from nextstop.tuning.trials import spelled
 
 
 @dataclass(frozen=True)
-class Outcome:
+class StudyOutcome:
     study: Study
     task: Task
     standings: Sequence[Standing]  # on the validation slice
@@ -39,7 +39,7 @@ class Outcome:
         return self.standings if self.study.file.grid else ranked(self.study, self.standings)
 
 
-def write_study(folder: Path, outcome: Outcome) -> None:
+def write_study(folder: Path, outcome: StudyOutcome) -> None:
     study, winner = outcome.study, outcome.winner
     scored = [each for each in outcome.standings if each.mean(study.file.metric) is not None]
     if study.file.search:

@@ -6,10 +6,9 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
+from nextstop.evaluation.metrics import Scores
 from nextstop.settings import Settings
 from nextstop.tuning.designs import Variant
-
-Scores = dict[str, float | None]
 
 
 class Assignment(Settings):

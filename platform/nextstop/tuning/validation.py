@@ -13,11 +13,11 @@ from nextstop.config import Config
 from nextstop.errors import NextstopError
 from nextstop.evaluation import Metrics, Scorer, Task, UnvisitedScorer, first_held_out, graph_for_scoring, task_for
 from nextstop.evaluation.comparison import Train
+from nextstop.evaluation.metrics import Scores
 from nextstop.evaluation.protocols.feedback import simulate
 from nextstop.evaluation.protocols.tasks import TAP_DAYS
 from nextstop.policy import Experience, WordVectors
 from nextstop.tuning.study import Study
-from nextstop.tuning.trials import Scores
 
 _VALIDATION_SHARE = 0.2
 EARLY_QUARTERS = 1, 2  # after how many quarters of its stream a trial of a search reports

@@ -20,14 +20,14 @@ from nextstop.tuning.trials import Trial
 from nextstop_rllib.curves import CurveWriter
 from nextstop_rllib.tuning.searching import StudySearcher
 from nextstop_rllib.tuning.stopping import JournalASHA
-from nextstop_rllib.tuning.trainable import GeoALMWorker, Material, TrialWorker
+from nextstop_rllib.tuning.trainable import GeoALMWorker, TrialInputs, TrialWorker
 
 CURVES_FOLDER = "tensorboard"
 
 
-def run_trials(material: Material, journal: Journal, out: Path, on_trial: Callable[[Trial], object]) -> None:
+def run_trials(inputs: TrialInputs, journal: Journal, out: Path, on_trial: Callable[[Trial], object]) -> None:
     """Ray must be running. Tune insists on files of its own, which go when it ends. Each trial's curves stay."""
-    study, scratch = material.study, out / ".tune"
+    study, scratch = inputs.study, out / ".tune"
     if not journal.trials:
         shutil.rmtree(out / CURVES_FOLDER, ignore_errors=True)
     (out / CURVES_FOLDER).mkdir(mode=0o700, exist_ok=True)
@@ -35,8 +35,8 @@ def run_trials(material: Material, journal: Journal, out: Path, on_trial: Callab
     with _contained(scratch):
         # Not a `Tuner`, which would pickle `on_trial` to disk, with whatever check-ins it refers to.
         tune.run(
-            tune.with_parameters(worker, material=material),
-            resources_per_trial=material.resources,
+            tune.with_parameters(worker, inputs=inputs),
+            resources_per_trial=inputs.resources,
             name="study",
             num_samples=len(journal.missing),
             search_alg=StudySearcher(study, journal),

@@ -16,7 +16,7 @@ from nextstop.numerics.determinism import one_thread
 from nextstop.policy import WordVectors, read_word_vectors, words_of
 from nextstop.tuning.journal import Journal, open_journal
 from nextstop.tuning.leaderboard import Standing, ranked, standings
-from nextstop.tuning.report import Outcome, write_study
+from nextstop.tuning.report import StudyOutcome, write_study
 from nextstop.tuning.study import Study, load_study
 from nextstop.tuning.trials import Trial, described
 from nextstop.tuning.validation import check_metric, feedback_metrics, study_task, trial_streams, unvisited_metrics
@@ -34,7 +34,7 @@ def tune(
     resume: bool = False,
     force: bool = False,
     announce: Callable[[str], object] = lambda news: None,
-) -> Outcome:
+) -> StudyOutcome:
     """Run a study's trials, score the winner on the held-out part, and write the folder `out`.
 
     `study` is a bundled study's name, a YAML file, or what `load_study` makes of one. `announce` is told the progress.
@@ -51,7 +51,7 @@ def tune(
     with open_journal(out, study, task.stream, words, resume, force) as journal:
         announce(f"{len(journal.missing)} of {study.trial_count} trials to run, on {task.trained_on:,} check-ins.")
         if not journal.missing and all((out / name).exists() for name in STUDY_RESULTS):
-            return Outcome(study, task, *_judged(study, journal), json.loads((out / "metrics.json").read_bytes()))
+            return StudyOutcome(study, task, *_judged(study, journal), json.loads((out / "metrics.json").read_bytes()))
         # The winner's run comes last, and must not be the first to be refused.
         trial = Demand(
             [gpus_per_trial + study.base.graph_gpus], "Lower --gpus-per-trial or graph_gpus", cpu_shares=(1,)
@@ -62,13 +62,13 @@ def tune(
             if journal.missing:
                 # Slow to import, so only once the input has passed.
                 from nextstop_rllib.tuning.experiment import run_trials
-                from nextstop_rllib.tuning.trainable import Material
+                from nextstop_rllib.tuning.trainable import TrialInputs
 
-                material = Material(study, streams, trial_words, gpus_per_trial)
-                run_trials(material, journal, out, lambda trial: announce(_news(study, trial)))
+                inputs = TrialInputs(study, streams, trial_words, gpus_per_trial)
+                run_trials(inputs, journal, out, lambda trial: announce(_news(study, trial)))
             variants, winner = _judged(study, journal)
             announce(f"Scoring the winner on the held-out part. {task.description}")
-            outcome = Outcome(study, task, variants, winner, _held_out(task, study.config(winner.variant), words))
+            outcome = StudyOutcome(study, task, variants, winner, _held_out(task, study.config(winner.variant), words))
         with staged(out, (REJECTED, *STUDY_RESULTS)) as stage:
             list_any_rejected(checkins.findings, stage)
             write_study(stage, outcome)

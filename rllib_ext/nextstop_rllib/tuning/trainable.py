@@ -10,10 +10,11 @@ from ray import tune
 from nextstop.baselines.unvisited.geo_alm import GeoALM
 from nextstop.checkins.stream import Checkins
 from nextstop.evaluation import UnvisitedScorer
+from nextstop.evaluation.metrics import Scores
 from nextstop.numerics.determinism import one_thread
 from nextstop.policy import WordVectors
 from nextstop.tuning.study import Study
-from nextstop.tuning.trials import Assignment, Scores
+from nextstop.tuning.trials import Assignment
 from nextstop.tuning.validation import Validator, feedback_metrics, scored_share, validation_task
 from nextstop_rllib.build import algorithm_for, learn
 from nextstop_rllib.curves import CURVES
@@ -21,7 +22,7 @@ from nextstop_rllib.curves import CURVES
 _STEP_S = 1.0  # Tune can end a trial only between two steps, and Ctrl-C waits for that
 
 
-class Material(NamedTuple):
+class TrialInputs(NamedTuple):
     """All that trials are given. It travels through Ray's memory, and never into Tune's files."""
 
     study: Study
@@ -42,8 +43,8 @@ class TrialWorker(tune.Trainable):
     `scores` on the validation slice.
     """
 
-    def setup(self, config: dict[str, Any], material: Material) -> None:
-        self._material = material
+    def setup(self, config: dict[str, Any], inputs: TrialInputs) -> None:
+        self._inputs = inputs
         self._results = self._run(config["assignment"])
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
@@ -59,7 +60,7 @@ class TrialWorker(tune.Trainable):
         self._results.close()
 
     def _run(self, assignment: Assignment) -> Generator[dict[str, Any]]:
-        study, streams, word_vectors, gpus = self._material
+        study, streams, word_vectors, gpus = self._inputs
         stream, config = streams[assignment.subset - 1], study.config(assignment.variant, assignment.seed)
         if study.file.protocol == "feedback":
             started, train = time.monotonic(), functools.partial(learn, in_process=True)
@@ -86,9 +87,9 @@ class TrialWorker(tune.Trainable):
 class GeoALMWorker(tune.Trainable):
     """Runs one trial of the `unvisited` protocol after another, each in a single step."""
 
-    def setup(self, config: dict[str, Any], material: Material) -> None:
-        self._study, streams = material.study, material.streams
-        self._device = "cuda" if material.gpus else "cpu"
+    def setup(self, config: dict[str, Any], inputs: TrialInputs) -> None:
+        self._study, streams = inputs.study, inputs.streams
+        self._device = "cuda" if inputs.gpus else "cpu"
         self._scorer = functools.cache(lambda subset, rule: UnvisitedScorer(validation_task(streams[subset - 1]), rule))
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:

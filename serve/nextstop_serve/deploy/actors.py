@@ -31,7 +31,7 @@ class LiveGraphActor(LiveGraph):
         _log.addHandler(handler)
         load_kernels()
         zone_name(0.0, 0.0)  # which loads the time zones
-        calm_the_collector()
+        collect_garbage_seldom()
 
     async def run(self) -> None:
         while True:
@@ -46,7 +46,7 @@ class LearnerActor(LearnerLoop):
 
         torch.set_num_threads(1)
         super().__init__(remote_graph(find), learn)
-        calm_the_collector()
+        collect_garbage_seldom()
         self._running = asyncio.Lock()  # a keeper that lost touch for a moment calls `run` again
 
     async def run(self) -> None:
@@ -54,7 +54,7 @@ class LearnerActor(LearnerLoop):
             await super().run()
 
 
-def calm_the_collector() -> None:
+def collect_garbage_seldom() -> None:
     """Call it once a process has loaded. Every batch of check-ins would set off walks over all that it holds."""
     gc.freeze()
     gc.set_threshold(50_000)

@@ -29,10 +29,8 @@ _PAGE = Path(__file__).parents[1] / "page"
 
 def create_app(replica: Replica, key_digest: str | None, local: Collection[str] | None = (), run: str = "") -> ASGIApp:
     """Return a replica's application. `key_digest` is an admin's, `local` is `Guard`'s, and `run` is for /docs."""
-    app, fixed = (
-        _fastapi(replica, bool(key_digest) or replica.keys is not None),
-        {key_digest: ADMIN} if key_digest else {},
-    )
+    app = _fastapi(replica, bool(key_digest) or replica.keys is not None)
+    fixed = {key_digest: ADMIN} if key_digest else {}
     app.openapi()["components"]["schemas"]["ModelChoice"]["examples"] = [{"run": run}]
 
     def roles() -> Mapping[str, str] | None:

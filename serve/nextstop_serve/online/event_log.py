@@ -19,7 +19,7 @@ class EventLog:
 
     def __init__(self) -> None:
         self._first, self._events = 0, list[LiveEvent]()
-        self._life = uuid.uuid4().hex
+        self._id = uuid.uuid4().hex
         self._followers: dict[str, tuple[int, float]] = {}  # how far each has read, and when
 
     @property
@@ -29,7 +29,7 @@ class EventLog:
 
     @property
     def cursor(self) -> Cursor:
-        return Cursor(self._life, self.end)
+        return Cursor(self._id, self.end)
 
     def extend(self, events: Iterable[LiveEvent]) -> None:
         self._events.extend(events)
@@ -44,10 +44,10 @@ class EventLog:
         self._followers = {name: seen for name, seen in self._followers.items() if seen[1] > now - _ABSENT_S}
         self._followers[follower] = number, now
         self._drop_before(max(self._slowest, self.end - _LONGEST))
-        return events, Cursor(self._life, number)
+        return events, Cursor(self._id, number)
 
     def is_current(self, cursor: Cursor) -> bool:
-        return cursor.life == self._life
+        return cursor.log_id == self._id
 
     @property
     def has_learner(self) -> bool:

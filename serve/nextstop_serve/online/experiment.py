@@ -43,10 +43,8 @@ class Experiment:
 
     def of_ranks(self, arm: int, user_ids: Sequence[str], ranks: NDArray[np.float64]) -> Totals:
         """Return what an arm's ranks of some users' true places would add."""
-        totals, scores = (
-            defaultdict[tuple[str, int, str], float](float),
-            rank_scores(ranks) | {"scored": np.ones(len(ranks))},
-        )
+        totals = defaultdict[tuple[str, int, str], float](float)
+        scores = rank_scores(ranks) | {"scored": np.ones(len(ranks))}
         for name in "scored", *ACCURACY:
             for user_id, value in zip(user_ids, scores[name].tolist(), strict=True):
                 totals[user_id, arm, name] += value

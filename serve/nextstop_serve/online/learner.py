@@ -14,7 +14,7 @@ from nextstop.feedback import GivenList
 from nextstop.graph.entities import Entity
 from nextstop.graph.events import Erasure, NewPlace, Removal
 from nextstop.learning import Agent, Model
-from nextstop.learning.counting_baselines import MOST_VISITED, Tally
+from nextstop.learning.counting_baselines import MOST_VISITED, BaselineCounter
 from nextstop.policy import Experience, Weights
 from nextstop.representation.embeddings import EmbeddingRows, EmbeddingUpdate
 from nextstop_serve.online.messages import NOTHING_SCORED, EmbeddingRound, Lesson, LiveEvent, in_blocks
@@ -84,7 +84,7 @@ class OnlineLearner:
 
     def _count_anew(self) -> None:
         """Begin `most-visited` from the graph, so that it forgets whom the graph has forgotten."""
-        self._rollouts.tally = Tally.of(self._graph, MOST_VISITED + 1)
+        self._rollouts.counter = BaselineCounter.of(self._graph, MOST_VISITED + 1)
 
     def _is_established(self, user_id: str) -> bool:
         return user_id in self._graph.users and bool(self._seniority.of(np.array([self._graph.users.find(user_id)]))[0])

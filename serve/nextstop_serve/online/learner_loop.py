@@ -20,7 +20,7 @@ class LearnerLoop:
 
     def __init__(self, graph: LiveGraph, learn: bool) -> None:
         self._graph, self._learn = graph, learn
-        self.learners: dict[str, OnlineLearner] = {}  # by the life of their event log
+        self.learners: dict[str, OnlineLearner] = {}  # by the id of their event log
         self._cursors: list[Cursor] = []
         # Where cores are few, answers go first.
         self._thread = ThreadPoolExecutor(1, initializer=os.nice, initargs=(10,))
@@ -30,15 +30,15 @@ class LearnerLoop:
         in_background = functools.partial(asyncio.get_running_loop().run_in_executor, self._thread)
         arms = (await self._graph.changes(LEARNER, self._cursors, _LEARNER_STEP)).arms
         self._cursors = [changes.cursor for changes in arms]
-        if ended := self.learners.keys() - {cursor.life for cursor in self._cursors}:
+        if ended := self.learners.keys() - {cursor.log_id for cursor in self._cursors}:
             await in_background(self._end, ended)
         for model, events, cursor in arms:
             if model:
                 lists = await self._graph.lists_to_replay()
-                await in_background(self._end, {cursor.life} & self.learners.keys())
-                self.learners[cursor.life] = await in_background(OnlineLearner, model, self._learn, lists)
+                await in_background(self._end, {cursor.log_id} & self.learners.keys())
+                self.learners[cursor.log_id] = await in_background(OnlineLearner, model, self._learn, lists)
             if model or events:
-                lesson = await in_background(self.learners[cursor.life].take, events)
+                lesson = await in_background(self.learners[cursor.log_id].take, events)
                 await self._graph.learn(cursor.number - len(events), cursor, lesson)
         return any(model or events for model, events, _ in arms)
 
@@ -51,7 +51,7 @@ class LearnerLoop:
                 self._cursors = []  # a lesson may be lost, so start again from what is served
                 await asyncio.sleep(POLL_S)
 
-    def _end(self, lives: set[str]) -> None:
-        for life in lives:
-            del self.learners[life]
+    def _end(self, log_ids: set[str]) -> None:
+        for log_id in log_ids:
+            del self.learners[log_id]
             gc.collect()  # it is in a cycle with its graph

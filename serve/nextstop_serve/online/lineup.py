@@ -8,14 +8,16 @@ import math
 import secrets
 import shutil
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping
 from pathlib import Path
+from typing import Any
 
+from nextstop.checkins.validation.values import make_id
 from nextstop.errors import NextstopError
 from nextstop.graph.erasure.tombstones import Tombstone, TombstoneMatcher, Tombstones
 from nextstop.graph.events import Erasure
 from nextstop.storage import engagement_of, identity_of, read_model
-from nextstop_serve.online.arm import Arm
+from nextstop_serve.online.arm import Arm, knowing
 from nextstop_serve.online.experiment import Experiment
 from nextstop_serve.online.handover import Handover
 from nextstop_serve.online.live_model import LiveModel
@@ -93,6 +95,17 @@ class Lineup:
             unknown = (each for each in arm.model.reranker.engagement.users if each not in graph.users)
             browsers = Erasure(tuple(each for each in unknown if forgotten.until_s(each) > -math.inf))
             await arm.erase([browsers, *TombstoneMatcher(graph).events(stones)], stones)
+
+    def with_challengers_place(self, row: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Return a check-in's row, completed from the challenger if only that knows its place, as a public one."""
+        if len(self.arms) == 1 or row.get("latitude") is not None or row.get("longitude") is not None:
+            return row
+        graph = knowing(poi_id := make_id("poi_id", row["poi_id"]), [arm.model for arm in self.arms]).graph
+        if graph is self.arms[0].model.graph or not graph.arrays.places["shared"][place := graph.places.find(poi_id)]:
+            return row
+        known = graph.descriptions[place]._asdict()
+        said = {name: value for name, value in row.items() if value is not None}
+        return {name: known[name] for name in ("latitude", "longitude", "category", "name")} | said
 
     async def end_split(self) -> None:
         await self._serve(self.arms[0], self.arms[0].run)

@@ -5,14 +5,12 @@ import contextlib
 import logging
 import sqlite3
 import time
-from collections import Counter
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
 from nextstop.answers import PlaceStatus, place_status
 from nextstop.checkins.records import Place
-from nextstop.checkins.validation.values import make_id
 from nextstop.errors import NextstopError
 from nextstop.feedback import GivenList
 from nextstop.files.atomic import CannotWriteError
@@ -21,7 +19,8 @@ from nextstop.graph.intake import Intake
 from nextstop.learning import Model
 from nextstop_serve.keys import KeyFile
 from nextstop_serve.online.arm import Arm, knowing
-from nextstop_serve.online.experiment import NO_RESULTS, Results
+from nextstop_serve.online.erasure_queue import ErasureQueue
+from nextstop_serve.online.experiment import Results
 from nextstop_serve.online.lineup import Lineup
 from nextstop_serve.online.list_keeper import ListKeeper
 from nextstop_serve.online.live_model import LiveModel
@@ -29,13 +28,13 @@ from nextstop_serve.online.messages import Cursor, Health, Lesson, News, Status
 from nextstop_serve.online.outcomes import Outcomes
 from nextstop_serve.online.pulse import Pulse
 from nextstop_serve.online.removing import Retention, take_back
+from nextstop_serve.online.status import health_of, results_of, status_of
 from nextstop_serve.online.traffic import Traffic
 from nextstop_serve.refusal import Refusal, checked, refusal_of
 from nextstop_serve.state.erasing import erase_from_store
 from nextstop_serve.state.records import DamagedStateError
 from nextstop_serve.state.store import Store
 
-_PURGE_PATIENCE_S = 5.0
 _LEARNER_PATIENCE_S = 60.0
 _Result = TypeVar("_Result")
 _log = logging.getLogger(__name__)
@@ -60,9 +59,8 @@ class LiveGraph:
         self._outcomes = Outcomes(self._store, self._lineup, self._lists)
         self._keys, self._retention = KeyFile(keys) if keys else None, Retention(self._store, keep_days)
         self._traffic: dict[str, Traffic] = {}  # by replica
-        self._to_erase: set[str] = set()
-        self._next_erasure: asyncio.Task[set[str] | Refusal] | None = None
-        # The last life may have ended in the middle of an erasure, or a restore may have left the rest of one.
+        self._erasures = ErasureQueue(self._store, self._lineup, self._lists, self._exclusively)
+        # The last process may have ended in the middle of an erasure, or a restore may have left the rest of one.
         with contextlib.suppress(sqlite3.Error, OSError, CannotWriteError):
             self._model.tombstones.extend(erase_from_store(self._store, self._model.graph, ())[1])
             self._store.scrub()
@@ -99,33 +97,13 @@ class LiveGraph:
         return handover.model if handover and handover.start == start else None
 
     async def status(self) -> Status:
-        def outcomes(verdicts: Counter[bool]) -> dict[str, int]:
-            return {"taken": verdicts[True], "refused": verdicts[False]}
-
-        served = self._arms[0]
-        return {
-            "live_checkins": self._store.checkins,
-            "users": len(served.model.graph.users),
-            "places": len(served.model.graph.places),
-            "run": str(served.run),
-            "challenger": next((str(arm.run) for arm in self._arms[1:]), None),
-            "model_version": served.version,
-            "weight_updates": outcomes(served.verdicts),
-            "lists_with_feedback": len(served.model.reranker.engagement),
-            "feedback_updates": outcomes(served.feedback_verdicts),
-            "learner_lag": sum(arm.events.end - arm.learned_to for arm in self._arms),
-            **served.scores,
-        }
+        return status_of(self._store, self._lineup)
 
     async def experiment(self) -> Results:
-        return await asyncio.to_thread(self._lineup.experiment.results) if self._lineup.experiment else NO_RESULTS
+        return await results_of(self._lineup)
 
     async def health(self) -> Health:
-        """It counts every request that was answered before this call, by any replica."""
-        lags, graph = self._arms[0].events.replica_lags(), self._model.graph
-        await self._arms[0].events.hear_from_replicas()
-        age_s = max(0.0, time.time() - graph.time_s) if graph.position else None
-        return Health(await self.status(), list(self._traffic.values()), lags, age_s, await self.experiment())
+        return await health_of(self._store, self._lineup, self._traffic)
 
     async def switch(self, path: str, share: float = 1.0) -> Status | Refusal:
         """Give a run a share of the users. Writes go on while it loads, and wait only while it catches up on them."""
@@ -149,13 +127,12 @@ class LiveGraph:
 
         async def write() -> int:
             intake = Intake(self._model.graph, self._model.tombstones)
-            taken = checked(rows, lambda row: intake.checkin(**self._with_challengers_place(row)), "checkins")
+            taken = checked(rows, lambda row: intake.checkin(**self._lineup.with_challengers_place(row)), "checkins")
             self._retention.note(checkins := list(filter(None, taken)))
             in_graph = set(filter(self._model.graph.is_duplicate, checkins))
             stored = await asyncio.to_thread(self._store.add_checkins, checkins, in_graph or ())
-            self._arms[0].publish_checkins(
-                new := [each for each in stored if each not in in_graph] if in_graph else stored
-            )
+            new = [each for each in stored if each not in in_graph] if in_graph else stored
+            self._arms[0].publish_checkins(new)
             for arm in self._arms[1:]:
                 arm.publish_checkins(
                     [each for each in stored if not arm.model.would_refuse(each, arm.model.tombstones)]
@@ -179,17 +156,6 @@ class LiveGraph:
             with contextlib.suppress(sqlite3.Error):
                 return await asyncio.to_thread(self._store.lists.latest, self._model.config.feedback.capacity)
         return []
-
-    def _with_challengers_place(self, row: Mapping[str, Any]) -> Mapping[str, Any]:
-        """A public place that only the challenger knows needs no position either."""
-        if len(self._arms) == 1 or row.get("latitude") is not None or row.get("longitude") is not None:
-            return row
-        graph = knowing(poi_id := make_id("poi_id", row["poi_id"]), [arm.model for arm in self._arms]).graph
-        if graph is self._model.graph or not graph.arrays.places["shared"][place := graph.places.find(poi_id)]:
-            return row
-        known = graph.descriptions[place]._asdict()
-        said = {name: value for name, value in row.items() if value is not None}
-        return {name: known[name] for name in ("latitude", "longitude", "category", "name")} | said
 
     async def remove(self, rows: Sequence[Mapping[str, Any]]) -> int | Refusal:
         """Take back all or none, and return how many were known."""
@@ -219,33 +185,7 @@ class LiveGraph:
         return await self._exclusively(write)
 
     async def erase(self, user_id: str) -> bool | Refusal:
-        """Return whether the user was known. An unknown one is noted all the same: another run may have them.
-
-        Erasures that wait together are carried out as one, which takes little longer than a single one.
-        """
-        self._to_erase.add(user_id)
-        self._next_erasure = self._next_erasure or asyncio.create_task(self._erase_waiting())
-        known = await asyncio.shield(self._next_erasure)
-        return known if isinstance(known, Refusal) else user_id in known
-
-    async def _erase_waiting(self) -> set[str] | Refusal:
-        async def write() -> set[str]:
-            user_ids, self._to_erase, self._next_erasure = sorted(self._to_erase), set(), None
-            until_purged.enter_context(self._lists.refusing(user_ids))
-            known = {user_id for user_id in user_ids if any(user_id in arm.model.graph.users for arm in self._arms)}
-            erasure, stones = await asyncio.to_thread(erase_from_store, self._store, self._model.graph, user_ids)
-            if self._lineup.experiment:
-                self._lineup.experiment.erase(user_ids)
-            for arm in self._arms:
-                await arm.erase([erasure], stones)
-            await asyncio.to_thread(self._store.scrub)
-            return known
-
-        with contextlib.ExitStack() as until_purged:
-            async with self._lineup.erasing:
-                result = await self._exclusively(write)
-            await asyncio.gather(*(arm.events.purge(_PURGE_PATIENCE_S) for arm in self._arms))
-        return result
+        return await self._erasures.erase(user_id)
 
     async def learn(self, start: int, cursor: Cursor, lesson: Lesson) -> None:
         """Take what the learner made of an arm's events, from number `start` up to `cursor`."""

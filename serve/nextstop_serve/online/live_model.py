@@ -4,8 +4,6 @@ import itertools
 from collections.abc import Collection, Container, Iterable, Sequence
 from typing import Any
 
-import numpy as np
-
 from nextstop.checkins.places.privacy import FAR_KM
 from nextstop.checkins.records import Checkin
 from nextstop.discovery.atlas import Atlas
@@ -25,11 +23,9 @@ class LiveModel(GraphReplica):
     def __init__(self, model: Model) -> None:
         super().__init__(model.config, model.snapshot)
         self.name, self.policy = model.name, NewWeights(model.weights, model.revision)
-        self.run_id, self.tombstones, self._word_vectors = (
-            model.run_id,
-            Tombstones(model.tombstones),
-            model.word_vectors,
-        )
+        self.run_id = model.run_id
+        self.tombstones = Tombstones(model.tombstones)
+        self._word_vectors = model.word_vectors
         self._own = EntityTables(0)
         self._own.restore(model.representation)
         self._shared = {name: value for name, value in model.representation.items() if name.startswith("encoder.")}
@@ -118,10 +114,7 @@ class LiveModel(GraphReplica):
         gone[Entity.RPOI] = gone[Entity.PLACE]
 
         def remaining(entities: dict[Entity, EmbeddingRows]) -> dict[Entity, EmbeddingRows]:
-            keep = {kind: ~np.isin(rows, gone[kind]) for kind, (rows, _) in entities.items()}
-            return {
-                kind: EmbeddingRows(rows[keep[kind]], values[keep[kind]]) for kind, (rows, values) in entities.items()
-            }
+            return {kind: rows.without(gone[kind]) for kind, rows in entities.items()}
 
         update = embeddings.update._replace(entities=remaining(embeddings.update.entities))
         self._own.write(remaining(embeddings.own))

@@ -36,9 +36,9 @@ def in_blocks(events: Sequence[LiveEvent]) -> Iterator[LiveEvent | list[Checkin]
 
 
 class Cursor(NamedTuple):
-    """A place in the event log. After a restart or a switch, `life` is another and numbers begin again at zero."""
+    """A place in the event log. A restart or a switch begins another log, whose numbers start at zero."""
 
-    life: str
+    log_id: str
     number: int
 
 
@@ -88,14 +88,18 @@ class Stretch(TypedDict):
     most_visited: float
 
 
-class Scores(TypedDict):
+class LiveScores(TypedDict):
     live_accuracy: Accuracy
     most_visited_accuracy: Accuracy  # on the same check-ins
     accuracy_curve: list[Stretch]
 
 
 _NO_ACCURACY: Accuracy = {"scored": 0, "acc@1": None, "acc@10": None, "mrr@20": None}
-NOTHING_SCORED: Scores = {"live_accuracy": _NO_ACCURACY, "most_visited_accuracy": _NO_ACCURACY, "accuracy_curve": []}
+NOTHING_SCORED: LiveScores = {
+    "live_accuracy": _NO_ACCURACY,
+    "most_visited_accuracy": _NO_ACCURACY,
+    "accuracy_curve": [],
+}
 
 
 class Lesson(NamedTuple):
@@ -105,7 +109,7 @@ class Lesson(NamedTuple):
     atlas: Atlas | None  # if discovery was fitted again
     weights: Weights | None  # if they passed the gate
     verdicts: list[bool]  # of the gate
-    scores: Scores
+    scores: LiveScores
     feedback_weights: FeedbackWeights | None = None
     feedback_verdicts: Sequence[bool] = ()
     users: NDArray[np.int64] = np.empty(0, np.int64)  # of the check-ins that were scored
@@ -116,7 +120,7 @@ class Lesson(NamedTuple):
         return bool(self.embeddings or self.atlas or self.weights or self.feedback_weights)
 
 
-class Status(Scores):
+class Status(LiveScores):
     live_checkins: int
     users: int
     places: int

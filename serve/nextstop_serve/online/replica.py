@@ -26,7 +26,7 @@ _PATIENCE_S = 15.0  # of a request, while the graph actor restarts or another ru
 _PLACES_AT_ONCE = 16_000  # of a batch: candidates, and ten for each place to describe
 
 
-class Copy:
+class ModelCopy:
     """A replica's copy of one arm's model."""
 
     def __init__(self, model: Model) -> None:
@@ -49,7 +49,7 @@ class Copy:
         return answer(self.graph, self._policy, model_version(self._name, self._revision), questions, keep)
 
 
-_Asked = tuple[Copy, Question]
+_Asked = tuple[ModelCopy, Question]
 
 
 class Replica:
@@ -59,9 +59,9 @@ class Replica:
         self._pulse, self._heard = Pulse(None), b""  # and its value at the last news
         self.graph, self._name, self.traffic = graph, uuid.uuid4().hex[:8], Traffic()
         self._cursors: list[Cursor] = []  # these two by arm
-        self._copies: list[Copy] = []
+        self._copies: list[ModelCopy] = []
         self._split: Split | None = None
-        self._loading: tuple[Cursor, asyncio.Task[Copy | None]] | None = None  # a run that is about to be served
+        self._loading: tuple[Cursor, asyncio.Task[ModelCopy | None]] | None = None  # a run that is about to be served
         self._reported = 0  # how many of its requests the graph actor knows of
         self._waiting: list[asyncio.Future[None]] = []
         self._asked: dict[asyncio.Future[tuple[Recommendations, asyncio.Task[None] | None]], _Asked] = {}
@@ -118,15 +118,18 @@ class Replica:
             config, asked, places = (await self.current()).quotas, list[_Asked](), 0
             while places < _PLACES_AT_ONCE and (row := len(answers) + len(asked)) < len(requests):
                 try:
-                    asked += checked([requests[row]], lambda each: self._ask(Request.of(each)), "requests")
+                    asked += self._checked([requests[row]])
                 except Refusal:
-                    checked(requests, lambda each: self._ask(Request.of(each)), "requests")  # to name them all
+                    self._checked(requests)  # to name them all. A question holds only until the next write
                     raise
                 places += sum(asked[-1][1].search.layout(config)) + 10 * asked[-1][1].k
             some, keeping = self._answer(asked)
             answers += some
             await (asyncio.shield(keeping) if keeping else asyncio.sleep(0))
         return answers
+
+    def _checked(self, requests: Sequence[Mapping[str, Any]]) -> list[_Asked]:
+        return checked(requests, lambda each: self._ask(Request.of(each)), "requests")
 
     def _ask(self, request: Request) -> _Asked:
         copy = self._copies[self._split.arm_of(make_id("user_id", request.user_id)) if self._split else CONTROL]
@@ -181,22 +184,24 @@ class Replica:
         traffic = self.traffic if answered > self._reported else None
         arms, split, pulse, incoming, self.keys = await self.graph.changes(self._name, list(known), None, traffic)
         self._reported = 0 if any(changes.start_from for changes in arms) else answered  # the actor may be a new one
-        by_life = {cursor.life: copy for cursor, copy in known.items()}
-        copies = [await asyncio.to_thread(Copy, model) if model else by_life[cursor.life] for model, _, cursor in arms]
+        by_log = {cursor.log_id: copy for cursor, copy in known.items()}
+        copies = [
+            await asyncio.to_thread(ModelCopy, model) if model else by_log[cursor.log_id] for model, _, cursor in arms
+        ]
         self._answer_waiting()  # while the questions still fit the graph
         for copy, changes in zip(copies, arms, strict=True):
             copy.apply(changes.events)
         self._cursors, self._copies, self._split = [changes.cursor for changes in arms], copies, split
         self._heard = pulse or b""
-        if not incoming or incoming.life in {cursor.life for cursor in self._cursors}:
+        if not incoming or incoming.log_id in {cursor.log_id for cursor in self._cursors}:
             self._loading = None
         elif not self._loading or self._loading[0] != incoming:
             self._loading = incoming, asyncio.create_task(self._load(incoming))
 
-    async def _load(self, incoming: Cursor) -> Copy | None:
+    async def _load(self, incoming: Cursor) -> ModelCopy | None:
         with contextlib.suppress(Refusal):
             if model := await self.graph.incoming(incoming):
-                return await asyncio.to_thread(Copy, model)
+                return await asyncio.to_thread(ModelCopy, model)
         return None
 
 

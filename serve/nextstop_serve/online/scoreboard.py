@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nextstop.evaluation import rank_scores
-from nextstop_serve.online.messages import NOTHING_SCORED, Accuracy, Scores, Stretch
+from nextstop_serve.online.messages import NOTHING_SCORED, Accuracy, LiveScores, Stretch
 
 OVER = 50_000  # the latest scored check-ins
 _STRETCHES, _SHORTEST = 40, 100  # of the curve: at most that many, of at least that many check-ins
@@ -18,7 +18,7 @@ class Scoreboard:
         """Take the true places' ranks, (check-ins, 2)."""
         self._ranks, self._scored = np.concatenate([self._ranks, ranks])[-OVER:], self._scored + len(ranks)
 
-    def scores(self) -> Scores:
+    def scores(self) -> LiveScores:
         if not len(self._ranks):
             return NOTHING_SCORED
         curve, scored = list[Stretch](), self._scored - len(self._ranks)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from nextstop.checkins import stream
-from nextstop.checkins.records import Checkin, Place
+from nextstop.checkins.records import Checkin, Place, microseconds
 from nextstop.checkins.validation.values import exportable
 from nextstop.errors import NextstopError
 from nextstop.feedback.lists import GivenList, Outcome
@@ -79,7 +79,7 @@ def _batched(rows: Iterator[dict[str, object]], schema: pa.Schema) -> Iterator[p
 
 
 def _feedback_rows(given: GivenList) -> Iterator[dict[str, object]]:
-    of_list = given._asdict() | {"timestamp": round(given.at_s * 1e6)}
+    of_list = given._asdict() | {"timestamp": microseconds(given.at_s)}
     for index, (poi_id, outcome) in enumerate(zip(given.places, given.outcomes, strict=True)):
         outcomes = {each.name.lower(): bool(outcome & each) for each in Outcome} | {"shown": outcome > 0}
         yield of_list | outcomes | {"position": index + 1, "poi_id": poi_id, "propensity": given.propensities[index]}

@@ -179,9 +179,8 @@ class Records:
     def _rows_of(self, removed: RemovedCheckin) -> list[tuple[int, int]]:
         """Return `number` and `accepted` of the stored check-in that a removal is about, if there is one."""
         query = "SELECT number, accepted, poi_id FROM checkins WHERE user_id = ? AND time_us = ?"
-        return [
-            (number, accepted) for number, accepted, at in self._db.execute(query, removed[:2]) if removed.is_at(at)
-        ]
+        then = self._db.execute(query, (removed.user_id, removed.time_us))
+        return [(number, accepted) for number, accepted, poi_id in then if removed.is_at(poi_id)]
 
     def _rows(self, after: int, columns: str, table: str) -> sqlite3.Cursor:
         return self._db.execute(f"SELECT number, {columns} FROM {table} WHERE number > ? ORDER BY number", [after])

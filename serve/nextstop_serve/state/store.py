@@ -7,7 +7,7 @@ from pathlib import Path
 
 import filelock
 
-from nextstop.checkins.records import Checkin, Place
+from nextstop.checkins.records import OF_CHECKINS, Checkin, Place, microseconds
 from nextstop.errors import NextstopError
 from nextstop.feedback.lists import GivenList
 from nextstop.files.atomic import recover, staged
@@ -55,14 +55,7 @@ class Writes(Records):
     def add_checkins(self, checkins: Sequence[Checkin], in_graph: Container[Checkin] = ()) -> list[Checkin]:
         """Store all or none, and return those that it lacked. Any `in_graph` are kept for another run, uncounted."""
         rows = [
-            (
-                number,
-                each.user_id,
-                _micros(each.time_s),
-                each.utc_offset_s,
-                each.place.poi_id,
-                int(each not in in_graph),
-            )
+            (number, each.user_id, each.time_us, each.utc_offset_s, each.place.poi_id, int(each not in in_graph))
             for number, each in enumerate(checkins, self.last + 1)
         ]
         with self._db:
@@ -71,7 +64,7 @@ class Writes(Records):
                 "SELECT number, accepted FROM checkins WHERE number > ? ORDER BY 1", [self.last]
             ).fetchall()
             stored = [checkins[number - self.last - 1] for number, _ in added]
-            self._db.executemany(_MEET_PLACE, dict.fromkeys(each.place[:7] for each in stored))
+            self._db.executemany(_MEET_PLACE, dict.fromkeys(each.place[:OF_CHECKINS] for each in stored))
         self.last = added[-1][0] if added else self.last
         self.checkins += sum(accepted for _, accepted in added)
         return stored
@@ -121,7 +114,9 @@ class Writes(Records):
     def describe(self, places: Iterable[Place]) -> None:
         """Replace what check-ins said of some places."""
         with self._db:
-            self._db.executemany("REPLACE INTO places VALUES (?, ?, ?, ?, ?, ?, ?)", (place[:7] for place in places))
+            self._db.executemany(
+                "REPLACE INTO places VALUES (?, ?, ?, ?, ?, ?, ?)", (place[:OF_CHECKINS] for place in places)
+            )
 
     def users(self) -> list[str]:
         of_tables = (f"SELECT user_id FROM {table}" for table in _OF_USERS)
@@ -156,7 +151,7 @@ class Writes(Records):
                 "(SELECT poi_id FROM place_edits WHERE private OR closed OR NOT suggest)"
             )
             rows = [
-                (number, stone.user_hash, _micros(stone.until_s), b"".join(stone.place_hashes), stone.salt)
+                (number, stone.user_hash, microseconds(stone.until_s), b"".join(stone.place_hashes), stone.salt)
                 for number, stone in enumerate(stones, self.last + 1)
             ]
             self._db.executemany("INSERT INTO erasures VALUES (?, ?, ?, ?, ?)", rows)
@@ -219,7 +214,3 @@ def _create(folder: Path) -> None:
         (stage / DATABASE).touch(mode=0o600)  # SQLite's other files take its mode
         with contextlib.closing(sqlite3.connect(stage / DATABASE)) as database:
             migrate(database)
-
-
-def _micros(time_s: float) -> int:
-    return round(time_s * 1e6)

@@ -4,12 +4,12 @@ import pytest
 from builders import checkin
 from nextstop.baselines.next_place import tuning_budget
 from nextstop.baselines.next_place.learned import LearnedBaseline, best_first
-from nextstop.baselines.next_place.trainable import Trainable
+from nextstop.baselines.next_place.model import NextPlaceModel
 from nextstop.baselines.next_place.visits import Visits
 from nextstop.baselines.registry import BASELINES, find_baseline
 
 
-class Scripted(Trainable):
+class Scripted(NextPlaceModel):
     """Ranks the true place at `ranks[n]` after n + 1 epochs, and notes what it was trained on."""
 
     def __init__(self, *ranks):
@@ -33,7 +33,7 @@ class Scripted(Trainable):
 def test_the_best_setting_keeps_its_best_epoch_and_only_then_learns_the_validation_part(city):
     tuned = tuning_budget.tune([Scripted(1, 9), Scripted(9, 5, 6, 2, 3, 3, 3, 1), Scripted(9, 8)], city[:500])
     assert (tuned.choice, tuned.epochs) == (1, 4)
-    assert (tuned.learner.lengths, tuned.learner.updates) == ([450] * 4, [(450, 500)])
+    assert (tuned.model.lengths, tuned.model.updates) == ([450] * 4, [(450, 500)])
 
 
 @pytest.mark.parametrize(("rank", "mrr"), [(1, 1), (4, 0.25), (20, 0.05), (21, 0)])
@@ -44,7 +44,7 @@ def test_validation_is_the_mean_reciprocal_rank_at_20(rank, mrr):
 
 def test_every_learned_baseline_tries_four_settings():
     kinds = [kind for kind in map(find_baseline, BASELINES) if issubclass(kind, LearnedBaseline)]
-    assert {len(list(kind().learners())) for kind in kinds} == {4}
+    assert {len(list(kind().models())) for kind in kinds} == {4}
 
 
 def test_a_lazy_ranking_is_a_full_sort_followed_by_places_without_a_score():

@@ -297,7 +297,7 @@ def test_erasures_that_wait_together_are_carried_out_as_one_and_reads_go_on(clie
         while not rounds:
             assert client.recommended("user-30")
         answers = [first, *(pool.submit(client.delete, f"/v1/users/{user}") for user in users[1:])]
-        while len(client.graph._to_erase) < len(users) - 1:
+        while len(client.graph._erasures._waiting) < len(users) - 1:
             assert client.recommended("user-30")
         go_on.set()
     assert ([each.result().json()["known_user"] for each in answers], len(rounds)) == ([True] * 20 + [False], 2)

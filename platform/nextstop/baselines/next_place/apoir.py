@@ -10,8 +10,9 @@ from torch.nn import functional
 
 from nextstop.baselines.next_place.growing_tables import grow
 from nextstop.baselines.next_place.learned import LearnedBaseline
-from nextstop.baselines.next_place.trainable import Trainable
+from nextstop.baselines.next_place.model import NextPlaceModel
 from nextstop.baselines.next_place.visits import Visits
+from nextstop.graph.geometry import EARTH_RADIUS_KM
 from nextstop.numerics.determinism import seeded
 
 DIMENSIONS = 64
@@ -19,7 +20,7 @@ USERS_AT_ONCE = 64
 PASSES = 5  # over the users, in an epoch
 DRAWS = 32  # recommended places for each user, and as many true ones
 GEOGRAPHIC_SHARE = 0.2  # of the reward
-NEAR_KM, EARTH_RADIUS_KM = 1.0, 6371.0
+NEAR_KM = 1.0
 
 
 class APOIRPlayer(nn.Module):
@@ -49,7 +50,7 @@ class APOIRPlayer(nn.Module):
         self.optimizer.step()
 
 
-class APOIRGame(Trainable):
+class APOIRGame(NextPlaceModel):
     """The two players take turns on each batch of users."""
 
     def __init__(self, seed: int, reward_weight: float, half_life_checkins: float) -> None:
@@ -105,5 +106,5 @@ def _points_km(visits: Visits) -> Tensor:
 class APOIR(LearnedBaseline):
     """After Zhou et al., "Adversarial Point-of-Interest Recommendation" (WWW 2019)."""
 
-    def learners(self) -> Iterable[Trainable]:
+    def models(self) -> Iterable[NextPlaceModel]:
         return (APOIRGame(self.seed, weight, half_life) for weight in (0.3, 3.0) for half_life in (20, 100))

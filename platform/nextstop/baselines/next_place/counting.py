@@ -8,7 +8,7 @@ from nextstop.baselines.base import Baseline
 from nextstop.checkins.records import Checkin
 from nextstop.graph.id_index import NONE, IdIndex
 from nextstop.learning import counting_baselines
-from nextstop.learning.counting_baselines import Tally
+from nextstop.learning.counting_baselines import BaselineCounter
 
 
 class Popular(Baseline):
@@ -19,17 +19,17 @@ class Popular(Baseline):
 
     def __init__(self, seed: int = 0) -> None:
         super().__init__(seed)
-        self._users, self._places, self._tally = IdIndex(), IdIndex(), Tally(self._method + 1)
+        self._users, self._places, self._counter = IdIndex(), IdIndex(), BaselineCounter(self._method + 1)
 
     def learn(self, checkin: Checkin) -> None:
         user, place = self._users.add(checkin.user_id), self._places.add(checkin.place.poi_id)
-        counting_baselines.count(self._tally.with_room(user + 1, place + 1), user, place)
+        counting_baselines.count(self._counter.with_room(user + 1, place + 1), user, place)
 
     def rank(self, user_id: str, time_s: float) -> Iterator[str]:
         user, done = self._users.find(user_id), 0
         while done < len(self._places):
             ranking = np.empty(8 * done + 40, np.int32)
-            counting_baselines.write_ranking(self._tally.counts, None, self._method, user, False, ranking)
+            counting_baselines.write_ranking(self._counter.counts, None, self._method, user, False, ranking)
             yield from (str(self._places.ids[place]) for place in ranking[done:].tolist() if place != NONE)
             done = len(ranking)
 

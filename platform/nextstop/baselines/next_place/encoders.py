@@ -8,7 +8,7 @@ DIMENSIONS = 64
 CONTEXT = 64  # the most steps that an encoder is given
 
 
-class Pool(nn.Module):
+class MeanPool(nn.Module):
     """The mean of the steps so far."""
 
     def forward(self, steps: Tensor) -> Tensor:

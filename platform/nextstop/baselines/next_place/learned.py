@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from nextstop.baselines.base import Baseline
 from nextstop.baselines.next_place.counting import Popular
-from nextstop.baselines.next_place.trainable import Trainable
+from nextstop.baselines.next_place.model import NextPlaceModel
 from nextstop.baselines.next_place.tuning_budget import Tuned, tune
 from nextstop.baselines.next_place.visits import Visits
 from nextstop.checkins.records import Checkin
@@ -29,13 +29,13 @@ class LearnedBaseline(Baseline):
         self._trained_on = 0
 
     @abstractmethod
-    def learners(self) -> Iterable[Trainable]:
+    def models(self) -> Iterable[NextPlaceModel]:
         """Return an untrained model for each of four settings. The first is used if there is no validation."""
 
     def fit(self, checkins: Checkins) -> None:
         self._visits, self._popular = Visits(), Popular()
         super().fit(checkins)
-        self.tuned = tune(self.learners(), checkins) if len(checkins) else None
+        self.tuned = tune(self.models(), checkins) if len(checkins) else None
         self._trained_on = len(checkins)
 
     def learn(self, checkin: Checkin) -> None:
@@ -44,15 +44,15 @@ class LearnedBaseline(Baseline):
 
     def retrain(self) -> None:
         if self._trained_on < len(self._visits):
-            self.tuned = self.tuned or Tuned(next(iter(self.learners())), choice=0, epochs=0, mrr=0.0)
-            self.tuned.learner.update(self._visits, self._trained_on)
+            self.tuned = self.tuned or Tuned(next(iter(self.models())), choice=0, epochs=0, mrr=0.0)
+            self.tuned.model.update(self._visits, self._trained_on)
             self._trained_on = len(self._visits)
 
     def rank(self, user_id: str, time_s: float) -> Iterable[str]:
         user = self._visits.user_rows.get(user_id)
-        if user is None or self.tuned is None or not self.tuned.learner.can_score(user):
+        if user is None or self.tuned is None or not self.tuned.model.can_score(user):
             return self._popular.rank(user_id, time_s)
-        (scores,) = self.tuned.learner.scores(self._visits, [user], [len(self._visits.histories[user])])
+        (scores,) = self.tuned.model.scores(self._visits, [user], [len(self._visits.histories[user])])
         return (self._visits.descriptions[place].poi_id for place in best_first(scores, self._visits.shape[1]))
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from nextstop.baselines.next_place.learned import LearnedBaseline
-from nextstop.baselines.next_place.trainable import Trainable
+from nextstop.baselines.next_place.model import NextPlaceModel
 from nextstop.baselines.next_place.visits import Visits
 from nextstop.checkins.records import category_key
 
@@ -35,7 +35,7 @@ class _Model(lightfm.LightFM):
             setattr(self, f"{side}_{name}", np.concatenate([getattr(self, f"{side}_{name}"), added], dtype=np.float32))
 
 
-class Hybrid(Trainable):
+class Hybrid(NextPlaceModel):
     """A place's vector is the sum of its own and its category's. Check-ins are drawn in proportion to their weight."""
 
     def __init__(self, seed: int, loss: str, half_life_checkins: float) -> None:
@@ -85,5 +85,5 @@ class Hybrid(Trainable):
 class LightFM(LearnedBaseline):
     """Kula's hybrid factorisation, with the category as metadata."""
 
-    def learners(self) -> Iterable[Trainable]:
+    def models(self) -> Iterable[NextPlaceModel]:
         return (Hybrid(self.seed, loss, half_life) for loss in ("warp", "bpr") for half_life in (20, 100))

@@ -79,10 +79,8 @@ class LightGBM(Popular):
     def rank(self, user_id: str, time_s: float) -> Iterator[str]:
         graph = self._agent.graph
         if self._trees and len(window := graph.window(graph.users.find(user_id))):
-            buffer, query = (
-                self._agent.replica.new_buffer(1),
-                query_at(graph, user_id, time_s, int(window["utc_offset_s"][-1])),
-            )
+            buffer = self._agent.replica.new_buffer(1)
+            query = query_at(graph, user_id, time_s, int(window["utc_offset_s"][-1]))
             buffer.add(self._agent.replica.world, query, USUAL)
             if (seen := buffer.finish()).mask.any():
                 order = np.argsort(-self._trees.predict(_inputs(seen), num_threads=1), kind="stable")

@@ -7,13 +7,13 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from nextstop.baselines.next_place.learned import LearnedBaseline
-from nextstop.baselines.next_place.trainable import Trainable
+from nextstop.baselines.next_place.model import NextPlaceModel
 from nextstop.baselines.next_place.visits import Visits
 
 PRIOR = 0.01  # the noise's variance over the factors'
 
 
-class Factorisation(Trainable):
+class Factorisation(NextPlaceModel):
     """The most probable factors under Gaussian noise and priors, by alternating least squares.
 
     Unvisited places count as zeros. Each user's counts are scaled to length 1, so that busy users take no more of the
@@ -50,5 +50,5 @@ def _ridge(ratings: sparse.sparray, fixed: NDArray[np.float32]) -> NDArray[np.fl
 class PMF(LearnedBaseline):
     """Mnih and Salakhutdinov's model, with visit counts as ratings."""
 
-    def learners(self) -> Iterable[Trainable]:
+    def models(self) -> Iterable[NextPlaceModel]:
         return (Factorisation(self.seed, dimensions, half_life) for dimensions in (512, 128) for half_life in (20, 100))

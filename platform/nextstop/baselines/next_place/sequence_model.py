@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from nextstop.baselines.next_place.encoders import CONTEXT, DIMENSIONS
 from nextstop.baselines.next_place.growing_tables import grow
-from nextstop.baselines.next_place.trainable import Trainable
+from nextstop.baselines.next_place.model import NextPlaceModel
 from nextstop.baselines.next_place.visits import Visits
 from nextstop.numerics.determinism import seeded
 
@@ -72,7 +72,7 @@ def _vectors(table: Tensor, rows: Tensor) -> Tensor:
     return functional.embedding(rows.clamp(max=len(table) - 1), table) * (rows < len(table))[..., None]
 
 
-class NextPlace(Trainable):
+class SequenceModel(NextPlaceModel):
     def __init__(self, seed: int, encoder: Callable[[], nn.Module], learning_rate: float, dropout: float) -> None:
         self.random, self.learning_rate, self.epochs = np.random.default_rng(seed), learning_rate, 0
         with seeded(self.random):

@@ -6,19 +6,21 @@ from torch import nn
 
 from nextstop.baselines.next_place import encoders
 from nextstop.baselines.next_place.learned import LearnedBaseline
-from nextstop.baselines.next_place.sequence_model import NextPlace
-from nextstop.baselines.next_place.trainable import Trainable
+from nextstop.baselines.next_place.model import NextPlaceModel
+from nextstop.baselines.next_place.sequence_model import SequenceModel
 
 
 class Sequential(LearnedBaseline):
     encoder: type[nn.Module]
 
-    def learners(self) -> Iterable[Trainable]:
-        return (NextPlace(self.seed, self.encoder, rate, dropout) for rate in (0.01, 0.004) for dropout in (0.2, 0.4))
+    def models(self) -> Iterable[NextPlaceModel]:
+        return (
+            SequenceModel(self.seed, self.encoder, rate, dropout) for rate in (0.01, 0.004) for dropout in (0.2, 0.4)
+        )
 
 
 class PoolNet(Sequential):
-    encoder = encoders.Pool
+    encoder = encoders.MeanPool
 
 
 class WaveNet(Sequential):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nextstop.baselines.next_place.trainable import Trainable
+from nextstop.baselines.next_place.model import NextPlaceModel
 from nextstop.baselines.next_place.visits import Visits
 from nextstop.checkins.stream import Checkins
 
@@ -20,42 +20,42 @@ QUERIES_AT_ONCE = 128
 
 
 class Tuned(NamedTuple):
-    learner: Trainable
-    choice: int  # which of the learners it was
+    model: NextPlaceModel
+    choice: int  # which of the models it was
     epochs: int
     mrr: float  # at 20, on the validation part, before that was learned
 
 
-def tune(learners: Iterable[Trainable], checkins: Checkins) -> Tuned:
-    """Try each learner briefly, train the best until it stops gaining, then let it learn the validation part."""
+def tune(models: Iterable[NextPlaceModel], checkins: Checkins) -> Tuned:
+    """Try each model briefly, train the best until it stops gaining, then let it learn the validation part."""
     start = len(checkins) - min(int(VALIDATION_SHARE * len(checkins)), MOST_VALIDATION_CHECKINS)
     training, whole = Visits(checkins[:start]), Visits(checkins)
 
-    def trial(choice: int, learner: Trainable) -> Tuned:
+    def trial(choice: int, model: NextPlaceModel) -> Tuned:
         for _ in range(TRIAL_EPOCHS):
-            learner.epoch(training)
-        return Tuned(learner, choice, TRIAL_EPOCHS, mean_reciprocal_rank(learner, whole, start))
+            model.epoch(training)
+        return Tuned(model, choice, TRIAL_EPOCHS, mean_reciprocal_rank(model, whole, start))
 
-    best = max(itertools.starmap(trial, enumerate(learners)), key=lambda tried: tried.mrr)
-    learner = copy.deepcopy(best.learner)
+    best = max(itertools.starmap(trial, enumerate(models)), key=lambda tried: tried.mrr)
+    model = copy.deepcopy(best.model)
     for epochs in range(TRIAL_EPOCHS + 1, TRIAL_EPOCHS + FURTHER_EPOCHS + 1):
-        learner.epoch(training)
-        if (mrr := mean_reciprocal_rank(learner, whole, start)) > best.mrr:
-            best = Tuned(copy.deepcopy(learner), best.choice, epochs, mrr)
+        model.epoch(training)
+        if (mrr := mean_reciprocal_rank(model, whole, start)) > best.mrr:
+            best = Tuned(copy.deepcopy(model), best.choice, epochs, mrr)
         elif epochs - best.epochs >= PATIENCE:
             break
     if start < len(whole):
-        best.learner.update(whole, start)
+        best.model.update(whole, start)
     return best
 
 
-def mean_reciprocal_rank(learner: Trainable, visits: Visits, start: int) -> float:
-    """Over the check-ins from `start` on. One that the learner cannot score is a miss, and a tie goes against it."""
-    queries = [at for at in range(start, len(visits)) if visits.steps[at] and learner.can_score(visits.users[at])]
+def mean_reciprocal_rank(model: NextPlaceModel, visits: Visits, start: int) -> float:
+    """Over the check-ins from `start` on. One that the model cannot score is a miss, and a tie goes against it."""
+    queries = [at for at in range(start, len(visits)) if visits.steps[at] and model.can_score(visits.users[at])]
     total = 0.0
     for first in range(0, len(queries), QUERIES_AT_ONCE):
         batch = queries[first : first + QUERIES_AT_ONCE]
-        scores = learner.scores(visits, [visits.users[at] for at in batch], [visits.steps[at] for at in batch])
+        scores = model.scores(visits, [visits.users[at] for at in batch], [visits.steps[at] for at in batch])
         for row, at in zip(scores, batch, strict=True):
             if (place := visits.places[at]) < len(row):
                 rank = len(row) - np.count_nonzero(row < row[place])

@@ -7,13 +7,13 @@ from implicit.cpu.als import AlternatingLeastSquares
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
-from nextstop.baselines.unvisited.discoverer import Discoverer, Fit, Scores, by_factors
+from nextstop.baselines.unvisited.discoverer import Discoverer, Fit, ScorePlaces, by_factors
 from nextstop.discovery.pairs import Factors, Pairs
 
 DIMENSIONS = 64
 
 
-def fit_als(pairs: Pairs, seed: int, confidence: float, l2: float) -> Scores:
+def fit_als(pairs: Pairs, seed: int, confidence: float, l2: float) -> ScorePlaces:
     """A visited place weighs `1 + confidence · ln(1 + visits)`, and an unvisited one 1."""
     weights = sparse.csr_matrix(pairs.visits.sign() + confidence * pairs.visits.log1p())
     weights.indices, weights.indptr = sparse.safely_cast_index_arrays(weights)  # the library takes 32 bits only

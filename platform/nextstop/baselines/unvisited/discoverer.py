@@ -18,8 +18,8 @@ from nextstop.checkins.stream import Checkins
 from nextstop.discovery.pairs import Factors, Pairs
 from nextstop.graph.geometry import point
 
-Scores = Callable[[int], NDArray[np.float32]]  # from a user's row to a score for each place
-Fit = Callable[[Pairs], Scores]
+ScorePlaces = Callable[[int], NDArray[np.float32]]  # from a user's row to a score for each place
+Fit = Callable[[Pairs], ScorePlaces]
 
 VALIDATION_SHARE, MOST_VALIDATION_USERS = 0.2, 2000
 CUTOFF = 10
@@ -74,12 +74,12 @@ class MostVisitors(Discoverer):
         return [by_visitors]
 
 
-def by_visitors(pairs: Pairs) -> Scores:
+def by_visitors(pairs: Pairs) -> ScorePlaces:
     visitors = pairs.visits.sign().sum(axis=0)
     return lambda user: visitors
 
 
-def by_factors(factors: Factors) -> Scores:
+def by_factors(factors: Factors) -> ScorePlaces:
     return lambda user: factors.places @ factors.users[user]
 
 
@@ -94,7 +94,7 @@ def _best(fits: Sequence[Fit], checkins: Checkins) -> int:
     wanted = wanted.sample(min(len(wanted), MOST_VALIDATION_USERS), random_state=0)
     visited = np.split(pairs.visits.indices, pairs.visits.indptr[1:])
 
-    def hits(scores: Scores) -> int:
+    def hits(scores: ScorePlaces) -> int:
         total = 0
         for user, places in wanted.items():
             ranking, own = best_first(scores(user), len(poi_ids)), set(visited[user].tolist())

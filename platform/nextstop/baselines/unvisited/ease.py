@@ -8,14 +8,14 @@ import torch
 from numpy.typing import NDArray
 from scipy import sparse
 
-from nextstop.baselines.unvisited.discoverer import Discoverer, Fit, Scores
+from nextstop.baselines.unvisited.discoverer import Discoverer, Fit, ScorePlaces
 from nextstop.discovery.pairs import Pairs
 
 PLACES_AT_ONCE = 1024
 WIDEST = 20_000  # of the dense matrix, which then takes 1.6 GB
 
 
-def fit_ease(pairs: Pairs, l2: float, repeats: bool) -> Scores:
+def fit_ease(pairs: Pairs, l2: float, repeats: bool) -> ScorePlaces:
     """Fit `X (I - P / diag P)` with `P = (XᵀX + l2 I)⁻¹`. The inverted matrix has the smaller side of `X`."""
     x = pairs.visits.log1p() / np.float32(np.log(2)) if repeats else pairs.visits.sign()
     if min(x.shape) <= WIDEST:
@@ -25,7 +25,7 @@ def fit_ease(pairs: Pairs, l2: float, repeats: bool) -> Scores:
     return lambda user: np.bincount(kept, of_kept(user), x.shape[1]).astype(np.float32)
 
 
-def _regressed(x: sparse.csr_array, l2: float) -> Scores:
+def _regressed(x: sparse.csr_array, l2: float) -> ScorePlaces:
     users, places = x.shape
     if places <= users:
         inverse = _inverse(x.T @ x, l2)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from nextstop.baselines.unvisited.discoverer import Discoverer, Fit, Scores
+from nextstop.baselines.unvisited.discoverer import Discoverer, Fit, ScorePlaces
 from nextstop.baselines.unvisited.gradients import batches, descend, table, visited
 from nextstop.discovery.pairs import Pairs
 from nextstop.numerics.determinism import seeded
@@ -20,7 +20,7 @@ EPOCHS, BATCH, LEARNING_RATE = 20, 128, 0.005
 NEGATIVE_WEIGHT, USER_L2 = 2, 0.1  # the second as a share of the places'
 
 
-def fit_geoie(pairs: Pairs, seed: int, l2: float) -> Scores:
+def fit_geoie(pairs: Pairs, seed: int, l2: float) -> ScorePlaces:
     """A place's score is `t · z`, plus the mean over the user's other places of `g · h · a · distance ** b`."""
     (owners, at, visits), (user_count, place_count) = visited(pairs), pairs.visits.shape
     points = torch.from_numpy(pairs.points - np.median(pairs.points, axis=0)).float()

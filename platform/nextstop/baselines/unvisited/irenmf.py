@@ -10,7 +10,7 @@ from scipy.cluster.vq import kmeans2
 from torch import Tensor
 from torch.nn import functional
 
-from nextstop.baselines.unvisited.discoverer import Discoverer, Fit, Scores, by_factors
+from nextstop.baselines.unvisited.discoverer import Discoverer, Fit, ScorePlaces, by_factors
 from nextstop.baselines.unvisited.gradients import descend, table, visited
 from nextstop.baselines.unvisited.rank_geofm import influence
 from nextstop.discovery.pairs import Factors, Pairs
@@ -23,7 +23,7 @@ GROUP_LASSO = 0.01  # what a step takes off the root mean square of a factor wit
 STEPS, LEARNING_RATE = 80, 0.03
 
 
-def fit_irenmf(pairs: Pairs, seed: int, l2: float) -> Scores:
+def fit_irenmf(pairs: Pairs, seed: int, l2: float) -> ScorePlaces:
     """A visited place weighs `1 + CONFIDENCE · ln(1 + visits)`, and an unvisited one 1."""
     (owners, at, visits), (user_count, place_count) = visited(pairs), pairs.visits.shape
     weights, near = 1 + CONFIDENCE * visits.log1p(), influence(pairs.points, NEIGHBOURS)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from nextstop.baselines.unvisited.discoverer import Discoverer, Fit, Scores
+from nextstop.baselines.unvisited.discoverer import Discoverer, Fit, ScorePlaces
 from nextstop.baselines.unvisited.gradients import batches, descend, table, visited
 from nextstop.discovery.geo_alm.geography import nearest
 from nextstop.discovery.pairs import Pairs
@@ -19,7 +19,7 @@ EPOCHS, BATCH, LEARNING_RATE = 15, 1024, 0.01
 CONTEXT_WEIGHT = 10
 
 
-def fit_pace(pairs: Pairs, seed: int, l2: float) -> Scores:
+def fit_pace(pairs: Pairs, seed: int, l2: float) -> ScorePlaces:
     """A place's context is two steps away among its nearest. A user's is another visitor of one of their places."""
     (owners, at, _), (user_count, place_count) = visited(pairs), pairs.visits.shape
     near, by_place, visitors = torch.from_numpy(nearest(pairs.points, NEIGHBOURS)).long(), at.argsort(), at.bincount()

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from nextstop.baselines.unvisited.discoverer import Discoverer, Fit, Scores, by_factors
+from nextstop.baselines.unvisited.discoverer import Discoverer, Fit, ScorePlaces, by_factors
 from nextstop.discovery.geo_alm.geography import nearest
 from nextstop.discovery.pairs import Factors, Pairs
 from nextstop.numerics.kernels import kernel
@@ -43,7 +43,7 @@ def influence(points: NDArray[np.float64], neighbours: int) -> sparse.csr_array:
     return sparse.csr_array((weights.ravel(), near.ravel(), starts), (len(points), len(points)), np.float32)
 
 
-def fit_rank_geofm(pairs: Pairs, seed: int, radius: float) -> Scores:
+def fit_rank_geofm(pairs: Pairs, seed: int, radius: float) -> ScorePlaces:
     """Fit vectors of a length up to `radius`, which is all the regularisation there is."""
     random, visits, weights = np.random.default_rng(seed), pairs.visits, influence(pairs.points, NEIGHBOURS)
     users, places = (0.01 * random.standard_normal((rows, 2, DIMENSIONS), np.float32) for rows in visits.shape)

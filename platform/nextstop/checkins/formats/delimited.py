@@ -13,9 +13,9 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from nextstop.checkins.formats.headers import Headers
-from nextstop.checkins.formats.raw_table import Batch, RawTable
+from nextstop.checkins.formats.raw_table import RawBatch, RawTable
 from nextstop.checkins.formats.table_start import find_table, top_rows
-from nextstop.checkins.formats.text import Text
+from nextstop.checkins.formats.text import TextFile
 from nextstop.checkins.validation import rules
 from nextstop.checkins.validation.source_file import TEXT
 from nextstop.errors import NextstopError
@@ -23,7 +23,7 @@ from nextstop.errors import NextstopError
 _QUOTED_FIELD = re.compile(r'"(?<![^\t\n]")(?:(?:[^"]++|"")*+"(?=[\t\n])|(?P<stray>))')
 
 
-def split_delimited(text: Text, wanted: Headers) -> RawTable:
+def split_delimited(text: TextFile, wanted: Headers) -> RawTable:
     csv.field_size_limit(max(csv.field_size_limit(), rules.MAX_LINE_CHARS))
     start = find_table(text.name, top_rows(text.top), wanted)
     width = len(start.headers)
@@ -31,19 +31,19 @@ def split_delimited(text: Text, wanted: Headers) -> RawTable:
     quoting: Any = csv.QUOTE_NONE if is_plain else csv.QUOTE_MINIMAL
     dialect = csv.reader([], delimiter=start.separator, quoting=quoting, skipinitialspace=True, strict=True).dialect
 
-    def read(indexes: list[int]) -> Iterator[Batch]:
+    def read(indexes: list[int]) -> Iterator[RawBatch]:
         line, blocks = start.line, text.blocks(rules.BLOCK_CHARS, start.line)
         for block in chain([next(blocks, "\n")], blocks):  # a file with no rows still has a batch
             batch, count = _by_arrow(block, dialect, width) or _by_python(
                 text.name, line, block, blocks, dialect, width
             )
-            yield Batch([batch.columns[index] for index in indexes], line + batch.lines, batch.broken)
+            yield RawBatch([batch.columns[index] for index in indexes], line + batch.lines, batch.broken)
             line += count
 
     return RawTable(start.headers, read, "line", start.header_line, notes=start.notes)
 
 
-def _by_arrow(block: str, dialect: Any, width: int) -> tuple[Batch, int] | None:
+def _by_arrow(block: str, dialect: Any, width: int) -> tuple[RawBatch, int] | None:
     if "\ufeff" in block or ('"' in block and ('\\"' in block or f'{dialect.delimiter} "' in block)):
         return None
     names, ragged = list(map(str, range(width))), list[arrow_csv.InvalidRow]()
@@ -67,10 +67,12 @@ def _by_arrow(block: str, dialect: Any, width: int) -> tuple[Batch, int] | None:
     faults = [_fault(row.text.split(dialect.delimiter), row.actual_columns, width) for row in ragged]
     broken = pa.concat_arrays([pa.nulls(count - len(ragged), TEXT), pa.array(faults, TEXT)])
     blanks = pa.array([""] * len(ragged), TEXT)
-    return Batch([pa.chunked_array([*column[:-1].chunks, blanks]) for column in table.columns], order, broken), count
+    return RawBatch([pa.chunked_array([*column[:-1].chunks, blanks]) for column in table.columns], order, broken), count
 
 
-def _by_python(name: str, first: int, block: str, blocks: Iterator[str], dialect: Any, width: int) -> tuple[Batch, int]:
+def _by_python(
+    name: str, first: int, block: str, blocks: Iterator[str], dialect: Any, width: int
+) -> tuple[RawBatch, int]:
     lines, rows, starts = list(io.StringIO(block)), [], [0]
 
     def from_line(at: int) -> Iterator[str]:
@@ -105,7 +107,7 @@ def _by_python(name: str, first: int, block: str, blocks: Iterator[str], dialect
         starts.append(at + count)
     broken = pa.array([_fault(row, len(row), width) for row in rows], TEXT)
     columns = zip(*(row if len(row) == width else [""] * width for row in rows), strict=True)
-    return Batch([pa.array(column, TEXT) for column in columns], np.array(starts[:-1]), broken), len(lines)
+    return RawBatch([pa.array(column, TEXT) for column in columns], np.array(starts[:-1]), broken), len(lines)
 
 
 def _doubled(text: str) -> str:
@@ -116,7 +118,7 @@ def _fault(cells: list[str], count: int, width: int) -> str | None:
     return f"{count} in place of {width}" if count != width and "".join(cells).strip(' \t"`\x1a') else None
 
 
-def _has_stray_quote(text: Text, line: int) -> bool:
+def _has_stray_quote(text: TextFile, line: int) -> bool:
     """Return whether a field goes on after its closing quote. Most TSV has no quoting, and then quotes are text."""
 
     def is_stray(text: str, before: int) -> bool:

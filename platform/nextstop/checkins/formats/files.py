@@ -20,7 +20,7 @@ from nextstop.checkins.formats.json_objects import is_json, split_json
 from nextstop.checkins.formats.loading import load
 from nextstop.checkins.formats.raw_table import RawTable
 from nextstop.checkins.formats.tables import split_parquet, split_table
-from nextstop.checkins.formats.text import FORMATS, Text
+from nextstop.checkins.formats.text import FORMATS, TextFile
 from nextstop.checkins.formats.workbook import split_workbook
 from nextstop.checkins.spill import scratch_file
 from nextstop.checkins.validation.source_file import SourceFile
@@ -54,7 +54,7 @@ def list_parts(data: Data) -> list[Part]:
             parts += _files_in(path) if os.path.isdir(path := Path(part).expanduser()) else [path]  # noqa: PTH112
     parquet = (part for part in parts if isinstance(part, Path) and part.suffix == ".parquet")
     for folder in {folder for path in parquet for folder in path.resolve().parents}:
-        for kind in (kind for log, kind in _LOGS.items() if any(folder.glob(log))):
+        if kind := next((kind for log, kind in _LOGS.items() if any(folder.glob(log))), None):
             raise NextstopError(
                 f"{folder} is a table of {kind}, whose files still hold deleted rows. "
                 "Export its current rows to a new folder, or in Python give the table that its own library reads."
@@ -95,13 +95,13 @@ def _split(name: str, file: IO[bytes], wanted: Headers, encoding: str | None, st
 
     reopen = partial(_unpacked, seekable(file))
     start = reopen().read(16)
-    for what in (what for magic, what in _NOT_READ.items() if start.startswith(magic)):
+    if what := next((what for magic, what in _NOT_READ.items() if start.startswith(magic)), None):
         raise NextstopError(f"{name} is {what}. {FORMATS}")
     if start.startswith(b"PAR1"):
         return split_parquet(seekable(reopen()))
     if start.startswith(b"PK\x03\x04"):
         return split_workbook(name, seekable(reopen()), wanted)
-    text = Text(name, reopen, encoding)
+    text = TextFile(name, reopen, encoding)
     table = split_json(text, wanted) if is_json(text.top) else split_delimited(text, wanted)
     return table._replace(notes=text.notes + table.notes)
 

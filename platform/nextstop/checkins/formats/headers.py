@@ -59,7 +59,8 @@ class Headers:
     ) -> None:
         self.catalogue, self.chosen = catalogue, {column: header or "" for column, header in chosen.items()}
         known = list(_OF_CHECKINS | _OF_CATALOGUES | _OF_TESTS)
-        for column in self.chosen.keys() - set(known):
+        if unknown := self.chosen.keys() - set(known):
+            column = min(unknown)
             hint = "".join(f" Did you mean {near}?" for near in get_close_matches(column, known, n=1))
             raise NextstopError(f"--column: there is no column {quoted(column)}.{hint} Use one of {', '.join(known)}.")
         usual = _OF_CATALOGUES if catalogue else _OF_CHECKINS | _OF_TESTS if scored else _OF_CHECKINS

@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from nextstop.checkins.formats.headers import Headers
-from nextstop.checkins.formats.raw_table import Batch, RawTable
+from nextstop.checkins.formats.raw_table import RawBatch, RawTable
 from nextstop.checkins.formats.tables import split_table
-from nextstop.checkins.formats.text import Text
+from nextstop.checkins.formats.text import TextFile
 from nextstop.checkins.spill import in_batches, scratch_file, stored_table
 from nextstop.checkins.stream import NO_CHECKINS
 from nextstop.checkins.validation import rules
@@ -36,7 +36,7 @@ def is_json(top: str) -> bool:
     return bool(re.match(r'\s*(\{|\[\s*[{\[\]])|(?:[^\n]*\n){1,5}\s*\{\s*"[^",]', top))
 
 
-def split_json(text: Text, wanted: Headers) -> RawTable:
+def split_json(text: TextFile, wanted: Headers) -> RawTable:
     """Return a column for each key that any object has. A key that an object lacks is an empty cell."""
     is_array = text.top.lstrip().startswith("[")
     first = list(islice(filter(None, map(str.strip, text.top.split("\n", 200))), 20))
@@ -50,13 +50,15 @@ def split_json(text: Text, wanted: Headers) -> RawTable:
     parents = {name.rsplit(".", steps)[0] for name in leaves for steps in range(1, name.count(".") + 1)}
     headers = [name for name, (_, kind) in leaves.items() if name not in parents or kind != "NULL"]
 
-    def read(indexes: list[int]) -> Iterator[Batch]:
+    def read(indexes: list[int]) -> Iterator[RawBatch]:
         values = ", ".join(_VALUE.format(place + 1, rules.NESTED) for place in range(len(indexes)))
         found = f"SELECT json, json_extract_string(json, $1) AS texts, json_type(json, $1) AS types FROM {_OBJECTS}"
         for rows in in_batches(objects, at_once):
             paths = [_pointer(leaves[headers[index]][0]) for index in indexes]
             table = _query(f"SELECT if(json IS NULL, '', NULL), {values} FROM ({found})", rows, paths)
-            yield Batch([each.cast(TEXT) for each in table.columns[1:]], rows["line"].to_numpy(), table[0].cast(TEXT))
+            yield RawBatch(
+                [each.cast(TEXT) for each in table.columns[1:]], rows["line"].to_numpy(), table[0].cast(TEXT)
+            )
 
     return RawTable(headers, read, "line" if has_lines else "row", broken_by=Cause.NOT_AN_OBJECT)
 
@@ -71,7 +73,7 @@ def follow_path(values: pa.Array, path: str) -> pa.Array:
     )
 
 
-def _lines(text: Text) -> Iterator[pa.Table]:
+def _lines(text: TextFile) -> Iterator[pa.Table]:
     first = 1
     for block in text.blocks(rules.BLOCK_CHARS):
         block = _HALF_A_PAIR.sub(r"\\ufffd", block) if "\\" in block else block
@@ -80,7 +82,7 @@ def _lines(text: Text) -> Iterator[pa.Table]:
         first += len(lines)
 
 
-def _document(text: Text, is_array: bool, wanted: Headers) -> pa.Table:
+def _document(text: TextFile, is_array: bool, wanted: Headers) -> pa.Table:
     """Return the objects of an array, or of the list in a lone object, if that has more of the wanted columns."""
     import duckdb
 

@@ -5,15 +5,15 @@ from typing import NamedTuple
 _ANY, _DEGREES, _MINUTES, _UTC = r"[^\t]*", r"-?\d{1,3}[.,]\d+", r"[-+]?\d+", r"\w{3} \w{3} [^\t]*\d{4}"
 
 
-class Layout(NamedTuple):
+class FileLayout(NamedTuple):
     title: str
     headers: list[str]
     shape: str  # of a row whose cells are joined by tabs
     catalogue: bool
 
 
-def _layout(title: str, **cells: str) -> Layout:
-    return Layout(title, list(cells), "\t".join(cells.values()), "user_id" not in cells)
+def _layout(title: str, **cells: str) -> FileLayout:
+    return FileLayout(title, list(cells), "\t".join(cells.values()), "user_id" not in cells)
 
 
 _IDS, _POSITION = {"user_id": _ANY, "poi_id": _ANY}, {"latitude": _DEGREES, "longitude": _DEGREES}

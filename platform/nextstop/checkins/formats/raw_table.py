@@ -10,7 +10,7 @@ from nextstop.checkins.findings import Note
 from nextstop.checkins.validation.rules import Cause
 
 
-class Batch(NamedTuple):
+class RawBatch(NamedTuple):
     columns: list[pa.Array]
     lines: np.ndarray
     broken: pa.Array | None = None  # for a row that could not be split, what to show of it; else null
@@ -18,7 +18,7 @@ class Batch(NamedTuple):
 
 class RawTable(NamedTuple):
     headers: list[str]
-    read: Callable[[list[int]], Iterator[Batch]]  # the columns with these indexes
+    read: Callable[[list[int]], Iterator[RawBatch]]  # the columns with these indexes
     unit: str = "row"
     header_line: int | None = None  # if there is one, empty rows and the header again are not data
     broken_by: Cause = Cause.FIELD_COUNT

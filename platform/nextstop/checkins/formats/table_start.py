@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from nextstop.checkins.findings import Note
 from nextstop.checkins.formats.headers import Headers
-from nextstop.checkins.formats.public_layouts import LAYOUTS, Layout
+from nextstop.checkins.formats.public_layouts import LAYOUTS, FileLayout
 from nextstop.errors import NextstopError
 
 LINES_SEARCHED = 100
@@ -63,7 +63,7 @@ def find_table(name: str, rows: TopRows, wanted: Headers) -> TableStart:
 
 
 def _find_layout(name: str, rows: TopRows, wanted: Headers) -> TableStart | None:
-    given = [Layout("--header", wanted.given, "(?s).*", wanted.catalogue)] if wanted.given else []
+    given = [FileLayout("--header", wanted.given, "(?s).*", wanted.catalogue)] if wanted.given else []
     for layout, separator in ((layout, separator) for layout in [*given, *LAYOUTS] for separator in rows):
         full = [row for row in rows[separator] if len(row) == len(layout.headers)]
         if not any(re.fullmatch(layout.shape, "\t".join(map(str.strip, row))) for row in full):

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from nextstop.checkins.formats.raw_table import Batch, RawTable
+from nextstop.checkins.formats.raw_table import RawBatch, RawTable
 from nextstop.checkins.validation import rules
 from nextstop.checkins.validation.source_file import TEXT
 from nextstop.errors import NextstopError
@@ -22,12 +22,12 @@ def split_parquet(file: IO[bytes]) -> RawTable:
     empty = _flat(parquet.schema_arrow.empty_table())
     in_utc = {column.path for column in parquet.schema if column.physical_type == "INT96"}  # as Spark writes times
 
-    def read(indexes: list[int]) -> Iterator[Batch]:
+    def read(indexes: list[int]) -> Iterator[RawBatch]:
         names, first = [empty.column_names[index] for index in indexes], 1
         batches = parquet.iter_batches(rules.BATCH_ROWS, columns=names, use_threads=False)
         for table in (_flat(pa.table(batch)) for batch in batches) if parquet.metadata.num_rows else [empty]:
             typed = (table[name].cast(pa.timestamp("us", "UTC")) if name in in_utc else table[name] for name in names)
-            yield Batch(list(map(_plain, names, typed)), np.arange(first, first := first + len(table)))
+            yield RawBatch(list(map(_plain, names, typed)), np.arange(first, first := first + len(table)))
 
     return RawTable(empty.column_names, read)
 
@@ -39,11 +39,13 @@ def split_table(table: pa.Table | pd.DataFrame) -> RawTable:
     table = _flat(table) if isinstance(table, pa.Table) else table
     names = table.column_names if isinstance(table, pa.Table) else list(map(str, table.columns))
 
-    def read(indexes: list[int]) -> Iterator[Batch]:
+    def read(indexes: list[int]) -> Iterator[RawBatch]:
         for start in range(0, len(table) or 1, rules.BATCH_ROWS):
             rows = slice(start, min(start + rules.BATCH_ROWS, len(table)))
             typed = (table[at][rows] if isinstance(table, pa.Table) else _arrow(table.iloc[rows, at]) for at in indexes)
-            yield Batch(list(map(_plain, (names[at] for at in indexes), typed)), np.arange(rows.start, rows.stop) + 1)
+            yield RawBatch(
+                list(map(_plain, (names[at] for at in indexes), typed)), np.arange(rows.start, rows.stop) + 1
+            )
 
     return RawTable(names, read)
 

@@ -33,7 +33,7 @@ def check_encoding(encoding: str | None) -> str | None:
         ) from None
 
 
-class Text:
+class TextFile:
     """Unicode, or else text in the code page, with every line end as a line feed. It can be read many times."""
 
     def __init__(self, name: str, reopen: Callable[[], IO[bytes]], code_page: str | None) -> None:

@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from nextstop.checkins.formats.headers import Headers
-from nextstop.checkins.formats.raw_table import Batch, RawTable
+from nextstop.checkins.formats.raw_table import RawBatch, RawTable
 from nextstop.checkins.formats.table_start import LINES_SEARCHED, find_table
 from nextstop.checkins.validation import rules
 from nextstop.checkins.validation.source_file import TEXT
@@ -38,8 +38,8 @@ def split_workbook(name: str, file: IO[bytes], wanted: Headers) -> RawTable:
         raise NextstopError(f"{name} has a table in the sheets {', '.join(tables)}. Save each in a file of its own.")
     ((start, rows),) = tables.values()
 
-    def read(indexes: list[int]) -> Iterator[Batch]:
-        yield Batch([pa.array([row[at] for row in rows], TEXT) for at in indexes], start.line + np.arange(len(rows)))
+    def read(indexes: list[int]) -> Iterator[RawBatch]:
+        yield RawBatch([pa.array([row[at] for row in rows], TEXT) for at in indexes], start.line + np.arange(len(rows)))
 
     return RawTable(start.headers, read, "row", start.header_line, notes=start.notes)
 

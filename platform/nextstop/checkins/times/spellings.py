@@ -120,10 +120,8 @@ def _read_spelled(texts: pa.Array, out: Readings) -> None:
         3600 * np.where(np.isnan(half_h), hour, np.where(hour <= 12, hour % 12 + half_h, np.nan)) + 60 * minute + second
     )
     is_shown = (minute < 60) & (second < 61) & (clock_s <= 86_400)  # 24:00, and leap seconds
-    out.clock_us[rest], out.offset_s[rest] = (
-        np.where(is_shown, (clock_s * US).round(), np.nan),
-        for_each(offset_s, zone),
-    )
+    out.clock_us[rest] = np.where(is_shown, (clock_s * US).round(), np.nan)
+    out.offset_s[rest] = for_each(offset_s, zone)
 
 
 @lru_cache(maxsize=1 << 16)

@@ -10,7 +10,7 @@ from numbers import Integral
 import numpy as np
 
 from nextstop.checkins.places.opening_hours import EXAMPLE, is_readable
-from nextstop.checkins.records import Checkin, Place, unwrapped_category
+from nextstop.checkins.records import Checkin, Place, microseconds, unwrapped_category
 from nextstop.checkins.times.local_time import parse_moment
 from nextstop.checkins.validation import rules
 from nextstop.checkins.validation.rules import Cause
@@ -57,7 +57,7 @@ def checkin_at(user: str, place: Place, timestamp: str | datetime | float) -> Ch
     for cause, holds in rules.time_faults(time_s):
         if holds:
             raise _refusal("timestamp", timestamp, cause)
-    return tuple.__new__(Checkin, (user, place, round(time_s * 1e6) / 1e6, utc_offset_s))  # spares a Python call
+    return tuple.__new__(Checkin, (user, place, microseconds(time_s) / 1e6, utc_offset_s))  # spares a Python call
 
 
 def exportable(checkin: Checkin) -> Checkin:

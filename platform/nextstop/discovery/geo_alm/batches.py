@@ -16,7 +16,7 @@ MOST_USERS = 2048  # in a batch
 BARRED = -1e4  # added to a logit; finite, so that a user who has been everywhere still has a softmax
 
 
-class Batch(NamedTuple):
+class UserBatch(NamedTuple):
     users: Tensor  # (users,)
     owners: Tensor  # (pairs,): indexes into `users`
     places: Tensor  # (pairs,)
@@ -36,7 +36,7 @@ def pair_weights(visits: sparse.csr_array, config: GeoALMConfig) -> sparse.csr_a
     return weights
 
 
-class Batches:
+class UserBatches:
     """Each iteration is a pass, in a new order, over the users who have a visit."""
 
     def __init__(self, weights: sparse.csr_array, config: GeoALMConfig, random: np.random.Generator, device: str):
@@ -48,7 +48,7 @@ class Batches:
     def __len__(self) -> int:
         return min(self._count, len(self._users))
 
-    def __iter__(self) -> Iterator[Batch]:
+    def __iter__(self) -> Iterator[UserBatch]:
         for users in np.array_split(self._random.permutation(self._users), len(self)):
             rows, pool = self._weights[users], draw_pool(self._chances, self._random)
             owners, in_pool = np.arange(len(users)).repeat(np.diff(rows.indptr)), rows[:, pool]
@@ -56,4 +56,4 @@ class Batches:
             offsets[in_pool.nonzero()] = BARRED
             has_a_negative = np.diff(in_pool.indptr) < len(pool)
             arrays = users, owners, rows.indices.astype(np.int64), rows.data * has_a_negative[owners], pool, offsets
-            yield Batch._make(torch.as_tensor(array, device=self._device) for array in arrays)
+            yield UserBatch._make(torch.as_tensor(array, device=self._device) for array in arrays)

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 
 from nextstop.discovery.geo_alm import losses
-from nextstop.discovery.geo_alm.batches import Batch, Batches, pair_weights
+from nextstop.discovery.geo_alm.batches import UserBatch, UserBatches, pair_weights
 from nextstop.discovery.geo_alm.config import GeoALMConfig
 from nextstop.discovery.geo_alm.geography import geography_of
 from nextstop.discovery.geo_alm.player import Player
@@ -31,7 +31,7 @@ def fit_geo_alm(pairs: Pairs, config: GeoALMConfig, seed: int, device: str = "cp
 class Game:
     def __init__(self, pairs: Pairs, config: GeoALMConfig, seed: int, device: str = "cpu") -> None:
         self._config, self._random = config, np.random.default_rng(seed)
-        self._batches = Batches(pair_weights(pairs.visits, config), config, self._random, device)
+        self._batches = UserBatches(pair_weights(pairs.visits, config), config, self._random, device)
         geography = geography_of(pairs.points, config.neighbours, config.region_km, device)
         self.discriminator, self.generator = (
             Player(pairs.visits.shape[0], geography, config, self._random) for _ in range(2)
@@ -73,7 +73,7 @@ class Game:
             loss = losses.policy_loss(of_drawn, rewards, entropy, config.reward_baseline)
             _descend(self._reinforce, loss + self.generator.context_loss(step, len(self._batches)))
 
-    def logits(self, batch: Batch) -> Tensor:
+    def logits(self, batch: UserBatch) -> Tensor:
         """Return eq. 7's logits of unvisited places, (users, pool). Without an adversary they are all equal."""
         if not self._config.adversary:
             return batch.offsets

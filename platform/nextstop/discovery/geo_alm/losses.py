@@ -6,21 +6,21 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from nextstop.discovery.geo_alm.batches import BARRED, Batch
+from nextstop.discovery.geo_alm.batches import BARRED, UserBatch
 
 
-def confusion(visited: Tensor, drawn: Tensor, batch: Batch, most: float | None = None) -> Tensor:
+def confusion(visited: Tensor, drawn: Tensor, batch: UserBatch, most: float | None = None) -> Tensor:
     """Return `-log f` of eq. 2, weighted, (pairs, draws), from the scores of the (pairs,) and the (users, draws)."""
     leads = drawn.index_select(0, batch.owners) - visited[:, None]
     return functional.softplus(leads if most is None else leads.clamp(max=most)) * batch.weights[:, None]
 
 
-def ranking_loss(visited: Tensor, drawn: Tensor, batch: Batch, skip_margin: float | None = None) -> Tensor:
+def ranking_loss(visited: Tensor, drawn: Tensor, batch: UserBatch, skip_margin: float | None = None) -> Tensor:
     """Return the discriminator's loss, eq. 1 and 3. A draw that leads by over `skip_margin` gives no gradient."""
     return confusion(visited, drawn, batch, skip_margin).mean(1).sum()
 
 
-def rewards(visited: Tensor, drawn: Tensor, batch: Batch) -> Tensor:
+def rewards(visited: Tensor, drawn: Tensor, batch: UserBatch) -> Tensor:
     """Eq. 9, summed over each user's visited places: (users, draws)."""
     return torch.zeros_like(drawn).index_add_(0, batch.owners, confusion(visited, drawn, batch))
 

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from nextstop.discovery.geo_alm.batches import Batch
+from nextstop.discovery.geo_alm.batches import UserBatch
 from nextstop.discovery.geo_alm.config import GeoALMConfig
 from nextstop.discovery.geo_alm.geography import Geography
 from nextstop.discovery.geo_alm.losses import skip_gram_loss
@@ -28,11 +28,11 @@ class Player(nn.Module):
             return self.places
         return self.places + self.regions.index_select(0, self._geography.region_of)
 
-    def pool_scores(self, batch: Batch) -> Tensor:
+    def pool_scores(self, batch: UserBatch) -> Tensor:
         """Eq. 4, (users, pool)."""
         return self.users.index_select(0, batch.users) @ self.located().index_select(0, batch.pool).T
 
-    def pair_scores(self, batch: Batch, drawn: Tensor) -> tuple[Tensor, Tensor]:
+    def pair_scores(self, batch: UserBatch, drawn: Tensor) -> tuple[Tensor, Tensor]:
         """Eq. 4 for the visited places, (pairs,), and for the `drawn` columns of the pool, (users, draws)."""
         users, places = self.users.index_select(0, batch.users), self.located()
         visited = (users.index_select(0, batch.owners) * places.index_select(0, batch.places)).sum(1)

@@ -29,10 +29,8 @@ def real_visits(stream: Checkins) -> Wishes:
 
     def wishes(checkin: Checkin) -> Set[str]:
         times_s, places = visits[checkin.user_id]
-        start, stop = (
-            times_s.searchsorted(checkin.time_s),
-            times_s.searchsorted(checkin.time_s + TAP_DAYS * DAY_S, "right"),
-        )
+        start = times_s.searchsorted(checkin.time_s)
+        stop = times_s.searchsorted(checkin.time_s + TAP_DAYS * DAY_S, "right")
         return set(places[start:stop])
 
     return wishes

@@ -7,7 +7,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from nextstop.evaluation.calibration import Tenth
-from nextstop.evaluation.learning_curve import Point
+from nextstop.evaluation.learning_curve import CurvePoint
 from nextstop.evaluation.metrics import Metrics
 from nextstop.evaluation.report.density_map import DensityMap
 from nextstop.graph.geometry import EARTH_RADIUS_KM
@@ -54,14 +54,14 @@ def calibration(tenths: list[Tenth]) -> go.Figure:
     return figure.update_layout(hovermode="closest", xaxis_range=[0, top], yaxis_range=[0, top])
 
 
-def learning_curve(points: list[Point], held_out_from: int) -> go.Figure:
+def learning_curve(points: list[CurvePoint], held_out_from: int) -> go.Figure:
     figure = _lines(points, {"acc_at_1": "acc@1", "acc_at_10": "acc@10", "candidate_recall": "candidate recall"})
     if held_out_from < points[-1].position:
         figure.add_vrect(held_out_from, points[-1].position, fillcolor="#000", opacity=0.06, line_width=0)
     return figure.update_yaxes(range=[0, 1], title="share of check-ins")
 
 
-def graph_size(points: list[Point]) -> go.Figure:
+def graph_size(points: list[CurvePoint]) -> go.Figure:
     labels = {"visits": "visits in windows", "visit_edges": "user-place pairs", "places": "places", "users": "users"}
     axis = {"type": "log", "dtick": "D2", "tickformat": "~s", "minallowed": 0, "title": "count (log scale)"}
     return _lines(points, labels).update_yaxes(axis)
@@ -88,7 +88,7 @@ def crowd_map(density_map: DensityMap) -> go.Figure:
     return figure.update_layout(height=520, barmode="overlay", hovermode="closest")
 
 
-def _lines(points: list[Point], labels: dict[str, str]) -> go.Figure:
+def _lines(points: list[CurvePoint], labels: dict[str, str]) -> go.Figure:
     table, figure = pd.DataFrame(points), blank("check-ins seen")
     mode = "lines" if len(points) > 10 else "lines+markers"
     for (column, label), colour in zip(labels.items(), _SERIES, strict=False):

@@ -27,7 +27,7 @@ class RemovedCheckin(NamedTuple):
 
     @classmethod
     def of(cls, checkin: Checkin, salt: bytes) -> Self:
-        time_us = round(checkin.time_s * 1e6)
+        time_us = checkin.time_us
         return cls(checkin.user_id, time_us, salt, hashed(f"{time_us} {checkin.place.poi_id}", salt))
 
     def is_at(self, poi_id: str) -> bool:
@@ -35,7 +35,7 @@ class RemovedCheckin(NamedTuple):
 
     def in_graph(self, graph: Graph) -> Removal:
         """Return the event that takes it out of a graph, whose user may not have it."""
-        then = (each for each in graph.checkins_of(self.user_id) if round(each.time_s * 1e6) == self.time_us)
+        then = (each for each in graph.checkins_of(self.user_id) if each.time_us == self.time_us)
         return Removal(tuple(each for each in then if self.is_at(each.place.poi_id)))
 
 
@@ -45,7 +45,7 @@ def without_removed(checkins: Checkins, removed: Collection[RemovedCheckin]) -> 
         return checkins
     by_visit: dict[tuple[str, int], list[RemovedCheckin]] = {}
     for each in removed:
-        by_visit.setdefault(each[:2], []).append(each)
+        by_visit.setdefault((each.user_id, each.time_us), []).append(each)
     times_us = pa.array([each.time_us for each in removed], pa.int64())
 
     def kept(table: pa.Table) -> pa.Table:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from nextstop.baselines.next_place.visits import Visits
 
 
-class Trainable(ABC):
+class NextPlaceModel(ABC):
     """The weights of one model under one setting. Its tables grow to the users and places that it is trained on."""
 
     @abstractmethod
