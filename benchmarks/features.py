@@ -131,7 +131,7 @@ def main(run: str, other_run: str) -> None:
         for name in "start", "restart":
             with contextlib.ExitStack() as stack:
                 with timed(name):
-                    client = stack.enter_context(measuring.serving(run, state))
+                    client, _ = stack.enter_context(measuring.serving(run, state))
                 if name == "start":
                     over_http(client, other_run, visits, public)
         print("Command line")

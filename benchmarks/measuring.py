@@ -42,15 +42,15 @@ def train(*arguments: object, environment: dict[str, str] | None = None) -> list
 
 
 @contextlib.contextmanager
-def serving(run: str | Path, state: Path) -> Iterator[httpx.Client]:
+def serving(run: str | Path, state: Path) -> Iterator[tuple[httpx.Client, psutil.Process]]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     command = [sys.executable, "-m", "nextstop_cli", "serve", run, "--state", state, "--port", str(port)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+    with psutil.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             assert any("Serving" in line for line in server.stdout)
             with httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=900, trust_env=False) as client:
-                yield client
+                yield client, server
         finally:
             server.terminate()
             server.communicate()

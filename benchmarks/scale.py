@@ -1,16 +1,21 @@
-"""`nextstop train --preset large` on synthetic streams of up to ten million check-ins."""
+"""How training with the preset `large` grows with the stream, and what that preset costs in accuracy.
+
+Usage: python benchmarks/scale.py DATA [growth] [memory] [accuracy] [ten-million]
+"""
 
 import json
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
 import measuring
 
-from nextstop import Checkins, Recommender
+from nextstop import Checkins, Recommender, read_checkins
 
+PARTS = "growth", "memory", "accuracy", "ten-million"
 _ASKED = 500  # users, in each round
 
 
@@ -73,3 +78,22 @@ def recommending(runs: dict[Path, Checkins]) -> None:
         print(
             f"recommend on {run.name}: p50 {1e3 * median:.2f} ms ({median / first:.2f} times), p99 {1e3 * slow:.2f} ms"
         )
+
+
+def main(data: Path, parts: list[str], folder: Path) -> None:
+    if "growth" in parts:
+        growth(folder)
+    if "memory" in parts:
+        memory(folder)
+    if "accuracy" in parts or "ten-million" in parts:
+        city = accuracy(folder, data)
+    if "ten-million" in parts:
+        huge = ten_million(folder)
+        recommending({city: read_checkins(data), huge: read_checkins(synthetic(folder, 10_000_000))})
+
+
+if __name__ == "__main__":
+    if len(sys.argv) < 2 or not set(sys.argv[2:]) <= set(PARTS):
+        sys.exit(__doc__)
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(sys.argv[1]), sys.argv[2:] or list(PARTS), Path(scratch))

@@ -64,7 +64,7 @@ def main(run: str, data: str) -> None:
     # The state goes on a real disk, which /tmp may not be.
     with (
         tempfile.TemporaryDirectory(dir=".", prefix="benchmark-") as scratch,
-        measuring.serving(run, Path(scratch)) as client,
+        measuring.serving(run, Path(scratch)) as (client, _),
     ):
         figures = reading(client, latest[-2000:].table["user_id"].to_pylist(), Path(scratch, "users.lua"))
         print(json.dumps(figures | writing(client, latest)))

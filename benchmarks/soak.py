@@ -8,8 +8,6 @@ RUN was trained on DATA, whose check-ins are sent again, round and round, each r
 import asyncio
 import itertools
 import random
-import socket
-import subprocess
 import sys
 import tempfile
 import time
@@ -75,18 +73,11 @@ async def soak(url: str, server: psutil.Process, run: Path, stream: Checkins, mi
 
 
 def main(run: str, data: str, minutes: str = "20") -> None:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    with tempfile.TemporaryDirectory(dir=".", prefix="benchmark-") as state:  # on a real disk, which /tmp may not be
-        command = [sys.executable, "-m", "nextstop_cli", "serve", run, "--state", state, "--port", str(port)]
-        with psutil.Popen(command, stdout=subprocess.PIPE) as server:
-            try:
-                assert server.stdout.readline().startswith(b"Serving")
-                asyncio.run(
-                    soak(f"http://127.0.0.1:{port}", server, Path(run).resolve(), read_checkins(data), int(minutes))
-                )
-            finally:
-                server.terminate()
+    with (
+        tempfile.TemporaryDirectory(dir=".", prefix="benchmark-") as state,  # on a real disk, which /tmp may not be
+        measuring.serving(run, Path(state)) as (client, server),
+    ):
+        asyncio.run(soak(str(client.base_url), server, Path(run).resolve(), read_checkins(data), int(minutes)))
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import hashlib
+import shutil
 import socket
 import threading
 import time
@@ -15,6 +16,7 @@ from nextstop_serve.http.app import create_app
 from nextstop_serve.online.learner_loop import LearnerLoop
 from nextstop_serve.online.live_graph import LiveGraph
 from nextstop_serve.online.replica import Replica
+from waiting import wait_for
 
 LUNCH_S = 1_737_977_400  # on the day after the test city's last
 
@@ -58,17 +60,14 @@ class Client(httpx.Client):
         return self.get("/v1/status").raise_for_status().json()
 
     def settled(self):
-        """The status, once the learner has been through the whole feed."""
-        deadline = time.monotonic() + 120
-        while (status := self.status())["learner_lag"]:
-            assert time.monotonic() < deadline
-            time.sleep(0.05)
-        return status
+        """The status, once the learner has caught up."""
+        wait_for(lambda: not self.status()["learner_lag"])
+        return self.status()
 
 
 @contextlib.contextmanager
 def service(run, state, key=None, learn=True, crash=False, **options):
-    """Gives a client, with the parts as `graph`, `replica` and `study`. `crash` ends it without a last snapshot."""
+    """Gives a client, with the parts as `graph`, `replica` and `learner_loop`. `crash` leaves out the last snapshot."""
     loop = asyncio.new_event_loop()
     thread = threading.Thread(target=loop.run_forever, daemon=True)
     thread.start()
@@ -89,7 +88,7 @@ def service(run, state, key=None, learn=True, crash=False, **options):
     async def stop():
         server.should_exit = True
         await serving
-        studying.cancel()
+        learning.cancel()
         client.replica.task.cancel()
         await (asyncio.to_thread(client.graph._store.close) if crash else client.graph.close())
         await loop.shutdown_default_executor()
@@ -105,9 +104,15 @@ def service(run, state, key=None, learn=True, crash=False, **options):
             base_url=f"http://127.0.0.1:{listener.getsockname()[1]}", headers=headers, timeout=60, trust_env=False
         )
         client.call = call
-        server, serving, studying = call(start())
+        server, serving, learning = call(start())
         stack.callback(lambda: call(stop()))
         yield stack.enter_context(client)
+
+
+def replayed(run, state):
+    """The service as it starts from the database alone."""
+    shutil.rmtree(state / "snapshot", ignore_errors=True)
+    return service(run, state)
 
 
 def row(user_id="user-1", poi_id="place-1", minute=0, **columns):

@@ -8,17 +8,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from builders import checkin, place, quick_config
+from builders import checkin, ids, place, quick_config
 from nextstop import NextstopError, Recommender
 from nextstop.checkins.records import Place
 from nextstop.learning import Agent
+from on_disk import contents
 from oracle import Oracle, km
 
 AT = "2025-01-27T08:00:00+01:00"
-
-
-def ids(answer):
-    return [each["poi_id"] for each in answer["recommendations"]]
 
 
 @pytest.fixture(scope="module")
@@ -172,12 +169,12 @@ def test_saving_keeps_others_out_and_replaces_a_run_only_when_forced(model, tmp_
 
 def test_a_save_that_fails_leaves_the_earlier_run_whole(model, tmp_path, monkeypatch):
     model.save(tmp_path / "run")
-    before = {path: path.read_bytes() for path in tmp_path.rglob("*.*")}
+    before = contents(tmp_path)
     model.check_in("user-1", "place-1", AT)
     monkeypatch.setattr("nextstop.storage.model_files.write_private", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         model.save(tmp_path / "run", force=True)
-    assert {path: path.read_bytes() for path in tmp_path.rglob("*.*")} == before
+    assert contents(tmp_path) == before
 
 
 @pytest.mark.parametrize(

@@ -200,6 +200,6 @@ def test_the_version_is_the_changelogs_latest(nextstop):
 
 def test_help_imports_nothing_heavy():
     program = "import sys, nextstop_cli.main; print(*sys.modules)"
-    assert not {b"numpy", b"pandas", b"torch", b"ray"} & set(
+    assert not {b"numpy", b"pandas", b"pyarrow", b"torch", b"ray"} & set(
         subprocess.check_output([sys.executable, "-c", program]).split()
     )

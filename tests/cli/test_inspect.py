@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 
 import pandas as pd
 import pytest
@@ -82,8 +80,3 @@ def test_the_rows_that_stop_the_reading_are_counted_by_cause_and_listed_too(insp
 def test_a_column_option_needs_a_header(inspect):
     with pytest.raises(NextstopError, match="NAME=HEADER"):
         inspect(TEXT, "--column", "zone")
-
-
-def test_the_command_loads_no_heavy_library_until_it_runs():
-    code = "import sys, nextstop_cli.inspect; sys.exit(bool({'numpy', 'pandas', 'pyarrow'} & set(sys.modules)))"
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

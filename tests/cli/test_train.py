@@ -18,6 +18,7 @@ from nextstop.checkins.synthetic import synthetic_city
 from nextstop.files.result_folders import checkpoints_in
 from nextstop_rllib import train
 from real_service import processes
+from waiting import wait_for
 from watching import Watched
 
 TRAIN = "train", "checkins.csv", "--holdout", 0.5, "--seed", 3, "--set", "block=64", "--places", "places.csv"
@@ -148,10 +149,7 @@ def test_a_run_whose_ray_dies_says_so_and_keeps_its_checkpoint(tmp_path, program
     processes(command, program)[0].kill()
     assert command.watch(timeout_s=120).process.returncode != 0
     assert any(name in line and "has died" in line for line in command.stderr.splitlines())  # Ray may say so too
-    deadline = time.monotonic() + 60
-    while command.survivors():  # if Ray's core ended the command, the workers end by themselves
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
+    wait_for(lambda: not command.survivors(), 60)  # if Ray's core ended the command, the workers end by themselves
     assert checkpoints_in(tmp_path / "run")
 
 

@@ -17,6 +17,7 @@ from nextstop.evaluation import StreamProtocol
 from nextstop.learning import Agent
 from nextstop.numerics.determinism import one_thread
 from nextstop_rllib import tune
+from on_disk import contents, on_disk
 from watching import Watched
 
 # No machine has the memory for the last replay.
@@ -92,7 +93,7 @@ def test_the_study_keeps_to_its_folder_and_to_this_machine(study):
     names = "best.yaml journal.json metrics.json ray.log report.html tensorboard trials.csv"
     assert sorted(path.name for path in out.iterdir()) == names.split()
     assert {stat.S_IMODE(path.stat().st_mode) for path in (out, *out.rglob("*"))} == {0o600, 0o700}
-    assert not any(b"user-1" in path.read_bytes() for path in out.rglob("*") if path.is_file())
+    assert not on_disk(out, "user-1")
     assert command.stdout.split()[0] == "Validation"
     assert all(
         line.startswith(("Note:", "Trial ", "Scoring ")) or "to run" in line for line in command.stderr.splitlines()
@@ -102,7 +103,7 @@ def test_the_study_keeps_to_its_folder_and_to_this_machine(study):
 
 def test_a_finished_study_is_shown_again_and_not_run(study):
     out = study[0].folder / "out"
-    before = {path: path.read_bytes() for path in out.rglob("*") if path.is_file()}
+    before = contents(out)
     outcome = tune(out.with_name("study.yaml"), read_checkins(out.with_name("checkins.csv")), out, resume=True)
     assert outcome.best == load_config(file=out / "best.yaml")
-    assert {path: path.read_bytes() for path in out.rglob("*") if path.is_file()} == before
+    assert contents(out) == before

@@ -10,7 +10,8 @@ from typing import NamedTuple
 import yaml
 from ray.autoscaler._private.util import prepare_config
 
-from machines import CHECKOUT, HOME, SUBNET, USER, Machine, wait_for
+from machines import CHECKOUT, HOME, SUBNET, USER, Machine
+from waiting import wait_for
 
 # Python runs this in every process on the machines. It refuses, and notes, any use of an address beyond them.
 _GUARD = f"""

@@ -130,10 +130,3 @@ class Machine:
             "ssh-keygen -q -t ed25519 -N '' -f /run/host_key && $(command -v sshd) -f /dev/null -h /run/host_key "
             "-o AuthorizedKeysFile=admitted -o AuthenticationMethods=publickey"
         )
-
-
-def wait_for(condition, seconds=240, context=lambda: ""):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline, context()
-        time.sleep(0.5)

@@ -11,9 +11,10 @@ import psutil
 import pytest
 
 from launching import launched
-from machines import CHECKOUT, wait_for, what_is_missing
+from machines import CHECKOUT, what_is_missing
 from nextstop.checkins.synthetic import synthetic_city
 from service import Client, row
+from waiting import wait_for
 
 pytestmark = pytest.mark.long
 

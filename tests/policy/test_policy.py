@@ -1,3 +1,4 @@
+import copy
 import math
 
 import numpy as np
@@ -60,6 +61,16 @@ def test_the_target_is_refreshed_on_schedule_and_the_average_trails_the_online_w
         policy.after_update()
         seen += [target.item() - start, averaged.item() - start]
     assert seen == pytest.approx([0, 1 / 4, 0, 7 / 16, 1, 37 / 64])
+
+
+def test_weight_decay_shrinks_the_q_head_and_leaves_the_chance_of_a_miss_alone():
+    policy = Policy(PolicyConfig(learning_rate=0.1, weight_decay=0.5), seed=0)
+    optimizer, before = policy.optimizer(), copy.deepcopy(policy)
+    for parameter in (*policy.online.parameters(), *policy.miss.parameters()):
+        parameter.grad = torch.zeros_like(parameter)
+    optimizer.step()
+    torch.testing.assert_close(policy.online.state.weight, 0.95 * before.online.state.weight)
+    torch.testing.assert_close(policy.miss.state_dict(), before.miss.state_dict())
 
 
 def test_inputs_are_standardised_by_what_was_tracked():

@@ -14,6 +14,7 @@ from nextstop import Recommender
 from nextstop.learning import Agent
 from nextstop_serve.state.exporting import back_up
 from nextstop_serve.state.restoring import restore
+from on_disk import on_disk
 from service import service
 
 USERS = [f"person-{n}" for n in range(8)]
@@ -83,8 +84,7 @@ class Operator:
     def erase(self):
         self.client.delete(f"/v1/users/{(user := self.random.choice(USERS))}").raise_for_status()
         self.live, self.erased_s[user] = {visit for visit in self.live if visit[0] != user}, time.time()
-        content = b"".join(path.read_bytes() for path in self.state.rglob("*") if path.is_file())
-        assert user.encode() not in content  # nor their home, whose id holds theirs
+        assert not on_disk(self.state, user)  # nor their home, whose id holds theirs
 
     def switch(self):
         self.run = self.random.choice(list(self.runs))

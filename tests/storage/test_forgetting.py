@@ -8,6 +8,7 @@ import pytest
 from nextstop import NextstopError, Recommender, forget
 from nextstop.evaluation.predictions import PredictionsFile
 from nextstop.policy.scored_rows import PREDICTIONS
+from on_disk import on_disk
 
 AT = "2025-01-27T08:00"
 
@@ -31,7 +32,7 @@ def run(model, tmp_path):
 def test_no_byte_of_a_run_names_them_afterwards_and_the_rest_is_as_after_an_erasure(run, model):
     before = pd.read_parquet(run / "predictions.parquet")
     assert forget(run, " secret person", "stranger") == (1, 1, True)
-    assert not [path for path in run.rglob("*") if path.is_file() and b"secret" in path.read_bytes()]
+    assert not on_disk(run, "secret")
     assert {stat.S_IMODE(path.stat().st_mode) for path in run.rglob("*")} == {0o600, 0o700}
     assert pd.read_parquet(run / "predictions.parquet").equals(before.drop(1).reset_index(drop=True))
     model.erase("secret person")

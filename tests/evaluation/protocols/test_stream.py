@@ -8,6 +8,7 @@ from nextstop.evaluation.report.density_map import density_map
 from nextstop.evaluation.report.pages import write_results
 from nextstop.learning import Agent
 from nextstop.policy import merge
+from on_disk import contents
 
 
 def scored(checkins, scored_from, folder, method="nextstop"):
@@ -51,9 +52,9 @@ def test_evaluate_scores_only_later_check_ins_and_leaves_the_run_alone(city, tmp
     agent = Agent.untrained(quick_config())
     experience_of(agent, city[:1536])
     nextstop.Recommender(agent).save(tmp_path / "run")
-    before = {path: path.read_bytes() for path in tmp_path.rglob("*.*")}
+    before = contents(tmp_path)
     metrics = nextstop.evaluate(tmp_path / "run", city)
-    assert {path: path.read_bytes() for path in tmp_path.rglob("*.*")} == before
+    assert contents(tmp_path) == before
     unbroken = scored(city, 1536, tmp_path).metrics()
     assert metrics["queries"] == len(city) - 1536
     assert metrics["methods"]["most-visited"]["acc@1"] == unbroken["methods"]["most-visited"]["acc@1"]

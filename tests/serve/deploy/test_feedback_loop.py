@@ -8,6 +8,7 @@ import pytest
 
 from builders import ids
 from nextstop import Recommender
+from on_disk import on_disk
 from real_service import kill_9, serving
 from service import LUNCH_S
 
@@ -69,6 +70,5 @@ def test_serve_suggest_report_kill_restart_retrain_split_promote_and_erase(city,
         assert client.delete(f"/v1/users/{ERASED}").json()["known_user"]
         nextstop("forget", "retrained", "--state", "live")
         assert exported() == {each for each in taps if each[0] != ERASED}
-        files = [path for folder in ("live", "retrained") for path in (tmp_path / folder).rglob("*") if path.is_file()]
-        assert [path for path in files if ERASED.encode() in path.read_bytes()] == []
+        assert on_disk(tmp_path / "live", ERASED) == on_disk(tmp_path / "retrained", ERASED) == []
         assert ERASED not in set(pd.read_parquet(tmp_path / "retrained" / "model" / "engagement.parquet")["user_id"])

@@ -6,7 +6,6 @@ import re
 import select
 import signal
 import threading
-import time
 from collections import Counter
 from pathlib import Path
 
@@ -21,6 +20,7 @@ from ports import free_port
 from real_service import KEY, kill_9, processes, serving
 from service import row
 from stalling import stalled_uploads
+from waiting import wait_for
 from watching import Watched
 
 
@@ -40,10 +40,8 @@ class Traffic(threading.Thread):
                     self.acknowledged.append(f"secret-{number}")
 
     def wait_for_more(self, count=20):
-        wanted, deadline = len(self.acknowledged) + count, time.monotonic() + 120
-        while len(self.acknowledged) < wanted:
-            assert time.monotonic() < deadline
-            time.sleep(0.1)
+        wanted = len(self.acknowledged) + count
+        wait_for(lambda: len(self.acknowledged) >= wanted)
 
 
 @pytest.fixture(scope="module")

@@ -1,12 +1,12 @@
 import asyncio
 import json
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from service import row, service
 from stalling import stalled_uploads
+from waiting import wait_for
 
 
 @pytest.fixture(scope="module")
@@ -39,13 +39,6 @@ def held(client, monkeypatch):
     monkeypatch.setattr(client.graph, "erase", after_the_gate(lambda _: asyncio.sleep(0, False)))
     yield held
     held.release()
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def test_a_stalled_upload_is_answered_and_closed(client, monkeypatch):

@@ -1,10 +1,9 @@
-import time
-
 import pytest
 
 from nextstop.errors import NextstopError
 from nextstop_serve.keys import check_keys
 from service import row, service
+from waiting import wait_for
 
 
 @pytest.fixture(scope="module")
@@ -52,10 +51,7 @@ def test_an_apps_key_cannot_read_a_home(client):
 
 def test_keys_rotate_while_it_runs_and_a_broken_file_opens_nothing(saved_run, state, tmp_path):
     def comes_to(expected):
-        deadline = time.monotonic() + 30
-        while (found := [status(client, key) for key in ("old", "new", "x")]) != expected:
-            assert time.monotonic() < deadline, found
-            time.sleep(0.05)
+        wait_for(lambda: [status(client, key) for key in ("old", "new", "x")] == expected, 30)
 
     (keys := tmp_path / "keys").write_text("app old")
     with service(saved_run, state, keys=keys) as client:

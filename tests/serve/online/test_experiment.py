@@ -5,6 +5,7 @@ import pytest
 
 from nextstop_serve.state.exporting import back_up
 from nextstop_serve.state.restoring import restore
+from on_disk import on_disk
 from service import row, service
 
 USERS = [f"user-{n}" for n in range(50)]
@@ -55,7 +56,7 @@ def test_each_arm_has_its_own_users_figures_through_a_crash_and_without_an_erase
         assert (client.experiment(), runs_of(client)) == (results, runs)
         client.delete("/v1/users/user-47").raise_for_status()
         assert sum(arm["users"] for arm in client.experiment()["arms"]) == 49
-        assert not [path for path in state.rglob("*") if path.is_file() and b"user-47" in path.read_bytes()]
+        assert not on_disk(state, "user-47")
 
 
 def test_one_call_promotes_the_challenger_with_every_write_or_ends_the_split(saved_run, other_run, state):

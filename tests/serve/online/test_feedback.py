@@ -9,16 +9,14 @@ from nextstop import forget
 from nextstop_serve.online.replica import Replica
 from nextstop_serve.state.exporting import back_up, export_feedback
 from nextstop_serve.state.restoring import restore
+from on_disk import on_disk
 from service import LUNCH_S, service
+from waiting import wait_for
 
 
 def exported(state, tmp_path):
     export_feedback(state, tmp_path / "feedback.csv", force=True)
     return pd.read_csv(tmp_path / "feedback.csv")
-
-
-def has_trace(folder, text):
-    return any(text.encode() in path.read_bytes() for path in folder.rglob("*") if path.is_file())
 
 
 def test_feedback_comes_in_parts_across_crashes_and_is_exported_with_the_visit(saved_run, state, tmp_path):
@@ -70,14 +68,14 @@ def test_an_erased_users_lists_are_gone_from_the_disk_and_stay_gone_after_a_rest
             client.feedback(list_id, shown=places).raise_for_status()
         waiting, _ = client.suggested("secret-browser")
         back_up(state, tmp_path / "backup")
-        assert has_trace(state, "secret-browser")
+        assert on_disk(state, "secret-browser")
         client.delete("/v1/users/secret-browser").raise_for_status()
-        assert not has_trace(state, "secret-browser")
+        assert not on_disk(state, "secret-browser")
         assert client.feedback(waiting, shown=[]).status_code == 404
         client.settled()
         assert len(next(iter(client.learner_loop.learners.values())).feedback_loop.replay) == 1
     restore(tmp_path / "backup", state)
-    assert not has_trace(state, "secret-browser")
+    assert not on_disk(state, "secret-browser")
     assert set(exported(state, tmp_path)["user_id"]) == {"user-2"}
 
 
@@ -93,7 +91,7 @@ def test_lists_are_deleted_after_two_days_without_feedback_and_after_ninety_with
     assert stored_after(91) == []
     client.call(client.replica.current()).reranker.clock = time.time
     assert client.suggested("user-1")[1] == places
-    assert not has_trace(state / "snapshot", list_id)
+    assert not on_disk(state / "snapshot", list_id)
 
 
 def test_suggestions_go_on_while_the_disk_is_full_and_their_feedback_works_afterwards(client, monkeypatch):
@@ -137,8 +135,7 @@ def test_the_service_learns_what_is_tapped_and_keeps_it_through_a_restart_and_a_
     with service(saved_run, state) as client:
         assert gap() == pytest.approx(learned)
         client.switch(other_run).raise_for_status()
-        while not client.status()["feedback_updates"]["taken"]:
-            time.sleep(0.05)
+        wait_for(lambda: client.status()["feedback_updates"]["taken"])
         assert gap() > 0.3
 
 
@@ -146,7 +143,7 @@ def test_a_list_that_reaches_the_graph_actor_after_its_users_erasure_is_not_stor
     late = given_list("secret-browser", ["place-1"], [0], given_s=time.time())
     client.delete("/v1/users/secret-browser").raise_for_status()
     client.call(client.graph.keep_lists([late]))
-    assert not has_trace(state, "secret-browser")
+    assert not on_disk(state, "secret-browser")
 
 
 def test_one_who_only_browsed_leaves_the_replicas_when_they_are_forgotten_from_the_served_run(model, state, tmp_path):

@@ -10,16 +10,11 @@ import pytest
 
 from nextstop import Recommender
 from nextstop_serve.online.live_graph import LiveGraph
-from service import now_row, row, service
+from on_disk import on_disk
+from service import now_row, replayed, row, service
 
 AT = "2025-01-28T08:00"
 HOME = {"latitude": 45.987654, "longitude": 9.4, "category": "Home", "name": "Secret Cottage"}
-
-
-def replayed(run, state):
-    """The service as it starts from the database alone."""
-    shutil.rmtree(state / "snapshot")
-    return service(run, state)
 
 
 def answers(client):
@@ -92,17 +87,8 @@ def test_what_a_run_has_from_after_an_erasure_is_a_new_users(saved_run, state, t
         assert [each["poi_id"] for each in client.get("/v1/users/user-3").json()["checkins"]] == ["place-2"]
 
 
-def test_erasure_reaches_the_graph_embeddings_replay_feed_snapshots_and_database(saved_run, state, city):
-    def traces(content):
-        return [
-            each
-            for each in (b"secret-", b"Secret Cottage", b"45.987654", np.array(45.987654, ">f8").tobytes())
-            if each in content
-        ]
-
-    def on_disk():
-        return traces(b"".join(path.read_bytes() for path in state.rglob("*") if path.is_file()))
-
+def test_erasure_reaches_the_graph_embeddings_replay_event_log_snapshots_and_database(saved_run, state, city):
+    traces = b"secret-", b"Secret Cottage", b"45.987654", np.array(45.987654, ">f8").tobytes()
     with service(saved_run, state) as client:
         secret = [
             row("secret-user", "secret-home" if n % 2 else "place-1", n, **HOME if n % 2 else {}) for n in range(8)
@@ -117,20 +103,21 @@ def test_erasure_reaches_the_graph_embeddings_replay_feed_snapshots_and_database
             model.graph.places.find("secret-home"),
             len(learner.loop.replay),
         )
-        assert len(on_disk()) == 4
+        assert len(on_disk(state, *traces)) == 4
         assert model.embeddings.state()["user"][user].any()
 
-        client.check_in(row("secret-user", "secret-home", 999))  # still on the feed
+        client.check_in(row("secret-user", "secret-home", 999))  # still on the event log
         assert client.delete("/v1/users/secret-user").status_code == 200
-        assert on_disk() == []
+        assert on_disk(state, *traces) == []
         client.settled()
         copies = [each.snapshot() for each in (model, learner._agent.replica, client.replica._copies[0].graph)]
-        assert traces(pickle.dumps([copies, client.graph._arms[0].events._events])) == []
+        in_memory = pickle.dumps([copies, client.graph._arms[0].events._events])
+        assert not any(trace in in_memory for trace in traces)
         for vectors in model.to_model().representation, *(copy.embeddings for copy in copies):
             assert not vectors["user"][user].any()
             assert not vectors["place"][home].any()
         assert len(learner.loop.replay) == rows - 8
-    assert on_disk() == []
+    assert on_disk(state, *traces) == []
 
 
 def test_a_home_stays_private_when_the_only_user_who_said_so_is_erased(saved_run, state):
@@ -171,7 +158,7 @@ def test_correcting_a_place_does_not_exempt_it_from_erasure(client, state):
     client.check_in(row("alice", "flat", latitude=46.0, longitude=9.0))
     client.put("/v1/places/flat", json={"name": "Secret Cottage"}).raise_for_status()
     client.delete("/v1/users/alice")
-    assert not any(b"Secret Cottage" in path.read_bytes() for path in state.rglob("*.*"))
+    assert not on_disk(state, "Secret Cottage")
 
 
 def test_a_public_place_outlives_the_only_user_who_described_it(saved_run, state):

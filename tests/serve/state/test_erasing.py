@@ -22,7 +22,8 @@ from nextstop_serve.state.records import copy_of
 from nextstop_serve.state.restoring import restore
 from nextstop_serve.state.retraining import read_with_state
 from nextstop_serve.state.store import Store
-from service import now_row, row, service
+from on_disk import on_disk
+from service import now_row, replayed, row, service
 
 NEAR = {"latitude": 46.0, "longitude": 9.0}
 HOME = NEAR | {"category": "Home", "name": "Secret Cottage"}
@@ -30,15 +31,6 @@ HOME = NEAR | {"category": "Home", "name": "Secret Cottage"}
 
 def around(client, user="stranger"):
     return client.recommended(user, near="46,9", radius_km=1)
-
-
-def on_disk(folder, text):
-    return any(text.encode() in path.read_bytes() for path in folder.rglob("*") if path.is_file())
-
-
-def replayed(run, state):
-    shutil.rmtree(state / "snapshot", ignore_errors=True)
-    return service(run, state)
 
 
 def test_a_batch_that_is_sent_again_does_not_bring_its_user_back(saved_run, state):
@@ -80,7 +72,7 @@ def test_a_place_that_the_operator_added_outlives_its_only_visitor_unless_it_is_
         client.put("/v1/places/added", json=NEAR | {"name": "The Place"} | columns).raise_for_status()
         client.check_in(row("ann", "added"))
         client.delete("/v1/users/ann")
-        assert (client.try_check_in(row("bob", "added")).is_success, on_disk(state, "The Place")) == (stays, stays)
+        assert client.try_check_in(row("bob", "added")).is_success == bool(on_disk(state, "The Place")) == stays
     with replayed(saved_run, state) as client:
         assert around(client, "bob") == ["added"] * stays
 

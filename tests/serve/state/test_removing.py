@@ -11,6 +11,7 @@ from nextstop_serve.state.exporting import back_up, live_table
 from nextstop_serve.state.records import copy_of
 from nextstop_serve.state.restoring import restore
 from nextstop_serve.state.retraining import read_with_state
+from on_disk import on_disk
 from service import LUNCH_S, row, service
 
 CLINIC = {"latitude": 45.07, "longitude": 9.36, "name": "Hidden Clinic"}
@@ -77,7 +78,7 @@ def test_training_with_the_state_leaves_it_out_of_the_files_until_it_is_sent_aga
 def test_an_erasure_takes_the_notes_of_a_users_removals_too(client, state):
     client.remove(row("secret-user"))
     client.delete("/v1/users/secret-user").raise_for_status()
-    assert not any(b"secret-user" in path.read_bytes() for path in state.rglob("*") if path.is_file())
+    assert not on_disk(state, "secret-user")
 
 
 def test_old_live_check_ins_leave_the_graph_and_every_file_but_the_runs_stay(saved_run, state):
@@ -91,8 +92,7 @@ def test_old_live_check_ins_leave_the_graph_and_every_file_but_the_runs_stay(sav
     with service(saved_run, state, keep_days=30) as client:
         assert (history(client, "gone-user"), history(client, "user-1")) == ([], ["kept", *of_run])
         assert (client.settled()["live_checkins"], stored(state)) == (1, ["kept"])
-        content = b"".join(path.read_bytes() for path in state.rglob("*") if path.is_file())
-        assert not any(text in content for text in (b"gone-user", b"gone-place", b"Hidden Clinic"))
+        assert not on_disk(state, "gone-user", "gone-place", "Hidden Clinic")
     shutil.rmtree(state / "snapshot")
     with service(saved_run, state, keep_days=30) as client:
         client.check_in(days_ago(40, "late-user", "place-1"))
