@@ -1,5 +1,5 @@
 # On a running Ray cluster whose nodes have Nextstop installed:  serve deploy serve/config.yaml
-# See "On a cluster" in docs/serving.md.
+# See "Serve" in docs/cluster.md.
 proxy_location: HeadOnly
 http_options:
   host: 127.0.0.1  # Serve's default is every interface. Others get answers only if NEXTSTOP_API_KEY is set.
