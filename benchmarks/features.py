@@ -1,6 +1,6 @@
 """The time of every feature on a run: in Python, on the command line and over HTTP.
 
-Usage: python benchmarks/features.py RUN OTHER_RUN. The service is switched to the second, which may be as large.
+Usage: python benchmarks/features.py RUN OTHER_RUN. The service is switched to the second, which must differ from it.
 """
 
 import contextlib
@@ -78,6 +78,11 @@ def command(name: str, *arguments: object) -> None:
         subprocess.run([sys.executable, "-m", "nextstop_cli", *map(str, arguments)], check=True, capture_output=True)
 
 
+def wait_for_the_learner(client: httpx.Client) -> None:
+    while client.get("/v1/status").json()["learner_lag"] > 100:
+        time.sleep(0.5)
+
+
 @contextlib.contextmanager
 def under_traffic(name: str, client: httpx.Client, visits: list[dict]) -> Iterator[None]:
     """Time something while one client reads and another writes."""
@@ -90,12 +95,12 @@ def under_traffic(name: str, client: httpx.Client, visits: list[dict]) -> Iterat
     reads = "GET", "/v1/recommendations", lambda visit: {"params": {"user_id": visit["user_id"]}}
     writes = "POST", "/v1/checkins", lambda visit: {"json": {"checkins": [visit | {"timestamp": time.time()}]}}
     threads = [threading.Thread(target=send, args=kind) for kind in (reads, writes)]
+    wait_for_the_learner(client)  # or an erasure would, which has to reach it too
     for thread in threads:
         thread.start()
     with timed(name):
         yield
-    while client.get("/v1/status").json()["learner_lag"] > 100:
-        time.sleep(0.5)
+    wait_for_the_learner(client)
     time.sleep(2)
     done.set()
     for thread, (method, some) in zip(threads, answers.items(), strict=True):
