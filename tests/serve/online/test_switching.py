@@ -143,7 +143,7 @@ def test_while_a_replica_loads_the_next_run_reads_and_writes_go_on_and_it_then_h
 ):
     loading, may_finish, loads = threading.Event(), threading.Event(), []
 
-    class Slow(replica.Copy):
+    class Slow(replica.ModelCopy):
         def __init__(self, model):
             loads.append(model.name)
             loading.set()
@@ -151,7 +151,7 @@ def test_while_a_replica_loads_the_next_run_reads_and_writes_go_on_and_it_then_h
             super().__init__(model)
 
     with service(saved_run, tmp_path / "live") as client, ThreadPoolExecutor() as pool:
-        monkeypatch.setattr(replica, "Copy", Slow)
+        monkeypatch.setattr(replica, "ModelCopy", Slow)
         switch = pool.submit(client.switch, FORMATS / "run-2-nextstop")
         assert loading.wait(60)
         client.check_in(row("newcomer", "kiosk", latitude=45.1, longitude=9.4))
