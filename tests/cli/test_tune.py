@@ -37,7 +37,8 @@ def study(tmp_path_factory):
     synthetic_city(users=30, places=80, days=14)[:700].to_csv(folder / "checkins.csv", index=False)
     (folder / "study.yaml").write_text(STUDY)
     with tempfile.TemporaryDirectory(prefix="t", dir="/tmp") as temporary:  # a short path, or Ray would go elsewhere
-        killed = Watched(folder, *ARGUMENTS, TMPDIR=temporary)
+        variables = {"TMPDIR": temporary, "TORCHINDUCTOR_CACHE_DIR": str(folder / "torch")}  # torch makes an empty one
+        killed = Watched(folder, *ARGUMENTS, **variables)
         killed.watch(until=lambda: "Trial 1 " in killed.stderr)
         for process in killed.process, *killed.descendants:
             with contextlib.suppress(psutil.NoSuchProcess):
@@ -45,7 +46,7 @@ def study(tmp_path_factory):
         killed.process.wait()
         kept, litter = pd.read_csv(folder / "out" / "trials.csv"), set(Path(temporary).iterdir())
         assert [stat.S_IMODE(path.stat().st_mode) for path in litter] == [0o700]
-        resumed = Watched(folder, *ARGUMENTS, "--resume", TMPDIR=temporary).watch()
+        resumed = Watched(folder, *ARGUMENTS, "--resume", **variables).watch()
         assert resumed.process.returncode == 0, resumed.stderr
         assert set(Path(temporary).iterdir()) == litter
     return resumed, kept
