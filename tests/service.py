@@ -61,7 +61,7 @@ class Client(httpx.Client):
 
     def settled(self):
         """The status, once the learner has caught up."""
-        wait_for(lambda: not self.status()["learner_lag"])
+        wait_for(lambda: not self.status()["learner_lag"], 120)
         return self.status()
 
 

@@ -3,7 +3,7 @@
 import time
 
 
-def wait_for(condition, seconds=240, context=lambda: ""):
+def wait_for(condition, seconds=60, context=lambda: ""):
     """Fail, with the context, unless the condition comes true. The longer it waits, the less often it asks."""
     start = time.monotonic()
     while not condition():

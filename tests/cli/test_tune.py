@@ -69,13 +69,13 @@ def test_trials_score_as_if_the_held_out_part_did_not_exist_and_the_winner_is_sc
         expected = scored_in_process(checkins[:560], config)
         del expected["top_score"], expected["calibration_gap"]
         expected = {key: value for key, value in expected.items() if value is not None}
-        assert row[list(expected)].to_dict() == pytest.approx(expected)  # sums round by their blocks
+        assert row[list(expected)].to_dict() == pytest.approx(expected, rel=1e-12)  # sums round by their blocks
     assert trials["mrr@20"].nunique() == 3
     best = load_config(file=folder / "out" / "best.yaml")
     assert best == configs[trials["mrr@20"].idxmax()]
     metrics = json.loads((folder / "out" / "metrics.json").read_text())
     assert metrics["queries"] == 140
-    assert metrics["methods"]["nextstop"] == pytest.approx(scored_in_process(checkins, best))
+    assert metrics["methods"]["nextstop"] == pytest.approx(scored_in_process(checkins, best), abs=1e-12)
 
 
 def test_ended_trials_outlive_a_kill_and_a_failure_has_its_cause(study):

@@ -81,6 +81,7 @@ def launched():
         laptop.run(cluster.ray("up", "--yes"))
         wait_for(
             lambda: any("raylet/raylet" in title for title in worker.titles()),
+            seconds=240,
             context=lambda: head.run("tail -n 40 /tmp/ray/session_latest/logs/monitor.*"),
         )
         yield cluster

@@ -66,7 +66,7 @@ def trained(cluster):
         return process.poll() is not None
 
     process = cluster.laptop.start(cluster.ray("exec", shlex.quote(train)))
-    wait_for(has_ended, context=process.output.read_text)
+    wait_for(has_ended, 240, context=process.output.read_text)
     assert process.returncode == 0, process.output.read_text()
     return seen
 
@@ -79,7 +79,7 @@ def serving(cluster, hang_up=False):
     process = cluster.laptop.start(cluster.ray("exec", f"--port-forward 8000 {command}"), stdin=terminal)
     output = process.output.read_text
     try:
-        wait_for(lambda: "Serving" in output() or process.poll() is not None, context=output)
+        wait_for(lambda: "Serving" in output() or process.poll() is not None, 240, context=output)
         assert "Serving" in output(), output()
         with client_on(cluster.laptop) as client:
             yield client
@@ -179,7 +179,7 @@ def test_a_wait_for_a_node_is_shown_and_then_learners_on_two_nodes_meet(cluster)
     training = cluster.head.start(f"python -c {shlex.quote(TWO_LEARNERS)}")
     wait_for(lambda: "Waiting for room for 1 of 2 CPU" in training.output.read_text(), 120, training.output.read_text)
     cluster.laptop.run(f"RAY_AUTH_MODE=token ray start --address {cluster.head.address}:6379 --num-cpus 2")
-    wait_for(lambda: training.poll() is not None, context=training.output.read_text)
+    wait_for(lambda: training.poll() is not None, 240, context=training.output.read_text)
     assert training.returncode == 0, training.output.read_text()
     assert all(f"learner on {node.address}" in training.output.read_text() for node in (cluster.laptop, cluster.worker))
 

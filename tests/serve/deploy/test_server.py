@@ -41,7 +41,7 @@ class Traffic(threading.Thread):
 
     def wait_for_more(self, count=20):
         wanted = len(self.acknowledged) + count
-        wait_for(lambda: len(self.acknowledged) >= wanted)
+        wait_for(lambda: len(self.acknowledged) >= wanted, 120)
 
 
 @pytest.fixture(scope="module")
